@@ -1,0 +1,1 @@
+//! Raw C types of the HSA runtime (ROCr).

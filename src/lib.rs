@@ -1,0 +1,1 @@
+//! The libgomp offload plugin for AMD GPUs.
