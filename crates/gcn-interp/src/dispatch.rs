@@ -1,0 +1,96 @@
+//! One kernel launch.
+
+use crate::{Arch, KernelDescriptor, WAVE_SIZE};
+
+const MAX_GROUP_ITEMS: u64 = 1024;
+const MAX_LDS_BYTES: u32 = 64 * 1024;
+
+/// What the command processor knows about a launch: the AQL packet and its queue.
+#[derive(Clone, Debug)]
+pub struct Dispatch {
+    /// The GPU that runs it.
+    pub arch: Arch,
+    /// The address of the descriptor, from the packet.
+    pub kernel_object: u64,
+    /// The descriptor found there.
+    pub descriptor: KernelDescriptor,
+    /// Work-items per group in x, y and z. Unused dimensions are 1.
+    pub workgroup_size: [u16; 3],
+    /// Work-items in the grid in x, y and z. Unused dimensions are 1.
+    pub grid_size: [u32; 3],
+    /// Bytes of scratch per work-item, from the packet.
+    pub private_segment_size: u32,
+    /// Bytes of LDS per group, from the packet.
+    pub group_segment_size: u32,
+    /// The address of the kernel's arguments.
+    pub kernarg_address: u64,
+    /// The address of the packet in the ring.
+    pub packet_address: u64,
+    /// The address of the `amd_queue_t`.
+    pub queue_address: u64,
+    /// The packet's index in its queue.
+    pub dispatch_id: u64,
+    /// The queue's scratch memory.
+    pub scratch: Scratch,
+    /// Where the 4 GiB of flat addresses that mean LDS start; a nonzero multiple of 4 GiB.
+    pub shared_aperture: u64,
+    /// Where the 4 GiB of flat addresses that mean scratch start; a nonzero multiple of 4 GiB.
+    pub private_aperture: u64,
+}
+
+/// A queue's scratch memory. All zeros if it has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scratch {
+    /// The buffer descriptor in the `amd_queue_t`, which kernels receive unchanged.
+    pub descriptor: [u32; 4],
+    /// The address of the first wave slot: the base for flat scratch.
+    pub base: u64,
+    /// The distance in bytes from one wave slot to the next.
+    pub wave_size: u32,
+}
+
+/// A launch that hardware would refuse.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DispatchError {
+    /// A work-group is empty or too large.
+    #[error("a work-group of {0:?} work-items is not between 1 and {MAX_GROUP_ITEMS} in all")]
+    WorkGroupSize([u16; 3]),
+    /// A work-group needs more LDS than there is.
+    #[error("the kernel needs {0} bytes of LDS, but a work-group can have {MAX_LDS_BYTES}")]
+    GroupSegmentSize(u32),
+    /// The kernel descriptor asks for something impossible or unsupported.
+    #[error("the kernel descriptor {0}")]
+    Descriptor(&'static str),
+    /// The group's id is not below [`Dispatch::group_counts`].
+    #[error("work-group {0:?} is outside the grid")]
+    GroupId([u32; 3]),
+}
+
+impl Dispatch {
+    /// Checks the sizes and the descriptor. [`WorkGroup::new`](crate::WorkGroup::new) does too.
+    pub fn validate(&self) -> Result<(), DispatchError> {
+        if !(1..=MAX_GROUP_ITEMS).contains(&self.items_per_group()) {
+            return Err(DispatchError::WorkGroupSize(self.workgroup_size));
+        }
+        if self.group_segment_size > MAX_LDS_BYTES {
+            return Err(DispatchError::GroupSegmentSize(self.group_segment_size));
+        }
+        Ok(())
+    }
+
+    /// The number of work-groups in x, y and z, counting partial ones at the grid's edge.
+    pub fn group_counts(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| {
+            self.grid_size[axis].div_ceil(self.workgroup_size[axis].max(1).into())
+        })
+    }
+
+    /// The waves in a whole work-group, and so the scratch slots that it takes.
+    pub fn waves_per_group(&self) -> u32 {
+        u32::try_from(self.items_per_group().div_ceil(WAVE_SIZE as u64)).unwrap_or(u32::MAX)
+    }
+
+    fn items_per_group(&self) -> u64 {
+        self.workgroup_size.into_iter().map(u64::from).product()
+    }
+}

@@ -1,0 +1,29 @@
+//! An interpreter for the machine code of AMD's gfx9 GPUs.
+//!
+//! The embedder supplies [`Memory`], describes a kernel launch as a [`Dispatch`], makes one
+//! [`WorkGroup`] per group of the grid and calls [`WorkGroup::run`] on each until it finishes.
+//! Work-groups share nothing but memory, so they can run on any threads, each thread with its
+//! own [`CodeCache`].
+//!
+//! Machine code is untrusted: whatever it does wrong becomes a [`Stop`], never a panic.
+
+#![forbid(unsafe_code)]
+
+mod arch;
+mod code_cache;
+mod descriptor;
+mod dispatch;
+mod memory;
+mod stop;
+mod workgroup;
+
+pub use arch::{Arch, UnknownArch};
+pub use code_cache::CodeCache;
+pub use descriptor::KernelDescriptor;
+pub use dispatch::{Dispatch, DispatchError, Scratch};
+pub use memory::{Access, Fault, Memory};
+pub use stop::{Stop, StopReason};
+pub use workgroup::{Progress, Schedule, Status, WorkGroup};
+
+/// Work-items in a wave.
+pub const WAVE_SIZE: usize = 64;

@@ -1,0 +1,69 @@
+//! What the interpreter needs from the machine around it.
+
+use std::fmt;
+
+/// The kind of a memory access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// A load.
+    Read,
+    /// A store or an atomic operation.
+    Write,
+    /// An instruction fetch.
+    Execute,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Execute => "instruction fetch",
+        })
+    }
+}
+
+/// An access that the device may not make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("memory fault on {access} at {address:#x}")]
+pub struct Fault {
+    /// The first byte that could not be accessed.
+    pub address: u64,
+    /// What was tried.
+    pub access: Access,
+}
+
+/// The device's view of global memory. LDS never reaches it; scratch does.
+///
+/// Addresses come straight from the program, so they can be anything, and an address plus a
+/// length can overflow.
+///
+/// Lanes with consecutive addresses arrive as one `read` or `write` of up to 1 KiB, which may
+/// span adjacent mappings. Other threads run other work-groups, so an access of 4 or 8 bytes
+/// that is aligned to its size must not tear, nor may the aligned 4-byte words of a longer one.
+/// Reads must have acquire ordering and writes release ordering.
+pub trait Memory {
+    /// Fills `bytes` from `address`.
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault>;
+
+    /// Stores `bytes` at `address`.
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault>;
+
+    /// Atomically stores `new` if the word at `address` equals `expected`, and returns the value
+    /// found. It must not fail spuriously. `address` is a multiple of 4.
+    fn compare_exchange_u32(&mut self, address: u64, expected: u32, new: u32)
+    -> Result<u32, Fault>;
+
+    /// As [`Self::compare_exchange_u32`]; `address` is a multiple of 8.
+    fn compare_exchange_u64(&mut self, address: u64, expected: u64, new: u64)
+    -> Result<u64, Fault>;
+
+    /// Returns the instruction word at `address`, a multiple of 4.
+    ///
+    /// Decoding runs ahead of execution, so a fault here need not stop the program and must
+    /// have no side effect.
+    fn fetch(&mut self, address: u64) -> Result<u32, Fault>;
+
+    /// The constant-rate counter that `s_memrealtime` and `s_memtime` read, in ticks.
+    fn clock(&mut self) -> u64;
+}
