@@ -1,0 +1,261 @@
+//! Runs libgomp's tests with DejaGnu, on the board in `harness.exp`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+
+use super::job::{Job, Runtime, Subject};
+use super::outcome::{Evidence, Outcome, Verdict};
+use super::suite::Test;
+use crate::{files, install};
+
+const PLUGIN_FILE: &str = "libgomp-plugin-gcn.so.1";
+
+/// Builds and runs tests of one group, in the empty directory `scratch`.
+pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
+    let (directory, script) = tests[0].group.split_once('/').context("a script's path")?;
+    let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
+    fs::write(scratch.join("site.exp"), site_file(job, scratch)?)?;
+    fs::write(scratch.join("gcn-emu.exp"), include_str!("harness.exp"))?;
+    // Its status only repeats what the events say.
+    let runtest = job
+        .command("runtest")
+        .args(["--tool", "libgomp", "--target_board", "gcn-emu"])
+        .args(["--directory", directory])
+        .arg(format!("{script}={}", names.join(" ")))
+        .current_dir(scratch)
+        .env("DEJAGNU", "/dev/null")
+        .env("HOME", scratch)
+        .env("TMPDIR", scratch)
+        .stdin(Stdio::null())
+        .output()
+        .context("cannot start runtest")?;
+    let complaints = String::from_utf8_lossy(&runtest.stderr);
+    let events = scratch.join("events");
+    ensure!(
+        events.exists() && runtest.status.code().is_some_and(|code| code <= 2),
+        "DejaGnu failed ({}):\n{complaints}",
+        runtest.status
+    );
+
+    let events = files::read_lossy(&events)?;
+    let attempts = Attempt::parse(&events);
+    ensure!(
+        !attempts.is_empty() || events.contains("probe-failed"),
+        "DejaGnu started none of {names:?}:\n{complaints}"
+    );
+    let outcomes =
+        tests.iter().map(
+            |test| match attempts.iter().rfind(|attempt| attempt.test == test.name) {
+                Some(attempt) => attempt.outcome(job, test, scratch),
+                None => Outcome {
+                    test: test.name.clone(),
+                    verdict: Verdict::Fail(
+                        "was not started: a device probe or DejaGnu failed".into(),
+                    ),
+                    milliseconds: 0,
+                    log: files::read_lossy(&scratch.join("libgomp.log")).unwrap_or_default(),
+                },
+            },
+        );
+    Ok(outcomes.collect())
+}
+
+fn site_file(job: &Job, scratch: &Path) -> Result<String> {
+    let (gcc, arch) = (job.suite.gcc, job.suite.arch());
+    let sources = job.sources().canonicalize()?;
+    // As position-independent executables, GCC 12's programs link with a warning.
+    let pie = if gcc == 12 { "-no-pie " } else { "" };
+    let (launcher, libraries) = match job.subject {
+        Some(subject) => (
+            format!("{}/bin/gcn-emu --arch {arch}", subject.prefix.display()),
+            format!(":{}", plugin(subject).with_file_name("").display()),
+        ),
+        None => Default::default(),
+    };
+    let settings = [
+        ("srcdir", sources.display().to_string()),
+        ("tmpdir", scratch.display().to_string()),
+        ("boards_dir", scratch.display().to_string()),
+        ("GCC_UNDER_TEST", format!("gcc-{gcc}")),
+        ("GXX_UNDER_TEST", format!("g++-{gcc}")),
+        ("GFORTRAN_UNDER_TEST", format!("gfortran-{gcc}")),
+        ("offload_targets", "amdgcn-amdhsa".into()),
+        ("offload_plugins", "gcn".into()),
+        (
+            "offload_additional_options",
+            format!("{pie}-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={arch}"),
+        ),
+        ("offload_additional_lib_paths", libraries),
+        ("gcn_built", job.built.display().to_string()),
+        ("gcn_launcher", launcher),
+        ("gcn_timeout", job.timeout.as_secs().to_string()),
+    ];
+    let lines = settings.map(|(name, value)| format!("set {name} {{{value}}}\n"));
+    Ok(lines.concat())
+}
+
+/// The plugin that libgomp must load, as the test sees it.
+fn plugin(subject: Subject) -> PathBuf {
+    match subject.runtime {
+        Runtime::Ours => subject.prefix.join(install::PLUGIN),
+        Runtime::Gcc => Path::new("/usr/lib/x86_64-linux-gnu").join(PLUGIN_FILE),
+    }
+}
+
+/// One test at one optimisation level, as the board's events tell it.
+#[derive(Default)]
+struct Attempt<'a> {
+    test: &'a str,
+    /// Names the files that the run left.
+    number: &'a str,
+    /// DejaGnu's results, such as `PASS`, each with what was checked.
+    results: Vec<(&'a str, &'a str)>,
+    failed_probe: Option<&'a str>,
+    milliseconds: u64,
+    executable: &'a str,
+}
+
+impl<'a> Attempt<'a> {
+    /// The attempts that came to an end.
+    fn parse(events: &'a str) -> Vec<Self> {
+        let mut attempts = Vec::new();
+        let mut attempt = Self::default();
+        for line in events.lines() {
+            match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
+                ["begin", test, number] => {
+                    attempt = Self {
+                        test,
+                        number,
+                        ..Self::default()
+                    };
+                }
+                ["result", result, check] => attempt.results.push((result, check)),
+                ["probe-failed", probe] => attempt.failed_probe = Some(probe),
+                ["ran", milliseconds, executable] => {
+                    attempt.milliseconds = milliseconds.parse().unwrap_or_default();
+                    attempt.executable = executable;
+                }
+                ["end"] => attempts.push(std::mem::take(&mut attempt)),
+                _ => {}
+            }
+        }
+        attempts
+    }
+
+    fn outcome(&self, job: &Job, test: &Test, scratch: &Path) -> Outcome {
+        let file = |kind| scratch.join(format!("{}.{kind}", self.number));
+        let verdict = match (self.verdict(job.timeout.as_secs()), job.subject) {
+            (Verdict::Pass, Some(subject)) => match self.loaded_plugins(scratch).as_slice() {
+                [] => Verdict::HostOnly,
+                loaded if loaded.iter().all(|path| *path == plugin(subject)) => {
+                    Evidence::read(&file("report")).verdict(test.launches)
+                }
+                loaded => Verdict::Fail(format!("loads the wrong plugin: {loaded:?}")),
+            },
+            (verdict, _) => verdict,
+        };
+        let results = self.results.iter();
+        let results: String = results
+            .map(|(r, check)| format!("{r}: {check}\n"))
+            .collect();
+        let output = files::read_lossy(&file("output")).unwrap_or_default();
+        Outcome {
+            test: test.name.clone(),
+            verdict,
+            milliseconds: self.milliseconds,
+            log: format!("{}\n{results}\n{output}", self.executable),
+        }
+    }
+
+    /// DejaGnu's view of the run. Its checks of the compiler's messages do not concern us.
+    fn verdict(&self, timeout_seconds: u64) -> Verdict {
+        let has = |results: &[&str], check: &str| {
+            let mut all = self.results.iter();
+            all.any(|(result, text)| results.contains(result) && text.contains(check))
+        };
+        let fail = |reason: &str| Verdict::Fail(reason.into());
+        if let Some(probe) = self.failed_probe {
+            Verdict::Fail(format!("gets a wrong answer from the probe {probe}"))
+        } else if has(&["XFAIL"], " execution test") || has(&["UNSUPPORTED"], "") {
+            Verdict::Excused
+        } else if self.milliseconds >= timeout_seconds * 1000 {
+            // A test that should fail would otherwise pass by hanging.
+            fail("times out")
+        } else if has(&["UNRESOLVED"], "failed to produce executable") {
+            if has(&["XFAIL"], "excess errors") {
+                Verdict::Excused
+            } else {
+                fail("does not build")
+            }
+        } else if has(&["FAIL"], " execution test") {
+            fail("ends with the wrong status")
+        } else if has(&["FAIL"], " output pattern test") || has(&["FAIL"], " output file test") {
+            fail("prints the wrong output")
+        } else if has(&["PASS", "XPASS"], " execution test") {
+            Verdict::Pass
+        } else if has(&["PASS", "XFAIL"], "excess errors") && !has(&["UNTESTED"], "") {
+            // On this target it is only compiled.
+            Verdict::Excused
+        } else {
+            fail("was not run")
+        }
+    }
+
+    /// The GCN plugins that the dynamic loader's logs show, one log for each process.
+    fn loaded_plugins(&self, scratch: &Path) -> Vec<PathBuf> {
+        let prefix = format!("{}.loader.", self.number);
+        let mut plugins = Vec::new();
+        for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                let log = files::read_lossy(&entry.path()).unwrap_or_default();
+                let libraries = log.lines().filter_map(|l| l.split_once("calling init: "));
+                let libraries = libraries.map(|(_, path)| PathBuf::from(path));
+                plugins.extend(libraries.filter(|path| path.ends_with(PLUGIN_FILE)));
+            }
+        }
+        plugins
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Attempt, Verdict};
+
+    fn verdict(events: &str) -> String {
+        let events = format!("begin\ta.c\t1\n{events}\nend\n");
+        Attempt::parse(&events)[0].verdict(60).to_string()
+    }
+
+    #[test]
+    fn only_the_run_decides() {
+        let events = "result\tFAIL\ta.c (test for excess errors)\nresult\tPASS\ta.c execution test";
+        assert_eq!(verdict(events), Verdict::Pass.to_string());
+        let events = "result\tPASS\ta.c execution test\nresult\tFAIL\ta.c output pattern test";
+        assert_eq!(verdict(events), "prints the wrong output");
+        assert_eq!(verdict(""), "was not run");
+    }
+
+    #[test]
+    fn a_skip_is_no_excuse_after_a_failed_probe() {
+        let skip = "result\tUNSUPPORTED\ta.c";
+        assert_eq!(verdict(skip), Verdict::Excused.to_string());
+        assert_eq!(
+            verdict(&format!("probe-failed\tusm\n{skip}")),
+            "gets a wrong answer from the probe usm"
+        );
+    }
+
+    #[test]
+    fn hanging_is_not_the_failure_that_a_test_asked_for() {
+        let events = "ran\t60001\ta.exe\nresult\tPASS\ta.c execution test";
+        assert_eq!(verdict(events), "times out");
+    }
+
+    #[test]
+    fn an_unfinished_test_has_no_result() {
+        assert!(Attempt::parse("begin\ta.c\t1\nresult\tPASS\ta.c execution test\n").is_empty());
+    }
+}

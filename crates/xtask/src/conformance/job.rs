@@ -1,0 +1,88 @@
+//! One suite under one runtime: what its tests need in order to build and run.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::suite::Suite;
+use crate::command::Run;
+use crate::paths::Cache;
+
+/// Whose plugin and gcn-run are under test.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Runtime {
+    Ours,
+    Gcc,
+}
+
+impl fmt::Display for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ours => "ours",
+            Self::Gcc => "gcc",
+        })
+    }
+}
+
+/// The software that runs the tests.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// Our installed tree, which supplies the emulator in either case.
+    pub prefix: &'a Path,
+    pub runtime: Runtime,
+}
+
+pub struct Job<'a> {
+    pub suite: &'a Suite,
+    pub cache: &'a Cache,
+    /// Absent when tests are only built.
+    pub subject: Option<Subject<'a>>,
+    pub timeout: Duration,
+    /// Where this compiler's executables are kept between runs.
+    pub built: PathBuf,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        suite: &'a Suite,
+        cache: &'a Cache,
+        subject: Option<Subject<'a>>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let version = suite
+            .system()
+            .command(cache, "dpkg-query")
+            .args(["--show", "--showformat=${Version}"])
+            .arg(format!("gcc-{}-offload-amdgcn", suite.gcc))
+            .read()?;
+        Ok(Self {
+            suite,
+            cache,
+            subject,
+            timeout,
+            built: cache.join("conformance").join(version).join(suite.name),
+        })
+    }
+
+    /// The directory of the suite's sources.
+    pub fn sources(&self) -> PathBuf {
+        let tree = self.cache.gcc_source(self.suite.gcc);
+        tree.join(self.suite.directory())
+    }
+
+    /// A command beside the suite's compiler, shielded from the user's offloading settings.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = self.suite.system().command(self.cache, program);
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("LC_ALL", "C")
+            // Otherwise DejaGnu asks the system who we are, which a container may not know.
+            .env("USER", "conformance");
+        command
+    }
+}

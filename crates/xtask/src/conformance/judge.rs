@@ -1,0 +1,132 @@
+//! Turns a suite's verdicts into pass counts and a list of what is unacceptable.
+
+use std::fmt;
+
+use super::journal::Verdicts;
+use super::known::{self, Expectation, Known};
+use super::outcome::Verdict;
+
+const REQUIRED_PERCENT: u32 = 98;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    passed: u32,
+    failed: u32,
+    /// Excused, or meant for the host.
+    left_out: u32,
+}
+
+impl Tally {
+    pub fn of(verdicts: &Verdicts, known: &Known) -> Self {
+        let mut tally = Self::default();
+        for (test, verdict) in verdicts {
+            match (verdict, known.get(test)) {
+                (Verdict::Excused, _)
+                | (Verdict::Pass | Verdict::HostOnly, Some(Expectation::HostOnly)) => {
+                    tally.left_out += 1;
+                }
+                (Verdict::Pass, _) => tally.passed += 1,
+                (Verdict::HostOnly | Verdict::Fail(_), _) => tally.failed += 1,
+            }
+        }
+        tally
+    }
+
+    fn counted(&self) -> u32 {
+        self.passed + self.failed
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} pass", self.passed, self.counted())?;
+        if self.counted() > 0 {
+            let percent = 100.0 * f64::from(self.passed) / f64::from(self.counted());
+            write!(f, " ({percent:.1}%)")?;
+        }
+        write!(f, ", {} left out", self.left_out)
+    }
+}
+
+/// What is wrong with our verdicts on single tests, given GCC's on the same ones.
+pub fn test_problems(ours: &Verdicts, gcc: &Verdicts, known: &Known) -> Vec<String> {
+    let mut problems = Vec::new();
+    for (test, verdict) in ours {
+        let gcc_passes = gcc.get(test) == Some(&Verdict::Pass);
+        let problem = match (verdict, known.get(test)) {
+            (Verdict::HostOnly, Some(Expectation::HostOnly))
+            | (Verdict::Pass | Verdict::Fail(_), Some(Expectation::Varies))
+            | (Verdict::Pass, None) => continue,
+            (Verdict::Pass | Verdict::Excused, Some(_)) => format!("is listed in {}", known::FILE),
+            _ if gcc_passes => "passes with GCC's runtime".into(),
+            (Verdict::Excused, None) | (_, Some(Expectation::Fails)) => continue,
+            _ => format!("is not listed so in {}", known::FILE),
+        };
+        problems.push(format!("{test} {verdict}, but {problem}"));
+    }
+    problems
+}
+
+/// What is wrong with our verdicts on a whole suite.
+pub fn suite_problems(ours: &Verdicts, known: &Known) -> Vec<String> {
+    let strays = known.keys().filter(|&test| !ours.contains_key(test));
+    let mut problems: Vec<_> = strays
+        .map(|test| format!("{test} does not exist, but is listed in {}", known::FILE))
+        .collect();
+    let tally = Tally::of(ours, known);
+    if tally.passed == 0 || tally.passed * 100 < tally.counted() * REQUIRED_PERCENT {
+        problems.push(format!("fewer than {REQUIRED_PERCENT}% pass"));
+    }
+    problems
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fail() -> Verdict {
+        Verdict::Fail("fails".into())
+    }
+
+    fn is_accepted(ours: Verdict, gcc: Verdict, listed: Option<Expectation>) -> bool {
+        let one = |verdict| Verdicts::from([("a.c".into(), verdict)]);
+        let known = listed.map(|entry| ("a.c".into(), entry)).into_iter();
+        test_problems(&one(ours), &one(gcc), &known.collect()).is_empty()
+    }
+
+    #[test]
+    fn a_failure_must_be_listed_and_shared_with_gcc() {
+        let listed = Some(Expectation::Fails);
+        assert!(is_accepted(fail(), fail(), listed));
+        assert!(!is_accepted(fail(), fail(), None));
+        assert!(!is_accepted(fail(), Verdict::Pass, listed));
+        assert!(!is_accepted(Verdict::Excused, Verdict::Pass, None));
+        assert!(is_accepted(Verdict::Pass, fail(), None));
+    }
+
+    #[test]
+    fn a_listed_test_must_do_as_listed() {
+        let host_only = Some(Expectation::HostOnly);
+        assert!(!is_accepted(
+            Verdict::Pass,
+            fail(),
+            Some(Expectation::Fails)
+        ));
+        assert!(is_accepted(Verdict::HostOnly, Verdict::HostOnly, host_only));
+        assert!(!is_accepted(Verdict::HostOnly, Verdict::HostOnly, None));
+        assert!(!is_accepted(fail(), fail(), host_only));
+    }
+
+    #[test]
+    fn a_suite_needs_98_percent() {
+        let suite = |failures| -> Verdicts {
+            let verdict = |n| if n < failures { fail() } else { Verdict::Pass };
+            (0..100).map(|n| (n.to_string(), verdict(n))).collect()
+        };
+        assert!(suite_problems(&suite(2), &Known::new()).is_empty());
+        assert_eq!(
+            suite_problems(&suite(3), &Known::new()),
+            ["fewer than 98% pass"]
+        );
+    }
+}

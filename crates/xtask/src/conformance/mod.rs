@@ -1,0 +1,244 @@
+//! `cargo xtask conformance`: GCC's own test suites, on the emulator.
+//!
+//! Executables are kept in the test cache, so each is compiled once for all runtimes and runs.
+//! Verdicts, and the logs of failed tests, go to `target/conformance`.
+
+mod bare;
+mod dejagnu;
+mod job;
+mod journal;
+mod judge;
+mod known;
+mod outcome;
+mod suite;
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use regex::Regex;
+
+use self::job::{Job, Runtime, Subject};
+use self::journal::{Journal, Verdicts};
+use self::judge::Tally;
+use self::outcome::Outcome;
+use self::suite::{Kind, SUITES, Suite, Test};
+use crate::paths::{self, Cache};
+use crate::progress::Meter;
+use crate::{command, files, install, setup};
+
+/// Enough tests to pay for starting DejaGnu, and few enough to lose to an interruption.
+const BATCH_SIZE: usize = 20;
+
+#[derive(clap::Parser)]
+#[command(after_help = "Example: cargo xtask conformance --suite libgomp-16 'fortran/target-'")]
+pub struct Options {
+    /// Run only the tests whose names match one of these regular expressions
+    patterns: Vec<Regex>,
+    /// Run only these suites
+    #[arg(long, value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(SUITES.map(|suite| suite.name)))]
+    suite: Vec<String>,
+    /// Run only the fixed sample of each suite
+    #[arg(long)]
+    sample: bool,
+    /// Whose plugin and gcn-run to test
+    #[arg(long, value_delimiter = ',', default_value = "ours,gcc")]
+    runtime: Vec<Runtime>,
+    /// Keep the verdicts of earlier runs, and run only the tests that have none
+    #[arg(long)]
+    resume: bool,
+    /// Like --resume, but also run again the tests that failed
+    #[arg(long)]
+    retry: bool,
+    /// Compile the tests for later runs, and run nothing
+    #[arg(long, conflicts_with_all = ["resume", "retry", "runtime", "prefix"])]
+    build_only: bool,
+    /// Test this installed tree instead of the checkout
+    #[arg(long)]
+    prefix: Option<PathBuf>,
+    /// How many tests to work on at once [default: the number of cores]
+    #[arg(long, short)]
+    jobs: Option<NonZeroUsize>,
+    /// How long one program may run
+    #[arg(long, value_name = "SECONDS", default_value = "600")]
+    timeout: NonZeroU64,
+}
+
+impl Options {
+    fn is_subset(&self) -> bool {
+        self.sample || !self.patterns.is_empty()
+    }
+
+    fn selects(&self, suite: &Suite, test: &Test) -> bool {
+        let matches = |pattern: &Regex| pattern.is_match(&test.name);
+        (!self.sample || suite.samples(test))
+            && (self.patterns.is_empty() || self.patterns.iter().any(matches))
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout.get())
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    setup::everything()?;
+    let cache = Cache::locate()?;
+    let mut selection = Vec::new();
+    for suite in &SUITES {
+        if options.suite.is_empty() || options.suite.iter().any(|name| name == suite.name) {
+            let mut tests = suite.tests(&cache)?;
+            tests.retain(|test| options.selects(suite, test));
+            selection.push((suite, tests));
+        }
+    }
+    selection.retain(|(_, tests)| !tests.is_empty());
+    ensure!(!selection.is_empty(), "no test matches");
+
+    if options.build_only {
+        return selection.iter().try_for_each(|(suite, tests)| {
+            let job = Job::new(suite, &cache, None, options.timeout())?;
+            work(&job, &tests.iter().collect::<Vec<_>>(), options, |_| Ok(()))
+        });
+    }
+
+    let prefix = match &options.prefix {
+        Some(prefix) => prefix.clone(),
+        None => install::stage()?,
+    };
+    let emulator = prefix.join("bin/gcn-emu");
+    ensure!(emulator.exists(), "{} is missing", emulator.display());
+    let session = Session {
+        options,
+        cache: &cache,
+        prefix: &prefix.canonicalize()?,
+        results: &paths::target_dir()?.join("conformance"),
+    };
+    let mut problems = 0;
+    for (suite, tests) in &selection {
+        problems += session.check(suite, tests)?;
+    }
+    ensure!(
+        problems == 0,
+        "{problems} conformance problems; the logs of failed tests are in {}",
+        session.results.display()
+    );
+    Ok(())
+}
+
+struct Session<'a> {
+    options: &'a Options,
+    cache: &'a Cache,
+    prefix: &'a Path,
+    results: &'a Path,
+}
+
+impl Session<'_> {
+    /// Runs a suite, prints its counts and problems, and returns the number of problems.
+    fn check(&self, suite: &Suite, tests: &[Test]) -> Result<usize> {
+        let known = known::load(suite.name)?;
+        let (mut ours, mut gcc) = (Verdicts::new(), Verdicts::new());
+        for &runtime in &self.options.runtime {
+            let verdicts = self.verdicts(suite, tests, runtime)?;
+            println!(
+                "{}, {runtime}: {}",
+                suite.name,
+                Tally::of(&verdicts, &known)
+            );
+            match runtime {
+                Runtime::Ours => ours = verdicts,
+                Runtime::Gcc => gcc = verdicts,
+            }
+        }
+        let mut problems = judge::test_problems(&ours, &gcc, &known);
+        if !ours.is_empty() && !self.options.is_subset() {
+            problems.extend(judge::suite_problems(&ours, &known));
+        }
+        for problem in &problems {
+            println!("{}: {problem}", suite.name);
+        }
+        Ok(problems.len())
+    }
+
+    fn verdicts(&self, suite: &Suite, tests: &[Test], runtime: Runtime) -> Result<Verdicts> {
+        let options = self.options;
+        let directory = self.results.join(suite.name).join(runtime.to_string());
+        let mut journal = Journal::open(directory)?;
+        let keeps_verdicts = options.resume || options.retry;
+        if !keeps_verdicts && !options.is_subset() {
+            journal.clear()?;
+        }
+        let is_pending = |test: &&Test| match journal.verdicts.get(&test.name) {
+            Some(verdict) if keeps_verdicts => options.retry && verdict.is_failure(),
+            _ => true,
+        };
+        let pending: Vec<_> = tests.iter().filter(is_pending).collect();
+
+        let prefix = self.prefix;
+        let subject = Some(Subject { prefix, runtime });
+        let job = Job::new(suite, self.cache, subject, options.timeout())?;
+        work(&job, &pending, options, |outcome| journal.record(outcome))?;
+        let verdicts = tests.iter().map(|test| &test.name);
+        Ok(verdicts
+            .filter_map(|name| journal.verdicts.remove_entry(name))
+            .collect())
+    }
+}
+
+/// Shares batches of tests among worker threads, and hands each outcome to `record`.
+fn work(
+    job: &Job,
+    tests: &[&Test],
+    options: &Options,
+    mut record: impl FnMut(Outcome) -> Result<()>,
+) -> Result<()> {
+    let jobs = options.jobs.map_or_else(command::cores, usize::from);
+    let batch_size = tests.len().div_ceil(jobs).clamp(1, BATCH_SIZE);
+    let groups = tests.chunk_by(|a, b| a.group == b.group);
+    let batches = Mutex::new(groups.flat_map(|group| group.chunks(batch_size)));
+    let next_batch = || batches.lock().ok()?.next();
+    let label = match job.subject {
+        Some(subject) => format!("{}, {}", job.suite.name, subject.runtime),
+        None => format!("building {}", job.suite.name),
+    };
+    let mut meter = Meter::start(label, tests.len());
+
+    thread::scope(|scope| {
+        let (sender, receiver) = mpsc::channel();
+        for sender in vec![sender; jobs] {
+            scope.spawn(move || {
+                while let Some(batch) = next_batch() {
+                    // The receiver goes away at the first error.
+                    if sender.send(run_batch(job, batch)).is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+        for outcomes in receiver {
+            let outcomes = outcomes?;
+            meter.advance(outcomes.len());
+            outcomes.into_iter().try_for_each(&mut record)?;
+        }
+        Ok(())
+    })
+}
+
+fn run_batch(job: &Job, tests: &[&Test]) -> Result<Vec<Outcome>> {
+    // Beside the kept executables, so that a new one is moved there and not copied.
+    let parent = job.cache.join("conformance/scratch");
+    files::create_dir(&parent)?;
+    let scratch = tempfile::Builder::new()
+        .prefix("batch")
+        .tempdir_in(&parent)
+        .with_context(|| format!("cannot write in {}", parent.display()))?;
+    match job.suite.kind {
+        Kind::Libgomp => dejagnu::run(job, tests, scratch.path()),
+        Kind::Torture | Kind::Target => bare::run(job, tests, scratch.path()),
+    }
+}

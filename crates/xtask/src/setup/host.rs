@@ -1,0 +1,81 @@
+//! The host's Debian packages.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::apt;
+use crate::command::{Run, as_root};
+use crate::progress;
+
+/// What it takes to build offloaded programs and run them.
+pub const TO_RUN: &[&str] = &[
+    "g++-12",
+    "gcc",
+    "gcc-12",
+    "gcc-12-offload-amdgcn",
+    "gfortran-12",
+    "libc6-dev",
+    "libhsa-runtime64-1",
+];
+
+/// What the tests need besides.
+pub const TO_TEST: &[&str] = &[
+    "binutils",
+    "bubblewrap",
+    "debian-archive-keyring",
+    "debootstrap",
+    "dejagnu",
+    "libgomp-plugin-amdgcn1",
+    "libhsa-runtime-dev",
+    "llvm-19",
+    "make",
+    "python3",
+    "rocminfo",
+    "xz-utils",
+    "zstd",
+];
+
+/// Installs those of `packages` that are missing.
+pub fn install(packages: &[&str]) -> Result<()> {
+    let missing = missing(packages);
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let names = missing.join(" ");
+    ensure!(
+        is_debian_12(),
+        "packages are installed automatically only on Debian 12. \
+         Install this system's equivalents of: {names}"
+    );
+    progress::step(format!("installing Debian packages: {names}"));
+    apt::update();
+    as_root("apt-get")
+        .args(["install", "-qq", "--yes", "--no-install-recommends"])
+        .args(["-o", "DPkg::Lock::Timeout=600"])
+        .args(missing)
+        .run()
+}
+
+pub fn is_debian_12() -> bool {
+    fs::read_to_string("/etc/os-release").is_ok_and(|release| {
+        let has = |wanted| release.lines().any(|line| line == wanted);
+        has("ID=debian") && has("VERSION_CODENAME=bookworm")
+    })
+}
+
+/// Those of `packages` that dpkg does not have: all of them on a system without dpkg.
+fn missing<'a>(packages: &[&'a str]) -> Vec<&'a str> {
+    let known = Command::new("dpkg-query")
+        .args(["--show", "--showformat=${db:Status-Status} ${Package}\n"])
+        .read()
+        .unwrap_or_default();
+    let installed: Vec<_> = known
+        .lines()
+        .filter_map(|line| line.strip_prefix("installed "))
+        .collect();
+    let mut missing = packages.to_vec();
+    missing.retain(|package| !installed.contains(package));
+    missing
+}

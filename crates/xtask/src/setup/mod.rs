@@ -1,0 +1,35 @@
+//! `cargo xtask setup`: everything that the tests need beyond Rust.
+//!
+//! Each step makes its result appear last and at once, so a step that is done costs nothing and
+//! one that was interrupted starts again.
+
+mod apt;
+pub mod host;
+mod libgomp;
+mod root;
+mod sources;
+
+use anyhow::Result;
+
+use crate::files;
+use crate::paths::Cache;
+use crate::roots::Root;
+
+/// The GCC releases that the plugin serves.
+const GCC_VERSIONS: [u32; 5] = [12, 13, 14, 15, 16];
+
+/// Installs the host's packages and fills the test cache.
+pub fn everything() -> Result<()> {
+    let cache = Cache::locate()?;
+    let _lock = files::lock(&cache.join("setup.lock"))?;
+    host::install(&[host::TO_RUN, host::TO_TEST].concat())?;
+    root::prepare(Root::Forky, &cache)?;
+    for version in GCC_VERSIONS.into_iter().rev() {
+        sources::unpack(version, &cache)?;
+    }
+    root::prepare(Root::Trixie, &cache)?;
+    for version in GCC_VERSIONS {
+        libgomp::provide(version, &cache)?;
+    }
+    Ok(())
+}
