@@ -1,7 +1,6 @@
 //! Running other programs, with errors that say what failed.
 
 use std::env;
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -62,10 +61,14 @@ fn cannot_start(command: &Command) -> String {
     format!("cannot start {}", command.get_program().display())
 }
 
-fn describe(command: &Command) -> String {
+/// The command much as one would type it.
+pub fn describe(command: &Command) -> String {
+    let variables = command
+        .get_envs()
+        .filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display())));
     let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let words: Vec<_> = words.map(OsStr::to_string_lossy).collect();
-    words.join(" ")
+    let words = variables.chain(words.map(|word| word.display().to_string()));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// A command that runs as root, through sudo unless we are root already.

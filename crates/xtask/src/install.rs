@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::command::{Run, cargo};
-use crate::{files, paths};
+use crate::{files, header, paths};
 
 /// The plugin's place under the prefix. libgomp looks for this file name.
 pub const PLUGIN: &str = "lib/libgomp-plugin-gcn.so.1";
@@ -33,10 +33,7 @@ const fn built(package: &'static str, file: &'static str) -> Origin {
 pub const ARTEFACTS: &[(&str, Origin)] = &[
     ("bin/gcn-emu", built("gcn-emu", "gcn-emu")),
     ("bin/gcn-run", built("gcn-run", "gcn-run")),
-    (
-        "include/libgomp-plugin.h",
-        Origin::Source("include/libgomp-plugin.h"),
-    ),
+    (header::FILE, Origin::Source(header::FILE)),
     ("lib/libkfd-emu.so", built("kfd-emu", "libkfd_emu.so")),
     (PLUGIN, built("libgomp-plugin-gcn", "libgomp_plugin_gcn.so")),
     (

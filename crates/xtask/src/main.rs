@@ -1,13 +1,19 @@
 //! Project automation, run as `cargo xtask COMMAND`.
 
+mod ci;
 mod command;
 mod conformance;
+mod demo;
 mod files;
+mod gpu;
+mod header;
 mod install;
 mod paths;
 mod progress;
 mod roots;
 mod setup;
+mod test;
+mod workspace;
 
 use std::path::PathBuf;
 
@@ -17,6 +23,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", version)]
 enum Task {
+    /// Run an OpenMP, an OpenACC and a bare example, on an AMD GPU or else the emulator
+    Demo,
+    /// Set up, then run all tests and a sample of GCC's test suites
+    Test,
     /// Build for release and install in PREFIX/bin, PREFIX/lib and PREFIX/include
     Install {
         /// The top of the installed tree, which can be moved afterwards
@@ -27,12 +37,20 @@ enum Task {
     Setup,
     /// Run GCC's test suites on the emulator, with our runtime and with GCC's
     Conformance(conformance::Options),
+    /// Generate include/libgomp-plugin.h from the plugin's source
+    Header,
+    /// Check formatting, lints, documentation, the header, exports and crate dependencies
+    Ci,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Demo => demo::run(),
+        Task::Test => test::run(),
         Task::Install { prefix } => install::install(&prefix),
         Task::Setup => setup::everything(),
         Task::Conformance(options) => conformance::run(&options),
+        Task::Header => header::write(),
+        Task::Ci => ci::run(),
     }
 }

@@ -4,9 +4,6 @@ use std::env;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
-
-use crate::command::{Run, cargo};
 
 /// The top of the checkout.
 pub fn workspace() -> &'static Path {
@@ -59,12 +56,5 @@ impl Cache {
 
 /// Where Cargo puts what it builds.
 pub fn target_dir() -> Result<PathBuf> {
-    #[derive(Deserialize)]
-    struct Metadata {
-        target_directory: PathBuf,
-    }
-    let json = cargo()
-        .args(["metadata", "--format-version=1", "--no-deps"])
-        .read()?;
-    Ok(serde_json::from_str::<Metadata>(&json)?.target_directory)
+    Ok(crate::workspace::metadata()?.target_directory)
 }

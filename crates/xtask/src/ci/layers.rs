@@ -1,0 +1,57 @@
+//! Which of our crates may depend on which.
+//!
+//! Above all, the emulator shares no code with the plugin: a shared mistake would pass every test.
+
+use anyhow::{Result, ensure};
+
+use crate::workspace::{self, Package};
+
+/// Every permitted dependency of one of our crates on another.
+const ARROWS: &[(&str, &str)] = &[
+    ("libgomp-plugin-gcn", "gcn-runtime"),
+    ("gcn-run", "gcn-runtime"),
+    ("gcn-offload", "gcn-runtime"),
+    ("gcn-runtime", "hsa"),
+    ("hsa", "hsa-sys"),
+    ("kfd-emu", "gcn-interp"),
+];
+
+pub fn check() -> Result<()> {
+    let forbidden = forbidden(&workspace::metadata()?.packages);
+    ensure!(
+        forbidden.is_empty(),
+        "these dependencies break the layers of docs/architecture.md: {}",
+        forbidden.join(", ")
+    );
+    Ok(())
+}
+
+fn forbidden(packages: &[Package]) -> Vec<String> {
+    let mut forbidden = Vec::new();
+    for package in packages {
+        for dependency in &package.dependencies {
+            let (from, to) = (package.name.as_str(), dependency.name.as_str());
+            let is_ours = packages.iter().any(|package| package.name == to);
+            if is_ours && !ARROWS.contains(&(from, to)) {
+                forbidden.push(format!("{from} -> {to}"));
+            }
+        }
+    }
+    forbidden
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_emulator_may_not_use_the_plugins_bindings() {
+        let packages: Vec<Package> = serde_json::from_str(
+            r#"[{"name": "kfd-emu", "dependencies": [{"name": "hsa-sys"}, {"name": "libc"}]},
+                {"name": "hsa", "dependencies": [{"name": "hsa-sys"}]},
+                {"name": "hsa-sys", "dependencies": []}]"#,
+        )
+        .unwrap();
+        assert_eq!(forbidden(&packages), ["kfd-emu -> hsa-sys"]);
+    }
+}

@@ -1,0 +1,43 @@
+//! Finding this machine's AMD GPUs, from the kernel's topology files.
+
+use std::fs::{self, OpenOptions};
+
+const DRIVER: &str = "/dev/kfd";
+const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
+
+/// The ISA of each AMD GPU, such as `gfx906`, in the driver's order.
+pub fn architectures() -> Vec<String> {
+    (0..)
+        .map_while(|node| fs::read_to_string(format!("{NODES}/{node}/properties")).ok())
+        .filter_map(|properties| architecture(&properties))
+        .collect()
+}
+
+/// Why we may not use those GPUs, if that is so.
+pub fn obstacle() -> Option<String> {
+    let error = OpenOptions::new().read(true).write(true).open(DRIVER).err();
+    error.map(|error| format!("{DRIVER} cannot be opened: {error}"))
+}
+
+/// The driver packs major, minor and stepping as decimal digits, and gives 0 for a CPU.
+fn architecture(properties: &str) -> Option<String> {
+    let mut lines = properties.lines();
+    let version = lines.find_map(|line| line.strip_prefix("gfx_target_version "))?;
+    let version: u32 = version.parse().ok().filter(|&version| version != 0)?;
+    let (major, minor, stepping) = (version / 10_000, version / 100 % 100, version % 100);
+    Some(format!("gfx{major}{minor:x}{stepping:x}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::architecture;
+
+    #[test]
+    fn target_versions_become_isa_names() {
+        let name = |version| architecture(&format!("simd_count 4\ngfx_target_version {version}\n"));
+        assert_eq!(name(90006).as_deref(), Some("gfx906"));
+        assert_eq!(name(90010).as_deref(), Some("gfx90a"));
+        assert_eq!(name(100_300).as_deref(), Some("gfx1030"));
+        assert_eq!(name(0), None);
+    }
+}
