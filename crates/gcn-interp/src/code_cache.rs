@@ -1,10 +1,27 @@
 //! Decoded instructions, kept by address.
 
+use std::collections::HashMap;
+
+use crate::decode::{DecodeError, decode};
+use crate::exec::Op;
+use crate::exec::dense::Workspace;
+use crate::lower::{OutOfRange, lower};
+use crate::registers::Layout;
+use crate::table::Sequence;
+use crate::{Memory, StopReason};
+
+/// The most instructions in a trace. Waves are preempted only between traces.
+const TRACE_LENGTH: u8 = 64;
+const RECENT_TRACES: usize = 2048;
+
 /// Instructions that have been decoded already. Keep one per thread, for as long as possible.
 ///
 /// It serves any number of kernels and GPU models within one address space.
 #[derive(Default)]
-pub struct CodeCache {}
+pub struct CodeCache {
+    programs: Vec<Program>,
+    workspace: Box<Workspace>,
+}
 
 impl CodeCache {
     /// An empty cache.
@@ -13,5 +30,134 @@ impl CodeCache {
     }
 
     /// Forgets everything. Call it when code may have been replaced, as on a cache flush.
-    pub fn invalidate(&mut self) {}
+    pub fn invalidate(&mut self) {
+        self.programs.clear();
+    }
+
+    pub(crate) fn for_layout(&mut self, layout: Layout) -> (&mut Program, &mut Workspace) {
+        let index = self
+            .programs
+            .iter()
+            .position(|program| program.layout == layout)
+            .unwrap_or_else(|| {
+                self.programs.push(Program::new(layout));
+                self.programs.len() - 1
+            });
+        (&mut self.programs[index], &mut self.workspace)
+    }
+}
+
+/// The code that has run in kernels of one [`Layout`].
+pub struct Program {
+    layout: Layout,
+    ops: Vec<Op>,
+    traces: HashMap<u64, Trace>,
+    /// A direct-mapped cache of `traces`.
+    recent: Box<[Option<Trace>; RECENT_TRACES]>,
+}
+
+/// Consecutive instructions from a jump's target up to the next unconditional jump.
+#[derive(Clone, Copy)]
+pub struct Trace {
+    pc: u64,
+    first_op: u32,
+    op_count: u8,
+    pub instructions: u8,
+    words: u8,
+}
+
+impl Trace {
+    pub fn end_pc(&self) -> u64 {
+        self.pc.wrapping_add(4 * u64::from(self.words))
+    }
+}
+
+impl Program {
+    fn new(layout: Layout) -> Self {
+        Self {
+            layout,
+            ops: Vec::new(),
+            traces: HashMap::new(),
+            recent: Box::new([None; RECENT_TRACES]),
+        }
+    }
+
+    #[inline]
+    pub fn trace(&mut self, pc: u64, memory: &mut dyn Memory) -> Result<Trace, StopReason> {
+        let slot = (pc / 4) as usize % RECENT_TRACES;
+        match self.recent[slot] {
+            Some(trace) if trace.pc == pc => Ok(trace),
+            _ => {
+                let trace = self.find(pc, memory)?;
+                self.recent[slot] = Some(trace);
+                Ok(trace)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn ops(&self, trace: &Trace) -> &[Op] {
+        &self.ops[trace.first_op as usize..][..trace.op_count.into()]
+    }
+
+    #[cold]
+    fn find(&mut self, pc: u64, memory: &mut dyn Memory) -> Result<Trace, StopReason> {
+        if let Some(&trace) = self.traces.get(&pc) {
+            return Ok(trace);
+        }
+        let mut trace = Trace {
+            pc,
+            first_op: self.ops.len() as u32,
+            op_count: 0,
+            instructions: 0,
+            words: 0,
+        };
+        while trace.instructions < TRACE_LENGTH {
+            match self.extend(&mut trace, memory) {
+                Ok(Sequence::Ends) => break,
+                Ok(Sequence::Continues | Sequence::Vanishes) => {}
+                Err(reason) if trace.instructions == 0 => return Err(reason),
+                // If the wave does get there, that starts a trace and fails as above.
+                Err(_) => break,
+            }
+        }
+        self.traces.insert(pc, trace);
+        Ok(trace)
+    }
+
+    fn extend(
+        &mut self,
+        trace: &mut Trace,
+        memory: &mut dyn Memory,
+    ) -> Result<Sequence, StopReason> {
+        let pc = trace.end_pc();
+        let mut words = [memory.fetch(pc)?, 0];
+        let mut decoded = decode(self.layout.arch, &words[..1]);
+        if matches!(decoded, Err(DecodeError::Truncated)) {
+            words[1] = memory.fetch(pc.wrapping_add(4))?;
+            decoded = decode(self.layout.arch, &words);
+        }
+        let illegal = |length: usize, problem| StopReason::IllegalInstruction {
+            words: words[..length].to_vec(),
+            problem,
+        };
+        let instruction = decoded.map_err(|error| match error {
+            DecodeError::Illegal { length, problem } => illegal(length, problem),
+            DecodeError::Truncated => unreachable!("no instruction has more than two words"),
+        })?;
+        let length = instruction.words().len();
+        let (size, retired) = (4 * length as u8, trace.instructions + 1);
+        let blank = |execute| Op::new(execute, pc.wrapping_add(size.into()), size, retired);
+        let sequence =
+            lower(&instruction, &self.layout, &blank, &mut self.ops).map_err(|OutOfRange| {
+                illegal(
+                    length,
+                    "it uses a vector register that the kernel descriptor does not allocate",
+                )
+            })?;
+        trace.instructions = retired;
+        trace.words += length as u8;
+        trace.op_count = (self.ops.len() - trace.first_op as usize) as u8;
+        Ok(sequence)
+    }
 }

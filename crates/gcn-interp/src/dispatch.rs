@@ -1,5 +1,6 @@
 //! One kernel launch.
 
+use crate::integer::field;
 use crate::{Arch, KernelDescriptor, WAVE_SIZE};
 
 const MAX_GROUP_ITEMS: u64 = 1024;
@@ -74,6 +75,14 @@ impl Dispatch {
         }
         if self.group_segment_size > MAX_LDS_BYTES {
             return Err(DispatchError::GroupSegmentSize(self.group_segment_size));
+        }
+        if field(self.descriptor.rsrc1, 12, 4) != 0 {
+            return Err(DispatchError::Descriptor(
+                "asks for a rounding mode other than to nearest",
+            ));
+        }
+        if self.descriptor.entry_offset % 4 != 0 || !self.kernel_object.is_multiple_of(4) {
+            return Err(DispatchError::Descriptor("gives a misaligned entry point"));
         }
         Ok(())
     }

@@ -8,22 +8,43 @@
 //! Machine code is untrusted: whatever it does wrong becomes a [`Stop`], never a panic.
 
 #![forbid(unsafe_code)]
+#![allow(
+    clippy::cast_possible_truncation,
+    clippy::cast_possible_wrap,
+    clippy::cast_sign_loss,
+    reason = "registers are untyped, so these casts are what instructions mean"
+)]
 
 mod arch;
 mod code_cache;
+mod decode;
 mod descriptor;
 mod dispatch;
+mod exec;
+mod float;
+mod instruction;
+mod integer;
+mod launch;
+mod lower;
 mod memory;
+mod modifiers;
+mod operation;
+mod registers;
+mod scheduler;
 mod stop;
+mod table;
 mod workgroup;
 
 pub use arch::{Arch, UnknownArch};
 pub use code_cache::CodeCache;
+pub use decode::{DecodeError, decode};
 pub use descriptor::KernelDescriptor;
 pub use dispatch::{Dispatch, DispatchError, Scratch};
+pub use instruction::Instruction;
 pub use memory::{Access, Fault, Memory};
+pub use scheduler::Schedule;
 pub use stop::{Stop, StopReason};
-pub use workgroup::{Progress, Schedule, Status, WorkGroup};
+pub use workgroup::{Progress, Status, WorkGroup};
 
 /// Work-items in a wave.
 pub const WAVE_SIZE: usize = 64;

@@ -1,25 +1,16 @@
-//! A work-group: its waves, its LDS, and whose turn it is.
+//! A work-group: its waves and its LDS.
 
-use crate::{CodeCache, Dispatch, DispatchError, Memory, Stop, StopReason};
+use crate::code_cache::Program;
+use crate::exec::{Flow, Wave};
+use crate::launch::Launch;
+use crate::registers::Layout;
+use crate::scheduler::Scheduler;
+use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop};
 
-/// How the waves of a work-group take turns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Schedule {
-    /// Instructions in a turn, after which a wave is preempted at its next jump.
-    pub quantum: u32,
-    /// With a seed, the order and lengths of turns are pseudo-random, and differ between
-    /// groups. Without one, waves take equal turns in order.
-    pub seed: Option<u64>,
-}
-
-impl Default for Schedule {
-    fn default() -> Self {
-        Self {
-            quantum: 2000,
-            seed: None,
-        }
-    }
-}
+/// LDS is allocated in multiples of this many bytes.
+const LDS_GRANULE: usize = 512;
+/// Vector registers are kept aligned to the host's cache lines, of this many words.
+const LINE_WORDS: usize = 16;
 
 /// What a call of [`WorkGroup::run`] achieved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +38,14 @@ pub enum Status {
 
 /// One work-group of a [`Dispatch`], from its first instruction to its last.
 pub struct WorkGroup {
-    pc: u64,
+    layout: Layout,
+    /// Every wave's registers, one after another from `first_register` on.
+    registers: Vec<u32>,
+    first_register: usize,
+    pcs: Vec<u64>,
+    lds: Vec<u8>,
+    scheduler: Scheduler,
+    stop: Option<Stop>,
 }
 
 impl WorkGroup {
@@ -62,31 +60,120 @@ impl WorkGroup {
         schedule: Schedule,
     ) -> Result<Self, DispatchError> {
         dispatch.validate()?;
-        let _ = (id, first_scratch_slot, schedule);
+        let launch = Launch::new(dispatch, id, first_scratch_slot)?;
+        let layout = Layout::new(dispatch.arch, &dispatch.descriptor);
+        let waves = launch.waves();
+        let mut registers = vec![0; waves * layout.words() + LINE_WORDS];
+        let first_register = registers
+            .as_ptr()
+            .align_offset(4 * LINE_WORDS)
+            .min(LINE_WORDS);
+        for (wave, registers) in registers[first_register..]
+            .chunks_exact_mut(layout.words())
+            .enumerate()
+        {
+            launch.initialise(wave, registers);
+        }
+        let entry = dispatch
+            .kernel_object
+            .wrapping_add_signed(dispatch.descriptor.entry_offset);
         Ok(Self {
-            pc: dispatch
-                .kernel_object
-                .wrapping_add_signed(dispatch.descriptor.entry_offset),
+            layout,
+            registers,
+            first_register,
+            pcs: vec![entry; waves],
+            lds: vec![0; (dispatch.group_segment_size as usize).next_multiple_of(LDS_GRANULE)],
+            scheduler: Scheduler::new(schedule, id, waves),
+            stop: None,
         })
     }
 
     /// Runs the waves in turn for about `budget` instructions.
     pub fn run(&mut self, memory: &mut dyn Memory, code: &mut CodeCache, budget: u64) -> Progress {
-        let _ = (code, budget);
-        let reason = match memory.fetch(self.pc) {
-            Ok(word) => StopReason::IllegalInstruction {
-                words: vec![word],
-                problem: "unknown opcode",
-            },
-            Err(fault) => fault.into(),
+        let mut instructions = 0;
+        let status = loop {
+            if let Some(stop) = &self.stop {
+                break Status::Stopped(stop.clone());
+            }
+            if self.scheduler.is_finished() {
+                break Status::Finished;
+            }
+            if instructions >= budget {
+                break Status::Preempted;
+            }
+            let (index, quantum) = self.scheduler.next_turn();
+            let (flow, executed) =
+                self.take_turn(index, quantum.min(budget - instructions), memory, code);
+            instructions += executed;
+            match flow {
+                Flow::Next | Flow::Jump | Flow::Stop => self.scheduler.preempt(),
+                Flow::InvalidateCode => code.invalidate(),
+                Flow::Barrier => self.scheduler.wait_at_barrier(index),
+                Flow::End => self.scheduler.finish(index),
+                Flow::Sleep if self.scheduler.sleep(index) => break Status::Sleeping,
+                Flow::Sleep => {}
+            }
         };
         Progress {
-            instructions: 0,
-            status: Status::Stopped(Stop {
-                pc: self.pc,
-                wave: 0,
-                reason,
-            }),
+            instructions,
+            status,
         }
     }
+
+    fn take_turn(
+        &mut self,
+        index: usize,
+        limit: u64,
+        memory: &mut dyn Memory,
+        code: &mut CodeCache,
+    ) -> (Flow, u64) {
+        let (program, workspace) = code.for_layout(self.layout);
+        let words = self.layout.words();
+        let mut wave = Wave {
+            registers: &mut self.registers[self.first_register + index * words..][..words],
+            lds: &mut self.lds,
+            memory,
+            workspace,
+            pc: self.pcs[index],
+            failure: None,
+        };
+        let outcome = run_wave(&mut wave, program, limit);
+        self.pcs[index] = wave.pc;
+        self.stop = wave.failure.map(|reason| Stop {
+            pc: wave.pc,
+            wave: index,
+            reason,
+        });
+        outcome
+    }
+}
+
+/// Runs whole traces until the wave yields or `limit` is passed. Returns how the last trace
+/// ended and the number of instructions.
+fn run_wave(wave: &mut Wave, program: &mut Program, limit: u64) -> (Flow, u64) {
+    let mut executed = 0;
+    'traces: while executed < limit {
+        let trace = match program.trace(wave.pc, wave.memory) {
+            Ok(trace) => trace,
+            Err(reason) => return (wave.stop(reason), executed),
+        };
+        for op in program.ops(&trace) {
+            let flow = (op.execute)(wave, op);
+            if flow != Flow::Next {
+                executed += u64::from(op.retired);
+                if flow == Flow::Jump {
+                    continue 'traces;
+                }
+                wave.pc = if flow == Flow::Stop {
+                    op.pc()
+                } else {
+                    op.next_pc
+                };
+                return (flow, executed);
+            }
+        }
+        executed += u64::from(trace.instructions);
+        wave.pc = trace.end_pc();
+    }
+    (Flow::Next, executed)
 }

@@ -1,0 +1,168 @@
+//! How each kind of vector memory instruction finds a lane's [`Location`].
+
+use super::location::Location;
+use super::{Op, Wave};
+use crate::WAVE_SIZE;
+use crate::integer::{bit, field, join};
+use crate::registers::{FLAT_SCRATCH, PRIVATE_BASE, SHARED_BASE, ZERO};
+
+pub trait Mode {
+    /// How many words the first source has, if adding to it moves the location by as much.
+    const LINEAR_DWORDS: Option<usize>;
+
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location;
+}
+
+/// A 64-bit address that may lie in the LDS or scratch aperture.
+pub struct Flat;
+/// A 64-bit address.
+pub struct Global;
+/// A scalar 64-bit address and a 32-bit offset.
+pub struct Based;
+pub struct Scratch;
+pub struct Lds;
+pub struct Buffer;
+
+impl Mode for Flat {
+    const LINEAR_DWORDS: Option<usize> = Some(2);
+
+    #[inline(always)]
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location {
+        // The aperture is chosen before the offset is added.
+        let pointer = op.sources[0].wide(wave.registers, lane);
+        let (aperture, address) = (
+            (pointer >> 32) as u32,
+            pointer.wrapping_add_signed(op.memory.offset.into()),
+        );
+        if aperture == wave.registers[SHARED_BASE + 1] {
+            Location::Lds(address as u32)
+        } else if aperture == wave.registers[PRIVATE_BASE + 1] {
+            private(wave, lane, address as u32)
+        } else {
+            Location::Global(address)
+        }
+    }
+}
+
+impl Mode for Global {
+    const LINEAR_DWORDS: Option<usize> = Some(2);
+
+    #[inline(always)]
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location {
+        Location::Global(
+            op.sources[0]
+                .wide(wave.registers, lane)
+                .wrapping_add_signed(op.memory.offset.into()),
+        )
+    }
+}
+
+impl Mode for Based {
+    const LINEAR_DWORDS: Option<usize> = Some(1);
+
+    #[inline(always)]
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location {
+        let base = op.sources[1]
+            .wide(wave.registers, 0)
+            .wrapping_add_signed(op.memory.offset.into());
+        Location::Global(base.wrapping_add(op.sources[0].narrow(wave.registers, lane).into()))
+    }
+}
+
+impl Mode for Scratch {
+    const LINEAR_DWORDS: Option<usize> = None;
+
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location {
+        let [vector, scalar] =
+            [0, 1].map(|position| op.sources[position].narrow(wave.registers, lane));
+        private(
+            wave,
+            lane,
+            vector
+                .wrapping_add(scalar)
+                .wrapping_add_signed(op.memory.offset),
+        )
+    }
+}
+
+impl Mode for Lds {
+    const LINEAR_DWORDS: Option<usize> = Some(1);
+
+    #[inline(always)]
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location {
+        Location::Lds(
+            op.sources[0]
+                .narrow(wave.registers, lane)
+                .wrapping_add_signed(op.memory.offset),
+        )
+    }
+}
+
+impl Mode for Buffer {
+    const LINEAR_DWORDS: Option<usize> = None;
+
+    fn locate(wave: &Wave, op: &Op, lane: usize) -> Location {
+        let resource = Resource::at(wave, op.memory.resource.into());
+        let [vector, scalar, index] = op.sources.map(|source| source.narrow(wave.registers, lane));
+        let offset = vector.wrapping_add_signed(op.memory.offset);
+        let index = u64::from(index) + if resource.adds_lane { lane as u64 } else { 0 };
+        let (base, stride) = (
+            resource.base + u64::from(scalar),
+            u64::from(resource.stride),
+        );
+        if let Some(records) = resource.interleaved_records {
+            let start = base + index / records * records * stride + index % records * 4;
+            return Location::Interleaved {
+                start,
+                offset,
+                pitch: 4 * records as u32,
+            };
+        }
+        let is_structured = stride != 0 && (resource.adds_lane || op.sources[2].index() != ZERO);
+        let room = if !is_structured {
+            resource
+                .records
+                .saturating_sub(scalar)
+                .saturating_sub(offset)
+        } else if index < resource.records.into() {
+            u32::MAX
+        } else {
+            0
+        };
+        Location::Bounded {
+            address: base + index * stride + u64::from(offset),
+            room,
+        }
+    }
+}
+
+fn private(wave: &Wave, lane: usize, offset: u32) -> Location {
+    Location::Interleaved {
+        start: wave.pair(FLAT_SCRATCH).wrapping_add(4 * lane as u64),
+        offset,
+        pitch: 4 * WAVE_SIZE as u32,
+    }
+}
+
+/// A buffer descriptor.
+pub(super) struct Resource {
+    pub base: u64,
+    pub stride: u32,
+    pub records: u32,
+    adds_lane: bool,
+    /// In a swizzled buffer, how many records have their words interleaved.
+    interleaved_records: Option<u64>,
+}
+
+impl Resource {
+    pub fn at(wave: &Wave, index: usize) -> Self {
+        let [low, high, records, flags] = std::array::from_fn(|word| wave.registers[index + word]);
+        Self {
+            base: join(low, field(high, 0, 16)),
+            stride: field(high, 16, 14),
+            records,
+            adds_lane: bit(flags, 23),
+            interleaved_records: bit(high, 31).then_some(8 << field(flags, 21, 2)),
+        }
+    }
+}

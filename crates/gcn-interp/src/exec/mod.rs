@@ -1,0 +1,201 @@
+//! Executing instructions: each becomes an [`Op`], which names the function that runs it.
+
+pub mod address;
+pub mod cross_lane;
+pub mod dense;
+mod location;
+pub mod modified;
+pub mod scalar;
+pub mod scalar_memory;
+pub mod transfer;
+pub mod vector;
+
+use crate::integer::{halves, join};
+use crate::operation::Operands;
+use crate::registers::{EXEC, Row, SCC, Source, VCC, ZERO};
+use crate::table::Transfer;
+use crate::{Memory, StopReason, WAVE_SIZE};
+
+pub type Handler = fn(&mut Wave, &Op) -> Flow;
+
+/// An instruction with its operands resolved. Registers are indices into [`Wave::registers`],
+/// and were checked against its size.
+pub struct Op {
+    pub execute: Handler,
+    pub sources: [Source; 3],
+    pub dest: u16,
+    pub flag_in: u16,
+    pub flag_out: u16,
+    /// The instruction's size in bytes.
+    pub size: u8,
+    /// How many instructions of its trace have run when it has.
+    pub retired: u8,
+    /// The address of the next instruction.
+    pub next_pc: u64,
+    pub memory: MemoryOperands,
+    pub modified: Option<Box<modified::Modified>>,
+}
+
+pub struct MemoryOperands {
+    pub transfer: &'static Transfer,
+    pub offset: i32,
+    pub data: [u16; 2],
+    /// A buffer's descriptor.
+    pub resource: u16,
+    /// Whether an atomic writes the old value to its destination.
+    pub returns: bool,
+}
+
+impl Op {
+    pub fn new(execute: Handler, next_pc: u64, size: u8, retired: u8) -> Self {
+        let unused = ZERO as u16;
+        Self {
+            execute,
+            sources: [Source::constant(0); 3],
+            dest: unused,
+            flag_in: unused,
+            flag_out: unused,
+            size,
+            retired,
+            next_pc,
+            memory: MemoryOperands {
+                transfer: &Transfer::Fence,
+                offset: 0,
+                data: [unused; 2],
+                resource: unused,
+                returns: false,
+            },
+            modified: None,
+        }
+    }
+
+    pub fn pc(&self) -> u64 {
+        self.next_pc.wrapping_sub(self.size.into())
+    }
+}
+
+/// What a wave does after an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// It goes to [`Wave::pc`].
+    Jump,
+    Sleep,
+    Barrier,
+    End,
+    InvalidateCode,
+    /// It failed, for the reason in [`Wave::failure`].
+    Stop,
+}
+
+/// The running wave, and all that it can reach.
+pub struct Wave<'a> {
+    pub registers: &'a mut [u32],
+    pub lds: &'a mut [u8],
+    pub memory: &'a mut dyn Memory,
+    pub workspace: &'a mut dense::Workspace,
+    pub pc: u64,
+    pub failure: Option<StopReason>,
+}
+
+impl Wave<'_> {
+    #[inline(always)]
+    pub fn pair(&self, index: usize) -> u64 {
+        let words = &self.registers[index..index + 2];
+        join(words[0], words[1])
+    }
+
+    #[inline(always)]
+    pub fn set_pair(&mut self, index: usize, value: u64) {
+        self.registers[index..index + 2].copy_from_slice(&halves(value));
+    }
+
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        self.pair(EXEC)
+    }
+
+    #[inline(always)]
+    pub fn vcc(&self) -> u64 {
+        self.pair(VCC)
+    }
+
+    #[inline(always)]
+    pub fn scc(&self) -> bool {
+        self.registers[SCC] != 0
+    }
+
+    /// Writes one lane of a vector register, or of a pair of them.
+    #[inline(always)]
+    fn set_lane(&mut self, index: usize, lane: usize, dwords: u8, value: u64) {
+        let [low, high] = halves(value);
+        self.registers[index + lane] = low;
+        if dwords == 2 {
+            self.registers[index + WAVE_SIZE + lane] = high;
+        }
+    }
+
+    #[inline(always)]
+    fn operands<'a>(&'a self, op: &'a Op, lane: usize, flag: bool) -> LaneOperands<'a> {
+        LaneOperands {
+            registers: self.registers,
+            sources: &op.sources,
+            lane,
+            flag,
+        }
+    }
+
+    #[cold]
+    pub fn stop(&mut self, reason: impl Into<StopReason>) -> Flow {
+        self.failure = Some(reason.into());
+        Flow::Stop
+    }
+
+    #[inline(always)]
+    fn proceed(&mut self, result: Result<(), impl Into<StopReason>>) -> Flow {
+        match result {
+            Ok(()) => Flow::Next,
+            Err(reason) => self.stop(reason),
+        }
+    }
+}
+
+#[inline(always)]
+fn row(registers: &[u32], index: usize) -> &Row {
+    &registers.as_chunks().0[index / WAVE_SIZE]
+}
+
+#[inline(always)]
+fn row_mut(registers: &mut [u32], index: usize) -> &mut Row {
+    &mut registers.as_chunks_mut().0[index / WAVE_SIZE]
+}
+
+/// One lane's operands, read from the registers on demand.
+struct LaneOperands<'a> {
+    registers: &'a [u32],
+    sources: &'a [Source; 3],
+    lane: usize,
+    flag: bool,
+}
+
+impl Operands for LaneOperands<'_> {
+    #[inline(always)]
+    fn narrow(&self, position: usize) -> u32 {
+        self.sources[position].narrow(self.registers, self.lane)
+    }
+
+    #[inline(always)]
+    fn wide(&self, position: usize) -> u64 {
+        self.sources[position].wide(self.registers, self.lane)
+    }
+
+    #[inline(always)]
+    fn flag(&self) -> bool {
+        self.flag
+    }
+
+    #[inline(always)]
+    fn lane(&self) -> u32 {
+        self.lane as u32
+    }
+}

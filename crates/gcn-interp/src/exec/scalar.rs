@@ -1,0 +1,84 @@
+//! Scalar ALU instructions and control flow.
+
+use super::{Flow, Op, Wave};
+use crate::StopReason;
+use crate::operation::Operation;
+use crate::registers::{EXEC, EXECZ, SCC, VCCZ};
+
+#[inline(always)]
+pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) -> Flow {
+    let (value, scc) = function.apply(&wave.operands(op, 0, wave.scc()));
+    match const { F::SIGNATURE.result_dwords() } {
+        0 => {}
+        1 => wave.registers[usize::from(op.dest)] = value as u32,
+        _ => wave.set_pair(op.dest.into(), value),
+    }
+    if F::SIGNATURE.sets_flag {
+        wave.registers[SCC] = scc.into();
+    }
+    Flow::Next
+}
+
+pub fn nothing(_: &mut Wave, _: &Op) -> Flow {
+    Flow::Next
+}
+
+#[inline(always)]
+pub fn branch_if(taken: bool, wave: &mut Wave, op: &Op) -> Flow {
+    if !taken {
+        return Flow::Next;
+    }
+    let words = op.sources[0].narrow(wave.registers, 0) as i16;
+    wave.pc = op.next_pc.wrapping_add_signed(4 * i64::from(words));
+    Flow::Jump
+}
+
+pub fn call(wave: &mut Wave, op: &Op) -> Flow {
+    get_pc(wave, op);
+    branch_if(true, wave, op)
+}
+
+pub fn get_pc(wave: &mut Wave, op: &Op) -> Flow {
+    wave.set_pair(op.dest.into(), op.next_pc);
+    Flow::Next
+}
+
+pub fn set_pc(wave: &mut Wave, op: &Op) -> Flow {
+    wave.pc = op.sources[0].wide(wave.registers, 0) & !3;
+    Flow::Jump
+}
+
+pub fn swap_pc(wave: &mut Wave, op: &Op) -> Flow {
+    set_pc(wave, op);
+    get_pc(wave, op);
+    Flow::Jump
+}
+
+#[inline(always)]
+pub fn save_exec(wave: &mut Wave, op: &Op, combine: fn(u64, u64) -> u64) -> Flow {
+    let old = wave.exec();
+    let new = combine(op.sources[0].wide(wave.registers, 0), old);
+    wave.set_pair(op.dest.into(), old);
+    wave.set_pair(EXEC, new);
+    wave.registers[SCC] = (new != 0).into();
+    Flow::Next
+}
+
+pub fn trap(wave: &mut Wave, op: &Op) -> Flow {
+    wave.stop(StopReason::Trap(
+        op.sources[0].narrow(wave.registers, 0) as u8
+    ))
+}
+
+/// Runs before an instruction that has VCCZ or EXECZ as a source.
+pub fn derive_zero_flags(wave: &mut Wave, _: &Op) -> Flow {
+    wave.registers[VCCZ] = (wave.vcc() == 0).into();
+    wave.registers[EXECZ] = (wave.exec() == 0).into();
+    Flow::Next
+}
+
+/// Runs after a comparison, to make it a `v_cmpx`.
+pub fn copy_flags_to_exec(wave: &mut Wave, op: &Op) -> Flow {
+    wave.set_pair(EXEC, wave.pair(op.flag_out.into()));
+    Flow::Next
+}

@@ -1,0 +1,109 @@
+//! Vector ALU instructions with no modifiers but `abs` and `neg`.
+//!
+//! GCC runs most scalar code in one lane of the vector unit, so that case is compiled into each
+//! instruction's handler. A few lanes are done one by one, and many by [`dense`].
+
+use super::dense::{self, Sources};
+use super::{Flow, Op, Wave};
+use crate::integer::set_bits;
+use crate::operation::{Operands, Operation, Signature};
+use crate::registers::Row;
+
+/// Up to this many active lanes, visiting them beats computing all 64.
+const SPARSE_LANES: u32 = 3;
+
+/// A row's function, compiled for one lane and for all.
+pub struct LaneFunctions {
+    pub signature: Signature,
+    pub one: fn(&Values) -> (u64, bool),
+    /// Fills in the low and high words of the results, and returns the flags.
+    pub all: fn(&Sources, &mut [Row; 2]) -> u64,
+}
+
+/// One lane's operands, already read.
+pub struct Values {
+    pub sources: [u64; 3],
+    pub flag: bool,
+    pub lane: usize,
+}
+
+impl Operands for Values {
+    #[inline(always)]
+    fn narrow(&self, position: usize) -> u32 {
+        self.sources[position] as u32
+    }
+
+    #[inline(always)]
+    fn wide(&self, position: usize) -> u64 {
+        self.sources[position]
+    }
+
+    #[inline(always)]
+    fn flag(&self) -> bool {
+        self.flag
+    }
+
+    #[inline(always)]
+    fn lane(&self) -> u32 {
+        self.lane as u32
+    }
+}
+
+#[inline(always)]
+pub fn execute<Args, F: Operation<Args>>(
+    wave: &mut Wave,
+    op: &Op,
+    function: F,
+    lanes: &LaneFunctions,
+) -> Flow {
+    let exec = wave.exec();
+    if !exec.is_power_of_two() {
+        return execute_many(wave, op, lanes);
+    }
+    let lane = exec.trailing_zeros() as usize;
+    let flag = const { F::SIGNATURE.reads_flag() } && wave.pair(op.flag_in.into()) & exec != 0;
+    let (value, flag) = function.apply(&wave.operands(op, lane, flag));
+    let dwords = const { F::SIGNATURE.result_dwords() };
+    if dwords > 0 {
+        wave.set_lane(op.dest.into(), lane, dwords, value);
+    }
+    if F::SIGNATURE.sets_flag {
+        wave.set_pair(op.flag_out.into(), u64::from(flag) << lane);
+    }
+    Flow::Next
+}
+
+#[inline(never)]
+fn execute_many(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> Flow {
+    let exec = wave.exec();
+    let flags = if exec != u64::MAX && exec.count_ones() <= SPARSE_LANES {
+        execute_sparse(wave, op, lanes)
+    } else {
+        dense::execute(wave, op, lanes)
+    };
+    if lanes.signature.sets_flag {
+        wave.set_pair(op.flag_out.into(), flags & exec);
+    }
+    Flow::Next
+}
+
+fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> u64 {
+    let signature = &lanes.signature;
+    let (flags_in, mut flags_out) = (wave.pair(op.flag_in.into()), 0);
+    for lane in set_bits(wave.exec()) {
+        let sources = std::array::from_fn(|position| match signature.source_type(position) {
+            Some(ty) if ty.dwords() == 2 => op.sources[position].wide(wave.registers, lane),
+            _ => op.sources[position].narrow(wave.registers, lane).into(),
+        });
+        let (value, flag) = (lanes.one)(&Values {
+            sources,
+            flag: flags_in >> lane & 1 != 0,
+            lane,
+        });
+        if let Some(ty) = signature.result {
+            wave.set_lane(op.dest.into(), lane, ty.dwords(), value);
+        }
+        flags_out |= u64::from(flag) << lane;
+    }
+    flags_out
+}

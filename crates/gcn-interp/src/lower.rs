@@ -1,0 +1,164 @@
+//! From [`Instruction`]s to the [`Op`]s that execute them in one kernel's registers.
+
+use crate::WAVE_SIZE;
+use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
+use crate::exec::modified::Modified;
+use crate::exec::{Handler, Op, modified, scalar, scalar_memory, transfer};
+use crate::instruction::{Address, AluForm, Form, Instruction, MemoryForm, Operand, Place};
+use crate::registers::{self, Layout, Source};
+use crate::table::{Sequence, Transfer};
+
+/// The instruction names a vector register that the kernel does not have.
+pub struct OutOfRange;
+
+/// Appends the ops for `instruction`, which are made from `blank`. On failure it appends none.
+pub fn lower(
+    instruction: &Instruction,
+    layout: &Layout,
+    blank: &dyn Fn(Handler) -> Op,
+    ops: &mut Vec<Op>,
+) -> Result<Sequence, OutOfRange> {
+    let (op, sequence) = match &instruction.form {
+        Form::Alu(form) => (
+            alu(form, layout, blank(form.action.execute))?,
+            form.action.sequence,
+        ),
+        Form::Memory(form) => (
+            memory(form, layout, blank(memory_handler(form)))?,
+            Sequence::Continues,
+        ),
+    };
+    if sequence == Sequence::Vanishes {
+        return Ok(sequence);
+    }
+    if op
+        .sources
+        .iter()
+        .any(|source| [registers::VCCZ, registers::EXECZ].contains(&source.index()))
+    {
+        ops.push(blank(scalar::derive_zero_flags));
+    }
+    let flag_out = op.flag_out;
+    ops.push(op);
+    if matches!(&instruction.form, Form::Alu(form) if form.writes_exec) {
+        ops.push(Op {
+            flag_out,
+            ..blank(scalar::copy_flags_to_exec)
+        });
+    }
+    Ok(sequence)
+}
+
+fn alu(form: &AluForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRange> {
+    op.dest = index(form.dest, layout)?;
+    op.flag_in = index(form.flag_in, layout)?;
+    op.flag_out = index(form.flag_out, layout)?;
+    op.sources = sources(form.sources, layout)?;
+    let Some(lanes) = form.action.lanes else {
+        return Ok(op);
+    };
+    let modified = Modified::new(lanes, form.modifiers, layout.denormal_modes);
+    if modified.only_signs() {
+        for (position, (source, modifiers)) in op
+            .sources
+            .iter_mut()
+            .zip(form.modifiers.sources)
+            .enumerate()
+        {
+            if let Some(ty) = lanes.signature.source_type(position) {
+                *source = source.with_sign(modifiers.cleared_bits(ty), modifiers.flipped_bits(ty));
+            }
+        }
+    } else {
+        op.execute = modified::execute;
+        op.modified = Some(Box::new(modified));
+    }
+    Ok(op)
+}
+
+fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRange> {
+    let operands = match form.address {
+        Address::None => [None; 3],
+        Address::Scalar { base, offset } => [Some(base), offset, None],
+        Address::Flat(vector) | Address::Lds(vector) => [Some(vector), None, None],
+        Address::Global { vector, base } => [Some(vector), base, None],
+        Address::Scratch { vector, scalar } => [vector, scalar, None],
+        Address::Buffer {
+            resource,
+            index: record,
+            vector,
+            scalar,
+        } => {
+            op.memory.resource = index(Some(resource), layout)?;
+            [vector, Some(scalar), record]
+        }
+    };
+    op.sources = sources(operands, layout)?;
+    op.dest = index(form.dest, layout)?;
+    op.memory.transfer = form.transfer;
+    op.memory.offset = form.offset;
+    op.memory.returns = form.dest.is_some();
+    let first = index(form.data[0], layout)?;
+    let second = match (form.data[1], form.transfer) {
+        (
+            None,
+            &Transfer::Atomic {
+                bytes, operands: 2, ..
+            },
+        ) => {
+            let register_size = if matches!(form.address, Address::Scalar { .. }) {
+                1
+            } else {
+                WAVE_SIZE as u16
+            };
+            first + u16::from(bytes / 4) * register_size
+        }
+        (None, _) => first,
+        (operand, _) => index(operand, layout)?,
+    };
+    op.memory.data = [first, second];
+    Ok(op)
+}
+
+fn memory_handler(form: &MemoryForm) -> Handler {
+    let transfer = form.transfer;
+    match form.address {
+        Address::None if matches!(transfer, Transfer::Clock) => scalar_memory::clock,
+        Address::None => scalar_memory::fence,
+        Address::Scalar {
+            base: Operand { dwords: 4, .. },
+            ..
+        } => scalar_memory::through_buffer,
+        Address::Scalar { .. } => scalar_memory::through_pointer,
+        Address::Flat(_) => transfer::handler::<Flat>(transfer),
+        Address::Global { base: None, .. } => transfer::handler::<Global>(transfer),
+        Address::Global { .. } => transfer::handler::<Based>(transfer),
+        Address::Scratch { .. } => transfer::handler::<Scratch>(transfer),
+        Address::Lds(_) => transfer::handler::<Lds>(transfer),
+        Address::Buffer { .. } => transfer::handler::<Buffer>(transfer),
+    }
+}
+
+/// An absent source reads as zero.
+fn sources(operands: [Option<Operand>; 3], layout: &Layout) -> Result<[Source; 3], OutOfRange> {
+    let [a, b, c] = operands.map(|operand| match operand.map(|operand| operand.place) {
+        Some(Place::Inline { bits, .. } | Place::Literal { bits, .. }) => {
+            Ok(Source::constant(bits))
+        }
+        _ => Ok(Source::register(index(operand, layout)?.into())),
+    });
+    Ok([a?, b?, c?])
+}
+
+fn index(operand: Option<Operand>, layout: &Layout) -> Result<u16, OutOfRange> {
+    let Some(Operand { place, dwords }) = operand else {
+        return Ok(registers::ZERO as u16);
+    };
+    let index = match place {
+        Place::Scalar(code) => Some(registers::scalar(code)),
+        Place::Vector(number) => layout.vector(number as usize, dwords.into()),
+        Place::Accumulator(number) => layout.accumulator(number as usize, dwords.into()),
+        Place::Inline { .. } | Place::Literal { .. } => Some(registers::ZERO),
+    };
+    index.map(|index| index as u16).ok_or(OutOfRange)
+}

@@ -1,0 +1,173 @@
+//! A wave's registers: one array of words, so that any operand is an index into it.
+//!
+//! First come the scalar registers, numbered by their operand codes, then the read-only values,
+//! then one row of 64 words per vector register.
+
+use crate::instruction::code;
+use crate::integer::field;
+use crate::{Arch, KernelDescriptor, WAVE_SIZE};
+
+/// One vector register.
+pub type Row = [u32; WAVE_SIZE];
+
+pub const FLAT_SCRATCH: usize = code::FLAT_SCRATCH as usize;
+pub const VCC: usize = code::VCC as usize;
+pub const EXEC: usize = code::EXEC as usize;
+// Each of these takes two words, since it can be a 64-bit operand.
+pub const ZERO: usize = 128;
+pub const SCC: usize = 130;
+pub const VCCZ: usize = 132;
+pub const EXECZ: usize = 134;
+pub const SHARED_BASE: usize = 136;
+pub const SHARED_LIMIT: usize = 138;
+pub const PRIVATE_BASE: usize = 140;
+pub const PRIVATE_LIMIT: usize = 142;
+pub const FIRST_VGPR: usize = 3 * WAVE_SIZE;
+
+/// Everything about a kernel that the meaning of its instructions depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub arch: Arch,
+    /// How many vector registers can be named as VGPRs.
+    vgprs: usize,
+    /// The row of the first accumulation register.
+    first_accumulator: usize,
+    rows: usize,
+    /// Two bits for `f32`, then two for `f16` and `f64`: keep denormal inputs, keep results.
+    pub denormal_modes: u32,
+}
+
+impl Layout {
+    pub fn new(arch: Arch, descriptor: &KernelDescriptor) -> Self {
+        let granule = if arch >= Arch::Gfx90a { 8 } else { 4 };
+        let vgprs = (field(descriptor.rsrc1, 0, 6) as usize + 1) * granule;
+        let (first_accumulator, rows) = match arch {
+            Arch::Gfx900 | Arch::Gfx906 => (vgprs, vgprs),
+            // A second file of the same size.
+            Arch::Gfx908 => (vgprs, 2 * vgprs),
+            // The top part of the one file.
+            Arch::Gfx90a | Arch::Gfx942 => {
+                ((field(descriptor.rsrc3, 0, 6) as usize + 1) * 4, vgprs)
+            }
+        };
+        Self {
+            arch,
+            vgprs,
+            first_accumulator,
+            rows,
+            denormal_modes: field(descriptor.rsrc1, 16, 4),
+        }
+    }
+
+    /// The size of a wave's registers, in words.
+    pub fn words(&self) -> usize {
+        FIRST_VGPR + self.rows * WAVE_SIZE
+    }
+
+    /// The index of lane 0 of a VGPR, if the kernel has `count` of them from `number` on.
+    pub fn vector(&self, number: usize, count: usize) -> Option<usize> {
+        (number + count <= self.vgprs).then_some(FIRST_VGPR + number * WAVE_SIZE)
+    }
+
+    /// As [`Self::vector`], for accumulation registers.
+    pub fn accumulator(&self, number: usize, count: usize) -> Option<usize> {
+        let row = self.first_accumulator + number;
+        (row + count <= self.rows).then_some(FIRST_VGPR + row * WAVE_SIZE)
+    }
+}
+
+/// The index of a scalar operand that is not a constant.
+pub fn scalar(code: u32) -> usize {
+    match code {
+        code::VCCZ => VCCZ,
+        code::EXECZ => EXECZ,
+        code::SCC => SCC,
+        code::SHARED_BASE..=code::PRIVATE_LIMIT => {
+            SHARED_BASE + 2 * (code - code::SHARED_BASE) as usize
+        }
+        _ => code as usize,
+    }
+}
+
+/// A source operand, resolved so that registers and constants are read alike, without branches.
+#[derive(Clone, Copy)]
+pub struct Source {
+    index: u16,
+    /// 63 for a vector register, else 0.
+    lane_mask: u16,
+    /// The bits of the top word that `abs` leaves.
+    keep: u32,
+    /// What `neg` flips, or a constant's value.
+    flip: u64,
+}
+
+impl Source {
+    pub const fn constant(bits: u64) -> Self {
+        Self {
+            index: ZERO as u16,
+            lane_mask: 0,
+            keep: u32::MAX,
+            flip: bits,
+        }
+    }
+
+    pub fn register(index: usize) -> Self {
+        let lane_mask = if index >= FIRST_VGPR {
+            WAVE_SIZE as u16 - 1
+        } else {
+            0
+        };
+        Self {
+            index: index as u16,
+            lane_mask,
+            ..Self::constant(0)
+        }
+    }
+
+    /// Clears, then flips, the sign bit as given.
+    pub fn with_sign(self, clear: u64, flip: u64) -> Self {
+        Self {
+            keep: !((clear | clear >> 32) as u32),
+            flip: self.flip & !clear ^ flip,
+            ..self
+        }
+    }
+
+    pub fn index(&self) -> usize {
+        self.index.into()
+    }
+
+    pub fn is_vector(&self) -> bool {
+        self.lane_mask != 0
+    }
+
+    /// The index of one of its words in lane 0, and the masks to and and xor that word with.
+    #[inline(always)]
+    pub fn word(&self, dword: usize, is_top: bool) -> (usize, u32, u32) {
+        let index = self.index() + dword * (usize::from(self.lane_mask) + 1);
+        (
+            index,
+            if is_top { self.keep } else { u32::MAX },
+            (self.flip >> (32 * dword)) as u32,
+        )
+    }
+
+    #[inline(always)]
+    fn read(&self, registers: &[u32], lane: usize, dword: usize, is_top: bool) -> u32 {
+        let (index, keep, flip) = self.word(dword, is_top);
+        registers[index + (lane & usize::from(self.lane_mask))] & keep ^ flip
+    }
+
+    #[inline(always)]
+    pub fn narrow(&self, registers: &[u32], lane: usize) -> u32 {
+        self.read(registers, lane, 0, true)
+    }
+
+    #[inline(always)]
+    pub fn wide(&self, registers: &[u32], lane: usize) -> u64 {
+        crate::integer::join(
+            self.read(registers, lane, 0, false),
+            self.read(registers, lane, 1, true),
+        )
+    }
+}

@@ -1,0 +1,116 @@
+//! Whose turn it is among the waves of a work-group.
+
+use crate::integer::{ones, set_bits};
+
+/// How the waves of a work-group take turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Schedule {
+    /// Instructions in a turn, after which a wave is preempted at its next jump.
+    pub quantum: u32,
+    /// With a seed, the order and lengths of turns are pseudo-random, and differ between
+    /// groups. Without one, waves take equal turns in order.
+    pub seed: Option<u64>,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self {
+            quantum: 2000,
+            seed: None,
+        }
+    }
+}
+
+/// The waves' states, as masks with one bit per wave.
+pub struct Scheduler {
+    unfinished: u64,
+    at_barrier: u64,
+    /// Waves that have slept since any wave last did something else.
+    sleepers: u64,
+    next: u32,
+    quantum: u64,
+    random: Option<u64>,
+}
+
+impl Scheduler {
+    pub fn new(schedule: Schedule, group: [u32; 3], waves: usize) -> Self {
+        let random = schedule.seed.map(|seed| {
+            group
+                .into_iter()
+                .fold(seed, |state, id| mix(state) ^ u64::from(id))
+        });
+        Self {
+            unfinished: ones(waves as u32),
+            at_barrier: 0,
+            sleepers: 0,
+            next: 0,
+            quantum: schedule.quantum.max(1).into(),
+            random,
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.unfinished == 0
+    }
+
+    /// Picks a wave, and how many instructions it gets. Some wave must be unfinished.
+    pub fn next_turn(&mut self) -> (usize, u64) {
+        let runnable = self.runnable();
+        if let Some(state) = &mut self.random {
+            *state = mix(*state);
+            let choice = *state as u32 % runnable.count_ones();
+            return (
+                set_bits(runnable).nth(choice as usize).unwrap_or_default(),
+                1 + (*state >> 32) % (2 * self.quantum),
+            );
+        }
+        let later = runnable & !ones(self.next);
+        let wave = if later != 0 { later } else { runnable }.trailing_zeros();
+        self.next = wave + 1;
+        (wave as usize, self.quantum)
+    }
+
+    pub fn preempt(&mut self) {
+        self.sleepers = 0;
+    }
+
+    /// Returns whether every runnable wave has now slept, and if so starts counting again.
+    pub fn sleep(&mut self, wave: usize) -> bool {
+        self.sleepers |= 1 << wave;
+        let all_slept = self.sleepers == self.runnable();
+        if all_slept {
+            self.sleepers = 0;
+        }
+        all_slept
+    }
+
+    pub fn wait_at_barrier(&mut self, wave: usize) {
+        self.at_barrier |= 1 << wave;
+        self.open_barrier_if_complete();
+    }
+
+    pub fn finish(&mut self, wave: usize) {
+        self.unfinished &= !(1 << wave);
+        self.open_barrier_if_complete();
+    }
+
+    /// A barrier does not wait for waves that have ended.
+    fn open_barrier_if_complete(&mut self) {
+        self.sleepers = 0;
+        if self.runnable() == 0 {
+            self.at_barrier = 0;
+        }
+    }
+
+    fn runnable(&self) -> u64 {
+        self.unfinished & !self.at_barrier
+    }
+}
+
+/// One step of the SplitMix64 generator.
+fn mix(state: u64) -> u64 {
+    let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    state ^ state >> 31
+}
