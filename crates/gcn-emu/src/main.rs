@@ -1,0 +1,65 @@
+//! Runs a command with the emulated GPU driver preloaded.
+//!
+//! The command replaces this process, so its exit status, its signals and its process id are what
+//! the caller sees.
+
+#![forbid(unsafe_code)]
+
+mod options;
+mod preload;
+
+use std::fs::OpenOptions;
+use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::options::Options;
+
+// The statuses of `env` and `timeout`.
+const OWN_FAILURE: u8 = 125;
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+fn main() -> ExitCode {
+    let mut command = match prepare(&Options::parse()) {
+        Ok(command) => command,
+        Err(error) => {
+            eprintln!("gcn-emu: {error:#}");
+            return ExitCode::from(OWN_FAILURE);
+        }
+    };
+    let error = command.exec();
+    let program = command.get_program().display();
+    eprintln!("gcn-emu: cannot run {program}: {error}");
+    ExitCode::from(match error.kind() {
+        ErrorKind::NotFound => NOT_FOUND,
+        _ => CANNOT_RUN,
+    })
+}
+
+fn prepare(options: &Options) -> Result<Command> {
+    let (program, arguments) = options.command.split_first().context("no command")?;
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .env("GCN_EMU_MACHINE", options.machine()?)
+        .env("LD_PRELOAD", preload::list()?);
+    match &options.report {
+        Some(path) => command.env("GCN_EMU_REPORT", report_file(path)?),
+        None => command.env_remove("GCN_EMU_REPORT"),
+    };
+    Ok(command)
+}
+
+/// Creates the report now, so that a bad path is found before the run and not after it. Returns
+/// a path that stays right when the command changes directory.
+fn report_file(path: &Path) -> Result<PathBuf> {
+    let opened = OpenOptions::new().append(true).create(true).open(path);
+    opened
+        .and_then(|_| path::absolute(path))
+        .with_context(|| format!("cannot write the report {}", path.display()))
+}

@@ -1,0 +1,190 @@
+//! The command line, and the description of the machine that the library reads.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum, value_parser};
+
+const MAX_GPUS: u8 = 16;
+
+/// Models whose kernels run.
+const INTERPRETED: [&str; 5] = ["gfx900", "gfx906", "gfx908", "gfx90a", "gfx942"];
+/// Models that only move data.
+const RDNA: [&str; 15] = [
+    "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx1100",
+    "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
+];
+
+const EXAMPLE: &str = "\
+Example:
+  gcc -fopenmp -foffload-options=-march=gfx906 saxpy.c -o saxpy
+  gcn-emu --arch gfx906 --devices 2 -- ./saxpy
+
+The exit status is the command's; 125 if gcn-emu itself fails, 126 if the command cannot be
+run, and 127 if it is not found.";
+
+/// Runs a command on an emulated AMD GPU, beneath the installed ROCr.
+///
+/// It needs no GPU, kernel module or privileges. It does not choose an offload plugin;
+/// LD_LIBRARY_PATH does.
+#[derive(Debug, Parser)]
+#[command(version, after_help = EXAMPLE)]
+pub struct Options {
+    /// GPU model, or a list with one model for each GPU
+    ///
+    /// Kernels run on gfx900, gfx906, gfx908, gfx90a and gfx942. The RDNA models gfx1030 to
+    /// gfx1036, gfx1100 to gfx1103 and gfx1150 to gfx1153 move data and work with
+    /// --skip-kernels, but their instructions are not interpreted.
+    #[arg(long, value_name = "ARCH[,ARCH...]", value_delimiter = ',')]
+    #[arg(default_value = "gfx906", value_parser = model)]
+    arch: Vec<&'static str>,
+
+    /// Number of GPUs [default: one for each --arch]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(..=i64::from(MAX_GPUS)))]
+    devices: Option<u8>,
+
+    /// Compute units in each GPU; default team counts follow it
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = value_parser!(u8).range(1..=120))]
+    compute_units: u8,
+
+    /// Memory of each GPU, such as 512M or 16G; only what is used takes host memory
+    #[arg(long, value_name = "SIZE", default_value = "16G", value_parser = vram_size)]
+    vram: u64,
+
+    /// Most compute queues that a process can have on one GPU, ROCr's own included
+    #[arg(long, value_name = "N", default_value_t = 128)]
+    max_queues: u16,
+
+    /// Let the GPUs map each other's memory
+    #[arg(long)]
+    peer_access: bool,
+
+    /// Complete the program's kernels without running them, to time the host side
+    #[arg(long)]
+    skip_kernels: bool,
+
+    /// Start new GPU memory as zeros instead of junk
+    #[arg(long)]
+    zero_vram: bool,
+
+    /// How the GPU notices new work
+    #[arg(long, value_name = "HOW", value_enum, default_value_t = Doorbell::Poll)]
+    doorbell: Doorbell,
+
+    /// Most host threads that run kernels [default: the number of cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    host_threads: Option<u16>,
+
+    /// Vary the scheduling of waves and work-groups, to bring out races
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// Fail the Nth driver request of each process, counting from 1 and leaving out event waits
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    fail_request: Option<u64>,
+
+    /// Append a JSON line of counters to FILE for each process that opens the driver
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    /// Log driver requests, dispatches, copies and faults to standard error
+    #[arg(long)]
+    trace: bool,
+
+    /// The command to run, and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Doorbell {
+    /// A thread looks for it; safe with any program
+    Poll,
+    /// Submitting it raises SIGSEGV; quicker and steadier, but debuggers stop at each one
+    Trap,
+}
+
+impl Options {
+    /// The `name=value` words that tell the library what to emulate.
+    pub fn machine(&self) -> Result<String> {
+        let mut settings = vec![
+            format!("gpus={}", self.gpus()?.join(",")),
+            format!("compute-units={}", self.compute_units),
+            format!("vram={}", self.vram),
+            format!("max-queues={}", self.max_queues),
+            format!("peer-access={}", self.peer_access),
+            format!("skip-kernels={}", self.skip_kernels),
+            format!("zero-vram={}", self.zero_vram),
+            format!("trap-doorbells={}", self.doorbell == Doorbell::Trap),
+            format!("trace={}", self.trace),
+        ];
+        settings.extend(self.host_threads.map(|n| format!("host-threads={n}")));
+        settings.extend(self.seed.map(|n| format!("seed={n}")));
+        settings.extend(self.fail_request.map(|n| format!("fail-request={n}")));
+        Ok(settings.join(" "))
+    }
+
+    /// The model of each GPU.
+    fn gpus(&self) -> Result<Vec<&'static str>> {
+        let listed = self.arch.len();
+        let count = self.devices.map_or(listed, usize::from);
+        ensure!(
+            listed == 1 || listed == count,
+            "--arch lists {listed} GPUs, but --devices asks for {count}"
+        );
+        ensure!(
+            count <= MAX_GPUS.into(),
+            "--arch lists {listed} GPUs, but there can be at most {MAX_GPUS}"
+        );
+        Ok(self.arch.iter().copied().cycle().take(count).collect())
+    }
+}
+
+fn model(name: &str) -> Result<&'static str, String> {
+    let mut known = INTERPRETED.into_iter().chain(RDNA);
+    known.find(|&model| model == name).ok_or_else(|| {
+        let (interpreted, rdna) = (INTERPRETED.join(", "), RDNA.join(", "));
+        format!("choose one of {interpreted}; or, without running kernels, {rdna}")
+    })
+}
+
+/// Reads a number of bytes with an optional binary unit, and rounds it down to whole pages.
+fn vram_size(text: &str) -> Result<u64, &'static str> {
+    const PAGE: u64 = 4096;
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let (number, unit) = text.split_at(digits);
+    let shift = match unit.to_ascii_uppercase().as_str() {
+        "" | "B" => Some(0),
+        "K" | "KB" | "KIB" => Some(10),
+        "M" | "MB" | "MIB" => Some(20),
+        "G" | "GB" | "GIB" => Some(30),
+        "T" | "TB" | "TIB" => Some(40),
+        _ => None,
+    };
+    let (Ok(number), Some(shift)) = (number.parse::<u64>(), shift) else {
+        return Err("expected a whole number and K, M, G or T, such as 512M");
+    };
+    let bytes = number.saturating_mul(1 << shift);
+    match (1 << 20..=1 << 40).contains(&bytes) {
+        true => Ok(bytes / PAGE * PAGE),
+        false => Err("a GPU can have from 1M to 1T"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_binary_units() {
+        assert_eq!(vram_size("512M"), Ok(512 << 20));
+        assert_eq!(vram_size("2GiB"), Ok(2 << 30));
+        assert_eq!(vram_size("2048k"), Ok(2 << 20));
+        assert_eq!(vram_size("1048577"), Ok(1 << 20));
+        for bad in ["", "G", "1.5G", "-1G", "12X", "64", "99999999999T"] {
+            assert!(vram_size(bad).is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The machine to emulate, which `gcn-emu` describes in the environment.
+//!
+//! The variables are private to the two: they are built and installed together.
+
+use std::env;
+use std::ffi::CString;
+use std::os::unix::ffi::OsStringExt;
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use crate::gpu::{Gpu, MAX_GPUS, Model};
+use crate::os;
+
+/// The options of `gcn-emu`, whose `--help` explains them.
+#[derive(Debug)]
+pub struct Config {
+    pub models: Vec<Model>,
+    pub compute_units: u32,
+    pub vram: u64,
+    pub max_queues: usize,
+    pub peer_access: bool,
+    pub skip_kernels: bool,
+    pub zero_vram: bool,
+    pub trap_doorbells: bool,
+    pub trace: bool,
+    pub host_threads: Option<usize>,
+    pub seed: Option<u64>,
+    pub fail_request: Option<u64>,
+    pub report: Option<CString>,
+}
+
+impl Config {
+    /// This process's settings, read on first use.
+    pub fn get() -> &'static Self {
+        static CONFIG: OnceLock<Config> = OnceLock::new();
+        CONFIG.get_or_init(|| {
+            let settings = env::var("GCN_EMU_MACHINE").unwrap_or_default();
+            let mut config = Self::parse(&settings).unwrap_or_else(|setting| {
+                os::fatal(format_args!(
+                    "GCN_EMU_MACHINE holds `{setting}`, which this library does not understand; \
+                     use the gcn-emu that was installed with it"
+                ))
+            });
+            config.report =
+                env::var_os("GCN_EMU_REPORT").and_then(|path| CString::new(path.into_vec()).ok());
+            config
+        })
+    }
+
+    /// Reads `name=value` words. The error is the first bad one.
+    pub fn parse(settings: &str) -> Result<Self, &str> {
+        let mut config = Self {
+            models: Model::parse("gfx906").into_iter().collect(),
+            compute_units: 4,
+            vram: 16 << 30,
+            max_queues: 128,
+            peer_access: false,
+            skip_kernels: false,
+            zero_vram: false,
+            trap_doorbells: false,
+            trace: false,
+            host_threads: None,
+            seed: None,
+            fail_request: None,
+            report: None,
+        };
+        for setting in settings.split_whitespace() {
+            config.apply(setting).ok_or(setting)?;
+        }
+        Ok(config)
+    }
+
+    fn apply(&mut self, setting: &str) -> Option<()> {
+        fn parse<T: FromStr>(value: &str) -> Option<T> {
+            value.parse().ok()
+        }
+        let (name, value) = setting.split_once('=')?;
+        match name {
+            "gpus" => {
+                let models = value.split_terminator(',').map(Model::parse);
+                self.models = models.collect::<Option<_>>()?;
+            }
+            "compute-units" => self.compute_units = parse(value).filter(|&count| count > 0)?,
+            "vram" => self.vram = parse(value)?,
+            "max-queues" => self.max_queues = parse(value)?,
+            "peer-access" => self.peer_access = parse(value)?,
+            "skip-kernels" => self.skip_kernels = parse(value)?,
+            "zero-vram" => self.zero_vram = parse(value)?,
+            "trap-doorbells" => self.trap_doorbells = parse(value)?,
+            "trace" => self.trace = parse(value)?,
+            "host-threads" => self.host_threads = Some(parse(value).filter(|&count| count > 0)?),
+            "seed" => self.seed = Some(parse(value)?),
+            "fail-request" => self.fail_request = Some(parse(value)?),
+            _ => return None,
+        }
+        (self.models.len() <= MAX_GPUS).then_some(())
+    }
+
+    pub fn gpus(&self) -> impl Iterator<Item = Gpu> + use<> {
+        Gpu::first(self.models.len())
+    }
+
+    pub fn gpu_with_id(&self, id: u32) -> Option<Gpu> {
+        self.gpus().find(|gpu| gpu.id() == id)
+    }
+
+    pub fn model(&self, gpu: Gpu) -> Model {
+        self.models[gpu.index()]
+    }
+}
+
+/// Logs a line under `--trace`.
+macro_rules! trace {
+    ($($message:tt)*) => {
+        if $crate::config::Config::get().trace {
+            $crate::os::say(format_args!($($message)*));
+        }
+    };
+}
+pub(crate) use trace;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_setting_is_named() {
+        for bad in ["gpus=gfx803", "compute-units=0", "colour=red", "vram"] {
+            let settings = format!("seed=1 {bad} trace=true");
+            assert_eq!(Config::parse(&settings).unwrap_err(), bad);
+        }
+    }
+
+    #[test]
+    fn a_machine_may_have_no_gpu() {
+        assert_eq!(Config::parse("gpus=").unwrap().gpus().count(), 0);
+    }
+}

@@ -1,0 +1,349 @@
+//! The command processor: it starts the packets of an AQL queue in order, and completes each
+//! whenever it is done.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use gcn_interp::{Dispatch, KernelDescriptor};
+
+use super::control::{ControlBlock, ScratchGrant};
+use super::failure::{Failure, QueueError};
+use super::group::Group;
+use super::kernel::{Kernel, Seat, TakenSlots};
+use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, TYPE_INVALID};
+use super::scratch::Handshake;
+use super::signal::{self, Signal};
+use super::transfer::Transfer;
+use super::{Activity, Context, QueueLayout, blit, clock_at};
+use crate::config::trace;
+use crate::counters::COUNTERS;
+use crate::gpu::{LDS_APERTURE, SCRATCH_APERTURE};
+use crate::memory::{Bus, PageFault, Place};
+use crate::os;
+
+/// Packets started in one call, before other queues get their turn.
+const PACKETS_PER_TURN: usize = 16;
+/// Kernels of one queue that can run together.
+const MAX_KERNELS: usize = 32;
+/// Resident waves per compute unit. Hardware has 40 for all kernels; here each kernel has these.
+const WAVES_PER_COMPUTE_UNIT: u32 = 64;
+
+// Offsets in the header of the queue's save area.
+const EXCEPTION_WORD_ADDRESS: u64 = 24;
+const EXCEPTION_EVENT: u64 = 32;
+
+/// What is needed to complete a packet that has started.
+#[derive(Clone, Copy)]
+struct Ticket {
+    index: u64,
+    completion: Option<Signal>,
+    /// When it started, if the queue is being profiled.
+    started: Option<u64>,
+}
+
+pub struct AqlEngine {
+    layout: QueueLayout,
+    control: ControlBlock,
+    doorbell: &'static AtomicU64,
+    last_rung: u64,
+    // Packet indices, in ascending order.
+    /// The first packet whose slot is still in use.
+    read: u64,
+    /// The first packet that has not started.
+    next: u64,
+    /// The first packet that no doorbell has announced.
+    announced: u64,
+    kernels: Vec<(Ticket, Kernel)>,
+    /// Whether a work-group has ended since `kernels` was last looked at.
+    kernels_changed: bool,
+    blit: Option<(Ticket, Transfer)>,
+    handshake: Handshake,
+    taken_slots: TakenSlots,
+    wave_failure: Option<Failure>,
+}
+
+impl AqlEngine {
+    pub fn new(layout: QueueLayout, doorbell: &'static AtomicU64) -> Self {
+        // The first ring writes 0.
+        doorbell.store(u64::MAX, SeqCst);
+        Self {
+            layout,
+            control: ControlBlock::around(layout.read_pointer),
+            doorbell,
+            last_rung: u64::MAX,
+            read: 0,
+            next: 0,
+            announced: 0,
+            kernels: Vec::new(),
+            kernels_changed: false,
+            blit: None,
+            handshake: Handshake::default(),
+            taken_slots: TakenSlots::new(),
+            wave_failure: None,
+        }
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.doorbell.load(SeqCst) != self.last_rung
+            || self.next < self.announced
+            || self.kernels_changed
+            || self.blit.is_some()
+    }
+
+    /// Notes how a work-group of the packet with `index` ended.
+    pub fn end_group(&mut self, index: u64, seat: Seat, result: Result<(), Failure>) {
+        self.kernels_changed = true;
+        if let Err(failure) = result {
+            self.wave_failure.get_or_insert(failure);
+        } else if let Some((_, kernel)) = self.kernels.iter_mut().find(|it| it.0.index == index) {
+            kernel.release(seat, &mut self.taken_slots);
+        }
+    }
+
+    pub fn advance(&mut self, context: Context<'_>) -> Result<Activity, Failure> {
+        if let Some(failure) = self.wave_failure.take() {
+            return Err(failure);
+        }
+        self.hear_doorbell(context.bus)?;
+        for _ in 0..PACKETS_PER_TURN {
+            self.tend_kernels(context)?;
+            if let Some((ticket, transfer)) = &mut self.blit {
+                let ticket = *ticket;
+                if !transfer.step(context.bus)? {
+                    return Ok(Activity::Busy);
+                }
+                self.blit = None;
+                self.complete(context, ticket)?;
+            }
+            if let Some(activity) = self.start_next(context)? {
+                return Ok(activity);
+            }
+        }
+        Ok(Activity::Busy)
+    }
+
+    /// Tells ROCr of an error, by the route that it listens on.
+    pub fn report(&self, context: Context<'_>, error: QueueError) -> Result<(), PageFault> {
+        let (bus, save_area) = (context.bus, self.layout.save_area);
+        let (signal_value, exception) = error.encodings();
+        if context.device.exceptions_enabled.load(SeqCst) && save_area != 0 {
+            let word = bus.read_u64(save_area + EXCEPTION_WORD_ADDRESS)?;
+            let event = bus.read_u32(save_area + EXCEPTION_EVENT)?;
+            if word != 0 {
+                bus.atomic_u64(word)?.fetch_or(1 << (exception - 1), SeqCst);
+                signal::interrupt(context, event);
+                return Ok(());
+            }
+        }
+        (self.control.inactive_signal(bus)?).add(context, signal_value.cast_signed())
+    }
+
+    fn hear_doorbell(&mut self, bus: Bus<'_>) -> Result<(), PageFault> {
+        let rung = self.doorbell.load(SeqCst);
+        if rung != self.last_rung {
+            self.last_rung = rung;
+            // When producers race, a lower index can overwrite a higher one before we look. The
+            // write index covers both, and a packet that is not ready yet has an invalid header.
+            let written = bus.read_u64(self.layout.write_pointer)?;
+            self.announced = self.announced.max(written).max(rung.wrapping_add(1));
+        }
+        Ok(())
+    }
+
+    /// Completes the kernels that have finished, and fills the room that is left.
+    fn tend_kernels(&mut self, context: Context<'_>) -> Result<(), PageFault> {
+        if !std::mem::take(&mut self.kernels_changed) {
+            return Ok(());
+        }
+        while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
+            let (ticket, _) = self.kernels.remove(position);
+            self.complete(context, ticket)?;
+        }
+        for (_, kernel) in &mut self.kernels {
+            while let Some(seat) = kernel.admit(&mut self.taken_slots) {
+                let group = Group::new(Arc::clone(context.queue), &kernel.dispatch, seat);
+                context.device.workers.submit(context.device, group);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts the next packet, or says what the queue is waiting for.
+    fn start_next(&mut self, context: Context<'_>) -> Result<Option<Activity>, Failure> {
+        let bus = context.bus;
+        if self.next >= self.announced || matches!(self.handshake, Handshake::Lent(_)) {
+            return Ok(Some(Activity::Idle));
+        }
+        let slot = self.slot(self.next);
+        if self.handshake.awaits_runtime(bus, self.control)? || bus.read(slot)? == [TYPE_INVALID] {
+            return Ok(Some(Activity::Stalled));
+        }
+        let packet = Packet::decode(&bus.read(slot)?)?;
+        if packet.barrier && !self.kernels.is_empty() || self.kernels.len() == MAX_KERNELS {
+            return Ok(Some(Activity::Idle));
+        }
+        let ticket = Ticket {
+            index: self.next,
+            completion: packet.completion,
+            started: self.control.is_profiling(bus)?.then(os::now),
+        };
+        let is_ready = match &packet.body {
+            Body::Dispatch(dispatch) => return self.start_dispatch(context, ticket, dispatch),
+            Body::Barrier { signals, all } => barrier_is_open(bus, signals, *all)?,
+            Body::BarrierValue(condition) => match condition.signal {
+                Some(signal) => condition.is_met_by(signal.value(bus)?),
+                None => true,
+            },
+            &Body::Pm4 { address, words } => {
+                if invalidates_code(bus, address, words)? {
+                    context.device.invalidate_code();
+                }
+                true
+            }
+        };
+        if !is_ready {
+            return Ok(Some(Activity::Stalled));
+        }
+        self.next += 1;
+        self.complete(context, ticket)?;
+        Ok(None)
+    }
+
+    fn start_dispatch(
+        &mut self,
+        context: Context<'_>,
+        ticket: Ticket,
+        packet: &DispatchPacket,
+    ) -> Result<Option<Activity>, Failure> {
+        let (bus, gpu) = (context.bus, context.queue.gpu);
+        let descriptor = KernelDescriptor::parse(&bus.read(packet.kernel_object)?);
+        if let Some(transfer) = blit::recognise(bus, packet, &descriptor) {
+            trace!("{gpu}, queue {}: blit {transfer:x?}", context.queue.id);
+            COUNTERS.blits.add(1);
+            self.next += 1;
+            self.blit = Some((ticket, transfer));
+            return Ok(None);
+        }
+
+        let Some(scratch) = (self.handshake).claim(bus, self.control, ticket.index, packet)? else {
+            if !self.kernels.is_empty() {
+                return Ok(Some(Activity::Idle));
+            }
+            self.handshake.ask(context, self.control)?;
+            return Ok(Some(Activity::Stalled));
+        };
+        trace!("{gpu}, queue {}: {packet:x?}", context.queue.id);
+        COUNTERS.kernels.add(1);
+        match bus.place_of(packet.kernarg_address) {
+            Some(Place::Host) => COUNTERS.kernargs_in_host.add(1),
+            Some(Place::Vram(_)) => COUNTERS.kernargs_in_vram.add(1),
+            None => 0,
+        };
+        self.next += 1;
+        if context.device.config.skip_kernels {
+            self.complete(context, ticket)?;
+        } else {
+            let kernel = self.prepare(context, ticket.index, packet, descriptor, scratch)?;
+            self.kernels.push((ticket, kernel));
+            self.kernels_changed = true;
+        }
+        Ok(None)
+    }
+
+    fn prepare(
+        &self,
+        context: Context<'_>,
+        index: u64,
+        packet: &DispatchPacket,
+        descriptor: KernelDescriptor,
+        scratch: ScratchGrant,
+    ) -> Result<Kernel, Failure> {
+        let config = context.device.config;
+        let model = config.model(context.queue.gpu);
+        let arch = model.interpreted().ok_or_else(|| {
+            QueueError::IllegalInstruction.because(format_args!(
+                "the instructions of {model} are not interpreted; \
+                 run with --skip-kernels, or build for a gfx9 GPU and choose it with --arch"
+            ))
+        })?;
+        let dispatch = Dispatch {
+            arch,
+            kernel_object: packet.kernel_object,
+            descriptor,
+            workgroup_size: packet.workgroup_size,
+            grid_size: packet.grid_size,
+            private_segment_size: packet.private_segment_size,
+            group_segment_size: packet.group_segment_size,
+            kernarg_address: packet.kernarg_address,
+            packet_address: self.slot(index),
+            queue_address: self.control.address(),
+            dispatch_id: index,
+            scratch: scratch.memory,
+            shared_aperture: LDS_APERTURE,
+            private_aperture: SCRATCH_APERTURE,
+        };
+        dispatch.validate()?;
+        let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
+        Ok(Kernel::new(dispatch, scratch.slots, max_waves))
+    }
+
+    /// Completes a packet that is in neither `kernels` nor `blit` any more.
+    fn complete(&mut self, context: Context<'_>, ticket: Ticket) -> Result<(), PageFault> {
+        let bus = context.bus;
+        // Waves read their packet in the ring, so slots are given back only up to the oldest
+        // packet that is still running.
+        let running = [
+            self.kernels.first().map(|(ticket, _)| ticket.index),
+            self.blit.as_ref().map(|(ticket, _)| ticket.index),
+        ];
+        let read = running.into_iter().flatten().fold(self.next, u64::min);
+        for index in self.read..read {
+            bus.write(self.slot(index), &[TYPE_INVALID, 0])?;
+        }
+        self.read = read;
+        self.control.set_read_index(bus, read)?;
+        self.handshake
+            .release(context, self.control, ticket.index)?;
+
+        if let Some(signal) = ticket.completion {
+            if let Some(started) = ticket.started {
+                signal.stamp(bus, clock_at(started), clock_at(os::now()))?;
+            }
+            signal.add(context, -1)?;
+        }
+        context.device.expect_work();
+        Ok(())
+    }
+
+    fn slot(&self, index: u64) -> u64 {
+        self.layout.ring + index.wrapping_mul(PACKET_SIZE as u64) % self.layout.ring_size
+    }
+}
+
+fn barrier_is_open(bus: Bus<'_>, signals: &[Option<Signal>], all: bool) -> Result<bool, PageFault> {
+    let (mut open, mut closed) = (false, false);
+    for signal in signals.iter().flatten() {
+        match signal.value(bus)? {
+            0 => open = true,
+            _ => closed = true,
+        }
+    }
+    Ok(!closed || !all && open)
+}
+
+/// Whether PM4 commands invalidate the instruction cache, the only cache that is modelled.
+fn invalidates_code(bus: Bus<'_>, address: u64, words: u32) -> Result<bool, PageFault> {
+    const ACQUIRE_MEM: u32 = 0x58;
+    const INVALIDATE_INSTRUCTION_CACHE: u32 = 1 << 29;
+    let word = |index: u32| bus.read_u32(address + 4 * u64::from(index));
+    let mut index = 0;
+    while index < words {
+        let header = word(index)?;
+        if header >> 8 & 0xff == ACQUIRE_MEM && word(index + 1)? & INVALIDATE_INSTRUCTION_CACHE != 0
+        {
+            return Ok(true);
+        }
+        index += (header >> 16 & 0x3fff) + 2;
+    }
+    Ok(false)
+}

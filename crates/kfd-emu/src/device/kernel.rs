@@ -1,0 +1,137 @@
+//! A running kernel: which of its work-groups are resident, and which are yet to come.
+
+use std::sync::Arc;
+
+use gcn_interp::Dispatch;
+use rangemap::RangeSet;
+
+/// A work-group's place in its grid and in the queue's scratch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seat {
+    pub id: [u32; 3],
+    pub first_scratch_slot: u32,
+}
+
+/// The scratch slots of a queue that resident waves occupy.
+pub type TakenSlots = RangeSet<u32>;
+
+pub struct Kernel {
+    pub dispatch: Arc<Dispatch>,
+    /// The size of the queue's scratch in waves, if the kernel uses scratch.
+    scratch_slots: Option<u32>,
+    next_group: Option<[u32; 3]>,
+    resident: u32,
+    max_resident: u32,
+}
+
+impl Kernel {
+    /// Up to `max_waves` of its waves will be resident at a time.
+    pub fn new(dispatch: Dispatch, scratch_slots: u32, max_waves: u32) -> Self {
+        Self {
+            scratch_slots: (dispatch.private_segment_size != 0).then_some(scratch_slots),
+            next_group: (!dispatch.grid_size.contains(&0)).then_some([0; 3]),
+            resident: 0,
+            max_resident: (max_waves / dispatch.waves_per_group()).max(1),
+            dispatch: Arc::new(dispatch),
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.next_group.is_none() && self.resident == 0
+    }
+
+    /// Makes the next work-group resident, if there is one and it fits.
+    pub fn admit(&mut self, taken: &mut TakenSlots) -> Option<Seat> {
+        let id = (self.next_group).filter(|_| self.resident < self.max_resident)?;
+        let mut first_scratch_slot = 0;
+        if let Some(slots) = self.scratch_slots {
+            let waves = self.dispatch.waves_per_group();
+            let gap = (taken.gaps(&(0..slots))).find(|gap| gap.end - gap.start >= waves)?;
+            taken.insert(gap.start..gap.start + waves);
+            first_scratch_slot = gap.start;
+        }
+        self.resident += 1;
+        self.next_group = successor(id, self.dispatch.group_counts());
+        Some(Seat {
+            id,
+            first_scratch_slot,
+        })
+    }
+
+    /// Frees what a finished work-group had.
+    pub fn release(&mut self, seat: Seat, taken: &mut TakenSlots) {
+        self.resident -= 1;
+        if self.scratch_slots.is_some() {
+            let first = seat.first_scratch_slot;
+            taken.remove(first..first + self.dispatch.waves_per_group());
+        }
+    }
+}
+
+/// The group after `id`, with x running fastest.
+fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
+    let axis = (0..3).find(|&axis| id[axis] + 1 < counts[axis])?;
+    id[..axis].fill(0);
+    id[axis] += 1;
+    Some(id)
+}
+
+#[cfg(test)]
+mod tests {
+    use gcn_interp::{Arch, KernelDescriptor, Scratch};
+
+    use super::*;
+
+    fn dispatch(waves: u16, groups: [u32; 3], private_segment_size: u32) -> Dispatch {
+        Dispatch {
+            arch: Arch::Gfx906,
+            kernel_object: 0,
+            descriptor: KernelDescriptor::default(),
+            workgroup_size: [64 * waves, 1, 1],
+            grid_size: [groups[0] * 64 * u32::from(waves), groups[1], groups[2]],
+            private_segment_size,
+            group_segment_size: 0,
+            kernarg_address: 0,
+            packet_address: 0,
+            queue_address: 0,
+            dispatch_id: 0,
+            scratch: Scratch::default(),
+            shared_aperture: 0,
+            private_aperture: 0,
+        }
+    }
+
+    #[test]
+    fn every_group_runs_once_within_the_residency_limit() {
+        let mut taken = TakenSlots::new();
+        let mut kernel = Kernel::new(dispatch(2, [2, 3, 2], 0), 0, 10);
+        let mut ids = Vec::new();
+        while !kernel.is_finished() {
+            let seats: Vec<_> = std::iter::from_fn(|| kernel.admit(&mut taken)).collect();
+            assert_eq!(seats.len(), 5.min(12 - ids.len()));
+            for seat in seats {
+                ids.push(seat.id[0] + 2 * seat.id[1] + 6 * seat.id[2]);
+                kernel.release(seat, &mut taken);
+            }
+        }
+        assert_eq!(ids, Vec::from_iter(0..12));
+        assert!(Kernel::new(dispatch(1, [4, 0, 1], 0), 0, 10).is_finished());
+    }
+
+    #[test]
+    fn kernels_of_one_queue_never_share_a_scratch_slot() {
+        let mut taken = TakenSlots::new();
+        let mut small = Kernel::new(dispatch(3, [1, 1, 1], 16), 8, 100);
+        let mut large = Kernel::new(dispatch(4, [3, 1, 1], 16), 8, 100);
+        let first = small.admit(&mut taken).unwrap();
+        let second = large.admit(&mut taken).unwrap();
+        assert_eq!(
+            (first.first_scratch_slot, second.first_scratch_slot),
+            (0, 3)
+        );
+        small.release(first, &mut taken);
+        assert_eq!(large.admit(&mut taken), None, "no four slots in a row");
+        large.release(second, &mut taken);
+        assert_eq!(large.admit(&mut taken).unwrap().first_scratch_slot, 0);
+    }
+}

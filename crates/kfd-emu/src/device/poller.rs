@@ -1,0 +1,88 @@
+//! The thread that notices doorbells and changed signals, and carries out long copies.
+//!
+//! Ringing a doorbell is a plain store, so it has to be polled for. ROCr spins while it waits: on
+//! a busy machine a poller that yielded would lose whole time slices to it, so this one sleeps.
+//! It sleeps for a fraction of the time that the program has been quiet, which keeps both the
+//! added delay and the cost of an idle process small.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::{Activity, Device};
+use crate::os::{self, Errno};
+
+const SHORTEST_NAP: Duration = Duration::from_micros(15);
+/// A nap that is worth a system call to cut short.
+const LONG_NAP: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(5);
+const QUIET_TIME_PER_NAP: u32 = 8;
+
+#[derive(Default)]
+pub struct Poller {
+    thread: OnceLock<Result<Thread, Errno>>,
+    last_activity: AtomicU64,
+    in_long_nap: AtomicBool,
+    /// Asleep until woken, because every doorbell traps and no queue is stalled.
+    off_duty: AtomicBool,
+}
+
+impl Poller {
+    pub fn start(&self, device: &'static Device) -> Result<(), Errno> {
+        let spawn = || {
+            Ok(os::spawn("gcn-emu-queues", move || {
+                device.poller.poll(device)
+            })?)
+        };
+        self.thread.get_or_init(spawn).clone().map(drop)
+    }
+
+    /// Has the thread look at every queue now.
+    pub fn wake(&self) {
+        self.last_activity.store(os::now(), SeqCst);
+        self.unpark();
+    }
+
+    /// Makes sure that the thread is polling, at whatever pace.
+    pub fn attend(&self) {
+        if self.off_duty.load(SeqCst) {
+            self.unpark();
+        }
+    }
+
+    /// Brings the thread back to its fastest pace, if it is polling.
+    pub fn expect_work(&self) {
+        self.last_activity.store(os::now(), SeqCst);
+        if self.in_long_nap.load(SeqCst) && self.in_long_nap.swap(false, SeqCst) {
+            self.unpark();
+        }
+    }
+
+    fn unpark(&self) {
+        if let Some(Ok(thread)) = self.thread.get() {
+            thread.unpark();
+        }
+    }
+
+    fn poll(&self, device: &'static Device) {
+        loop {
+            // Set before looking, so that a queue which stalls behind our back wakes us.
+            self.off_duty.store(device.config.trap_doorbells, SeqCst);
+            match device.advance_all() {
+                Activity::Busy => self.last_activity.store(os::now(), SeqCst),
+                Activity::Idle if device.all_doorbells_trap() => thread::park(),
+                Activity::Idle | Activity::Stalled => self.nap(),
+            }
+        }
+    }
+
+    fn nap(&self) {
+        let quiet = os::now().saturating_sub(self.last_activity.load(SeqCst));
+        let nap = Duration::from_nanos(quiet) / QUIET_TIME_PER_NAP;
+        self.off_duty.store(false, SeqCst);
+        self.in_long_nap.store(nap >= LONG_NAP, SeqCst);
+        thread::park_timeout(nap.clamp(SHORTEST_NAP, LONGEST_NAP));
+        self.in_long_nap.store(false, SeqCst);
+    }
+}

@@ -1,0 +1,303 @@
+//! Events: how a GPU interrupts a thread that waits in the driver.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use rangemap::RangeSet;
+
+use crate::counters::COUNTERS;
+use crate::gpu::Gpu;
+use crate::memory::PageFault;
+use crate::os::Errno;
+
+/// A signal event's id is also its slot in the mailbox page. The driver keeps slot 0.
+const SIGNAL_IDS: Range<u32> = 1..4096;
+const OTHER_IDS: Range<u32> = 4096..u32::MAX;
+
+/// What raises an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventKind {
+    /// A change to an HSA signal.
+    Signal,
+    /// A page fault on any GPU.
+    MemoryFault,
+    /// Something that never happens here, such as a GPU reset.
+    Other,
+}
+
+/// One of the events that a thread waits for, and what the wait found.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    pub id: u32,
+    /// For a signal event, the age that the waiter saw last; 0 if it does not keep track.
+    pub age: u64,
+    /// For a memory event that was raised, the fault.
+    pub fault: Option<(Gpu, PageFault)>,
+}
+
+struct Event {
+    kind: EventKind,
+    /// Tells this event from an earlier one with the same id.
+    serial: u64,
+    auto_reset: bool,
+    raised: bool,
+    /// One more than the number of times that it was raised.
+    age: u64,
+    fault: Option<(Gpu, PageFault)>,
+    waiters: Vec<Arc<Condvar>>,
+}
+
+impl Event {
+    fn raise(&mut self) {
+        self.age += 1;
+        self.raised = !self.auto_reset || self.waiters.is_empty();
+        self.wake_waiters();
+    }
+
+    fn wake_waiters(&self) {
+        for waiter in &self.waiters {
+            waiter.notify_one();
+        }
+    }
+}
+
+/// The state of one event when a wait for it began.
+struct Start {
+    id: u32,
+    serial: u64,
+    /// The age to wait beyond, or `None` if the event had been raised already.
+    age: Option<u64>,
+}
+
+#[derive(Default)]
+struct Table {
+    events: HashMap<u32, Event>,
+    ids: RangeSet<u32>,
+    created: u64,
+}
+
+impl Table {
+    fn event(&mut self, id: u32) -> Result<&mut Event, Errno> {
+        self.events.get_mut(&id).ok_or(Errno::INVALID)
+    }
+
+    fn begin(&mut self, watch: &Watch) -> Result<Start, Errno> {
+        let event = self.event(watch.id)?;
+        let missed = event.kind == EventKind::Signal && watch.age != 0 && watch.age != event.age;
+        let ready = event.raised || missed;
+        event.raised &= !event.auto_reset;
+        Ok(Start {
+            id: watch.id,
+            serial: event.serial,
+            age: (!ready).then_some(event.age),
+        })
+    }
+
+    /// The event if it has been raised since `start`, or an error if it has been destroyed.
+    fn raised_since(&self, start: &Start) -> Result<Option<&Event>, Errno> {
+        match self.events.get(&start.id) {
+            Some(event) if event.serial == start.serial => {
+                Ok((start.age != Some(event.age)).then_some(event))
+            }
+            _ => Err(Errno(libc::EIO)),
+        }
+    }
+
+    fn satisfied(&self, starts: &[Start], all: bool) -> Result<bool, Errno> {
+        let mut raised = 0;
+        for start in starts {
+            raised += usize::from(self.raised_since(start)?.is_some());
+        }
+        Ok(raised == starts.len() || !all && raised > 0)
+    }
+}
+
+/// The events of a process.
+#[derive(Default)]
+pub struct Events {
+    /// Taken after any other lock.
+    table: Mutex<Table>,
+}
+
+impl Events {
+    /// Returns the new event's id.
+    pub fn create(&self, kind: EventKind, auto_reset: bool) -> Result<u32, Errno> {
+        let ids = match kind {
+            EventKind::Signal => SIGNAL_IDS,
+            EventKind::MemoryFault | EventKind::Other => OTHER_IDS,
+        };
+        let mut table = self.table.lock();
+        let id = table.ids.gaps(&ids).next().ok_or(Errno::NO_MEMORY)?.start;
+        table.ids.insert(id..id + 1);
+        table.created += 1;
+        let event = Event {
+            kind,
+            serial: table.created,
+            auto_reset,
+            raised: false,
+            age: 1,
+            fault: None,
+            waiters: Vec::new(),
+        };
+        table.events.insert(id, event);
+        COUNTERS.live_events.add(1);
+        Ok(id)
+    }
+
+    /// Destroys an event. Waits for it fail.
+    pub fn destroy(&self, id: u32) -> Result<(), Errno> {
+        let mut table = self.table.lock();
+        let event = table.events.remove(&id).ok_or(Errno::INVALID)?;
+        event.wake_waiters();
+        table.ids.remove(id..id + 1);
+        COUNTERS.live_events.subtract(1);
+        Ok(())
+    }
+
+    pub fn raise(&self, id: u32) -> Result<(), Errno> {
+        self.table.lock().event(id).map(Event::raise)
+    }
+
+    pub fn reset(&self, id: u32) -> Result<(), Errno> {
+        self.table.lock().event(id)?.raised = false;
+        Ok(())
+    }
+
+    /// Raises every memory event.
+    pub fn raise_fault(&self, gpu: Gpu, fault: PageFault) {
+        for event in self.table.lock().events.values_mut() {
+            if event.kind == EventKind::MemoryFault {
+                event.fault = Some((gpu, fault));
+                event.raise();
+            }
+        }
+    }
+
+    /// Waits until one of the events, or `all` of them, has been raised. False on a timeout.
+    pub fn wait(&self, watches: &mut [Watch], all: bool, timeout: Duration) -> Result<bool, Errno> {
+        let mut table = self.table.lock();
+        let starts = watches.iter().map(|watch| table.begin(watch));
+        let starts = starts.collect::<Result<Vec<_>, _>>()?;
+
+        if !timeout.is_zero() && !table.satisfied(&starts, all)? {
+            let deadline = Instant::now() + timeout;
+            let waiter = Arc::new(Condvar::new());
+            for start in &starts {
+                table.event(start.id)?.waiters.push(Arc::clone(&waiter));
+            }
+            while !waiter.wait_until(&mut table, deadline).timed_out()
+                && table.satisfied(&starts, all) == Ok(false)
+            {}
+            for start in &starts {
+                if let Ok(event) = table.event(start.id) {
+                    event.waiters.retain(|other| !Arc::ptr_eq(other, &waiter));
+                }
+            }
+        }
+
+        if !table.satisfied(&starts, all)? {
+            return Ok(false);
+        }
+        for (watch, start) in watches.iter_mut().zip(&starts) {
+            if let Some(event) = table.raised_since(start)? {
+                watch.fault = event.fault;
+                if event.kind == EventKind::Signal && watch.age != 0 {
+                    watch.age = event.age;
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(600);
+
+    fn watch(id: u32, age: u64) -> Watch {
+        let fault = None;
+        Watch { id, age, fault }
+    }
+
+    fn poll(events: &Events, watches: &mut [Watch], all: bool) -> bool {
+        events.wait(watches, all, Duration::ZERO).unwrap()
+    }
+
+    /// Waits on another thread, and runs `meanwhile` once that thread is blocked.
+    fn blocked_wait(events: &Events, id: u32, meanwhile: impl FnOnce()) -> Result<bool, Errno> {
+        thread::scope(|scope| {
+            let waiter = scope.spawn(|| events.wait(&mut [watch(id, 0)], false, LONG));
+            while events.table.lock().event(id).unwrap().waiters.is_empty() {
+                thread::yield_now();
+            }
+            meanwhile();
+            waiter.join().unwrap()
+        })
+    }
+
+    #[test]
+    fn an_event_raised_without_a_waiter_stays_set_until_it_is_seen_or_reset() {
+        let events = Events::default();
+        for auto_reset in [true, false] {
+            let id = events.create(EventKind::Signal, auto_reset).unwrap();
+            assert!(!poll(&events, &mut [watch(id, 0)], false));
+            events.raise(id).unwrap();
+            assert!(poll(&events, &mut [watch(id, 0)], false));
+            assert_eq!(poll(&events, &mut [watch(id, 0)], false), !auto_reset);
+            events.reset(id).unwrap();
+            assert!(!poll(&events, &mut [watch(id, 0)], false));
+        }
+    }
+
+    #[test]
+    fn an_age_reveals_an_event_that_another_waiter_consumed() {
+        let events = Events::default();
+        let id = events.create(EventKind::Signal, true).unwrap();
+        let raise = || events.raise(id).unwrap();
+        assert_eq!(blocked_wait(&events, id, raise), Ok(true));
+        assert!(!poll(&events, &mut [watch(id, 0)], false));
+
+        let mut aged = [watch(id, 1)];
+        assert!(poll(&events, &mut aged, false));
+        assert_eq!(aged[0].age, 2);
+        assert!(!poll(&events, &mut aged, false));
+    }
+
+    #[test]
+    fn waiting_for_all_needs_every_event() {
+        let events = Events::default();
+        let ids = [(); 2].map(|()| events.create(EventKind::Signal, false).unwrap());
+        let mut watches = ids.map(|id| watch(id, 0));
+        events.raise(ids[1]).unwrap();
+        assert!(poll(&events, &mut watches, false));
+        assert!(!poll(&events, &mut watches, true));
+        events.raise(ids[0]).unwrap();
+        assert!(poll(&events, &mut watches, true));
+    }
+
+    #[test]
+    fn destroying_an_event_fails_its_waiter_even_if_the_id_is_reused() {
+        let events = Events::default();
+        let id = events.create(EventKind::Signal, true).unwrap();
+        let replace = || {
+            events.destroy(id).unwrap();
+            assert_eq!(events.create(EventKind::Signal, true), Ok(id));
+        };
+        assert_eq!(blocked_wait(&events, id, replace), Err(Errno(libc::EIO)));
+    }
+
+    #[test]
+    fn signal_events_run_out_with_the_mailbox_slots() {
+        let events = Events::default();
+        let created = std::iter::from_fn(|| events.create(EventKind::Signal, true).ok());
+        assert_eq!(created.max(), Some(4095));
+        assert_eq!(events.create(EventKind::MemoryFault, true), Ok(4096));
+    }
+}

@@ -1,0 +1,141 @@
+//! The only code that dereferences the memory that GPUs use.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
+
+/// Bytes that stay accessible for `'a`, and that other threads may use at the same time.
+///
+/// An offset or length beyond the end is a bug in the caller, and panics.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    start: *mut u8,
+    length: usize,
+    memory: PhantomData<&'a [AtomicU8]>,
+}
+
+/// Loads `$bytes`, a whole number of `$atomic`s, from the suitably aligned `$from`.
+macro_rules! load_as {
+    ($atomic:ty, $from:expr, $bytes:expr) => {{
+        let (words, _) = $bytes.as_chunks_mut::<{ size_of::<$atomic>() }>();
+        for (index, word) in words.iter_mut().enumerate() {
+            // SAFETY: `Span::at` has checked the bounds, and the caller the alignment.
+            let source = unsafe { &*$from.cast::<$atomic>().add(index) };
+            *word = source.load(Relaxed).to_le_bytes();
+        }
+    }};
+}
+
+/// Stores `$bytes`, a whole number of `$atomic`s, at the suitably aligned `$to`.
+macro_rules! store_as {
+    ($atomic:ty, $integer:ty, $to:expr, $bytes:expr) => {{
+        let (words, _) = $bytes.as_chunks::<{ size_of::<$atomic>() }>();
+        for (index, word) in words.iter().enumerate() {
+            // SAFETY: `Span::at` has checked the bounds, and the caller the alignment.
+            let target = unsafe { &*$to.cast::<$atomic>().add(index) };
+            target.store(<$integer>::from_le_bytes(*word), Relaxed);
+        }
+    }};
+}
+
+impl<'a> Span<'a> {
+    pub const EMPTY: Self = Self {
+        start: ptr::dangling_mut(),
+        length: 0,
+        memory: PhantomData,
+    };
+
+    /// # Safety
+    /// The bytes stay readable for `'a`, and writable too if the span is written.
+    pub unsafe fn new(address: usize, length: usize) -> Self {
+        Self {
+            start: ptr::with_exposed_provenance_mut(address),
+            length,
+            memory: PhantomData,
+        }
+    }
+
+    pub fn len(self) -> usize {
+        self.length
+    }
+
+    /// The `length` bytes from `offset` on.
+    pub fn part(self, offset: usize, length: usize) -> Self {
+        let start = self.at(offset, length);
+        Self {
+            start,
+            length,
+            ..self
+        }
+    }
+
+    #[inline]
+    fn at(self, offset: usize, length: usize) -> *mut u8 {
+        assert!(length <= self.length && offset <= self.length - length);
+        self.start.wrapping_add(offset)
+    }
+
+    /// Loads with acquire ordering, in the widest units that position and length allow.
+    #[inline]
+    pub fn read(self, offset: usize, bytes: &mut [u8]) {
+        let from = self.at(offset, bytes.len());
+        match (bytes.len(), (from.addr() | bytes.len()).trailing_zeros()) {
+            // The commonest lengths get their own arms, in which the loop disappears.
+            (4, 2..) => load_as!(AtomicU32, from, bytes[..4]),
+            (8, 3..) => load_as!(AtomicU64, from, bytes[..8]),
+            (_, 3..) => load_as!(AtomicU64, from, bytes),
+            (_, 2) => load_as!(AtomicU32, from, bytes),
+            (_, 1) => load_as!(AtomicU16, from, bytes),
+            (_, 0) => load_as!(AtomicU8, from, bytes),
+        }
+        fence(Acquire);
+    }
+
+    /// Stores with release ordering, in the widest units that position and length allow.
+    #[inline]
+    pub fn write(self, offset: usize, bytes: &[u8]) {
+        let to = self.at(offset, bytes.len());
+        fence(Release);
+        match (bytes.len(), (to.addr() | bytes.len()).trailing_zeros()) {
+            (4, 2..) => store_as!(AtomicU32, u32, to, bytes[..4]),
+            (8, 3..) => store_as!(AtomicU64, u64, to, bytes[..8]),
+            (_, 3..) => store_as!(AtomicU64, u64, to, bytes),
+            (_, 2) => store_as!(AtomicU32, u32, to, bytes),
+            (_, 1) => store_as!(AtomicU16, u16, to, bytes),
+            (_, 0) => store_as!(AtomicU8, u8, to, bytes),
+        }
+    }
+
+    /// The word at `offset`, unless it is misaligned.
+    pub fn atomic_u32(self, offset: usize) -> Option<&'a AtomicU32> {
+        let word = self.at(offset, 4).cast::<AtomicU32>();
+        // SAFETY: the word is aligned and within the span.
+        word.is_aligned().then(|| unsafe { &*word })
+    }
+
+    /// The word at `offset`, unless it is misaligned.
+    pub fn atomic_u64(self, offset: usize) -> Option<&'a AtomicU64> {
+        let word = self.at(offset, 8).cast::<AtomicU64>();
+        // SAFETY: the word is aligned and within the span.
+        word.is_aligned().then(|| unsafe { &*word })
+    }
+
+    /// Overwrites the span with the start of `source`.
+    pub fn copy_from(self, source: Span<'_>) {
+        // SAFETY: both ranges are accessible. A program that changes one during the copy gets a
+        // mixture of bytes, as on hardware; we draw no conclusion from their values.
+        unsafe { ptr::copy(source.at(0, self.length), self.start, self.length) };
+    }
+
+    /// Repeats `pattern` from the start of the span to its end.
+    pub fn fill(self, pattern: [u8; 4]) {
+        for offset in (0..self.length & !3).step_by(4) {
+            // SAFETY: the four bytes are within the span. Races are as for `copy_from`.
+            unsafe { self.start.add(offset).cast::<[u8; 4]>().write(pattern) };
+        }
+        self.write(self.length & !3, &pattern[..self.length & 3]);
+    }
+}

@@ -1,0 +1,81 @@
+//! The pages behind a VRAM buffer.
+//!
+//! Hardware does not promise that new VRAM is zero, so here it reads as junk. The junk is written
+//! when a page is first used, since programs allocate far more heap and stack than they touch.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread;
+
+use super::span::Span;
+use crate::os::{self, Errno, Mapping, to_usize};
+
+/// Huge as an integer or a floating-point number, and invalid as a pointer.
+pub const JUNK: [u8; 4] = [0xcd; 4];
+
+const PAGE: usize = to_usize(os::PAGE);
+
+const UNTOUCHED: u8 = 0;
+const FILLING: u8 = 1;
+const IN_USE: u8 = 2;
+
+/// Device memory. The program has no pointer to these pages.
+pub struct Vram {
+    pages: Mapping,
+    length: usize,
+    /// The state of each page, or nothing if new pages are simply zero.
+    states: Box<[AtomicU8]>,
+}
+
+impl Vram {
+    /// `length` is a whole number of pages.
+    pub fn new(length: u64, zeroed: bool) -> Result<Self, Errno> {
+        let pages = Mapping::anonymous(length)?;
+        let length = to_usize(length);
+        let tracked = if zeroed { 0 } else { length / PAGE };
+        // SAFETY: zero is a valid `AtomicU8`, namely `UNTOUCHED`.
+        let states = unsafe { Box::new_zeroed_slice(tracked).assume_init() };
+        Ok(Self {
+            pages,
+            length,
+            states,
+        })
+    }
+
+    /// The bytes in `range`, ready for use. If the caller will `overwrite` them all, pages that
+    /// lie wholly inside need no junk.
+    pub fn span(&self, range: Range<usize>, overwrite: bool) -> Span<'_> {
+        // SAFETY: the mapping is readable and writable, and lives as long as `self`.
+        let whole = unsafe { Span::new(self.pages.address(), self.length) };
+        for (page, state) in self.states_of(&range) {
+            while state.load(Acquire) != IN_USE {
+                let claim = state.compare_exchange(UNTOUCHED, FILLING, Acquire, Acquire);
+                if claim.is_err() {
+                    thread::yield_now();
+                    continue;
+                }
+                if !(overwrite && range.start <= page && page + PAGE <= range.end) {
+                    whole.part(page, PAGE).fill(JUNK);
+                }
+                state.store(IN_USE, Release);
+            }
+        }
+        whole.part(range.start, range.len())
+    }
+
+    /// Whether `range` is known to hold only junk, without touching it.
+    pub fn is_untouched(&self, range: &Range<usize>) -> bool {
+        let untouched = |(_, state): (_, &AtomicU8)| state.load(Acquire) == UNTOUCHED;
+        !self.states.is_empty() && self.states_of(range).all(untouched)
+    }
+
+    /// The offset and state of each page that `range` touches.
+    fn states_of(&self, range: &Range<usize>) -> impl Iterator<Item = (usize, &AtomicU8)> {
+        let pages = range.start / PAGE..range.end.div_ceil(PAGE);
+        let states = self.states.get(pages.clone()).unwrap_or_default();
+        pages.map(|page| page * PAGE).zip(states)
+    }
+}

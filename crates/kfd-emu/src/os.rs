@@ -1,0 +1,204 @@
+//! The few things needed of the operating system that `std` does not offer.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_int};
+use std::fs::File;
+use std::io::{self, Cursor, Write};
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::panic::{self, AssertUnwindSafe};
+use std::{fmt, mem, process, ptr, thread};
+
+use crate::exports::next;
+
+/// The page size of host and GPU alike.
+pub const PAGE: u64 = 4096;
+
+/// Why a request failed, as the driver would say it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Errno(pub c_int);
+
+impl Errno {
+    pub const BAD_ADDRESS: Self = Self(libc::EFAULT);
+    pub const INVALID: Self = Self(libc::EINVAL);
+    pub const NO_MEMORY: Self = Self(libc::ENOMEM);
+
+    /// The calling thread's `errno`.
+    pub fn last() -> Self {
+        io::Error::last_os_error().into()
+    }
+
+    /// Makes this the calling thread's `errno`.
+    pub fn set(self) {
+        // SAFETY: the location is the calling thread's own.
+        unsafe { *libc::__errno_location() = self.0 };
+    }
+}
+
+impl From<io::Error> for Errno {
+    fn from(error: io::Error) -> Self {
+        Self(error.raw_os_error().unwrap_or(libc::EIO))
+    }
+}
+
+impl fmt::Display for Errno {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        io::Error::from_raw_os_error(self.0).fmt(f)
+    }
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "the host is 64-bit")]
+pub const fn to_usize(value: u64) -> usize {
+    value as usize
+}
+
+/// Nanoseconds on the monotonic clock, from which all the GPUs' clocks derive.
+pub fn now() -> u64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time) };
+    time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
+}
+
+/// The machine's online processors and its bytes of memory.
+pub fn machine_size() -> (u64, u64) {
+    // SAFETY: `sysconf` has no precondition.
+    let query = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(1);
+    (
+        query(libc::_SC_NPROCESSORS_ONLN),
+        query(libc::_SC_PHYS_PAGES) * PAGE,
+    )
+}
+
+/// Prints a line to standard error in one write, without locking or allocating.
+pub fn say(message: fmt::Arguments<'_>) {
+    let mut line = Cursor::new([b'\n'; 512]);
+    // Overflow only cuts the message short.
+    let _ = writeln!(line, "gcn-emu: {message}");
+    let length = to_usize(line.position());
+    // SAFETY: the first `length` bytes are within the buffer.
+    unsafe { libc::write(libc::STDERR_FILENO, line.get_ref().as_ptr().cast(), length) };
+}
+
+/// Ends the process because emulation cannot go on.
+pub fn fatal(message: fmt::Arguments<'_>) -> ! {
+    say(message);
+    process::abort()
+}
+
+/// Appends to a file in one write, so that the lines of several processes do not mix.
+pub fn append(path: &CStr, bytes: &[u8]) -> io::Result<()> {
+    let flags = libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT | libc::O_CLOEXEC;
+    // SAFETY: `path` is a C string, and a new descriptor has no other owner.
+    unsafe { own(libc::openat(libc::AT_FDCWD, path.as_ptr(), flags, 0o666)) }?.write_all(bytes)
+}
+
+/// A new, empty file that lives in memory.
+pub fn memory_file(name: &CStr) -> io::Result<File> {
+    // SAFETY: `name` is a C string, and a new descriptor has no other owner.
+    unsafe { own(libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC)) }
+}
+
+/// # Safety
+/// `descriptor` is negative, with `errno` set, or is open and owned by nothing else.
+unsafe fn own(descriptor: RawFd) -> io::Result<File> {
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the caller vouches for the descriptor.
+    Ok(unsafe { File::from_raw_fd(descriptor) })
+}
+
+/// The device and inode of the file behind a descriptor, if it is open.
+pub fn file_identity(descriptor: RawFd) -> Option<(u64, u64)> {
+    // SAFETY: `stat` is plain integers, and `fstat` accepts any descriptor.
+    unsafe {
+        let mut status: libc::stat = mem::zeroed();
+        (libc::fstat(descriptor, &raw mut status) == 0).then_some((status.st_dev, status.st_ino))
+    }
+}
+
+/// Starts a thread that takes none of the program's signals and has precise timers.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<thread::Thread> {
+    // SAFETY: both sets are valid, and the caller's mask is restored below.
+    let callers_mask = unsafe {
+        let (mut all, mut old) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&raw mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut old);
+        old
+    };
+    let spawned = thread::Builder::new().name(name.into()).spawn(|| {
+        // SAFETY: this only changes a scheduling parameter of the calling thread.
+        unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1_u64) };
+        // Were the thread merely to end, the program would wait for the GPU for ever.
+        if panic::catch_unwind(AssertUnwindSafe(body)).is_err() {
+            process::abort();
+        }
+    });
+    // SAFETY: the set is valid.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const callers_mask, ptr::null_mut()) };
+    spawned.map(|handle| handle.thread().clone())
+}
+
+/// Readable and writable pages of the emulator's own, hidden from children and core dumps.
+#[derive(Debug)]
+pub struct Mapping {
+    address: usize,
+    length: usize,
+}
+
+impl Mapping {
+    /// Zeroed pages that take no memory until they are touched.
+    pub fn anonymous(length: u64) -> Result<Self, Errno> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        Self::new(length, flags, -1, 0)
+    }
+
+    /// A view of part of `file`.
+    pub fn shared(file: &File, offset: u64, length: u64) -> Result<Self, Errno> {
+        Self::new(length, libc::MAP_SHARED, file.as_raw_fd(), offset)
+    }
+
+    fn new(length: u64, flags: c_int, file: RawFd, offset: u64) -> Result<Self, Errno> {
+        let (length, offset) = (to_usize(length), offset.cast_signed());
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: the kernel picks an unused address.
+        let start = unsafe { libc::mmap(ptr::null_mut(), length, protection, flags, file, offset) };
+        if start == libc::MAP_FAILED {
+            return Err(Errno::last());
+        }
+        let mapping = Self {
+            address: start.expose_provenance(),
+            length,
+        };
+        for advice in [libc::MADV_DONTFORK, libc::MADV_DONTDUMP] {
+            // SAFETY: the range is ours, and this advice leaves its contents alone.
+            unsafe { libc::madvise(start, length, advice) };
+        }
+        Ok(mapping)
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    fn start(&self) -> *mut libc::c_void {
+        ptr::with_exposed_provenance_mut(self.address)
+    }
+
+    /// Frees the file's pages behind a shared mapping. They read as zeros afterwards.
+    pub fn discard(&mut self) {
+        // SAFETY: the range is ours, and exclusively borrowed.
+        unsafe { libc::madvise(self.start(), self.length, libc::MADV_REMOVE) };
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is ours, and whatever points into it borrows the mapping.
+        unsafe { next::munmap()(self.start(), self.length) };
+    }
+}
