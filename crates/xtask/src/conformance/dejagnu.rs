@@ -18,11 +18,11 @@ pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
     let (directory, script) = tests[0].group.split_once('/').context("a script's path")?;
     let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
     fs::write(scratch.join("site.exp"), site_file(job, scratch)?)?;
-    fs::write(scratch.join("gcn-emu.exp"), include_str!("harness.exp"))?;
+    fs::write(scratch.join("unix.exp"), include_str!("harness.exp"))?;
     // Its status only repeats what the events say.
     let runtest = job
         .command("runtest")
-        .args(["--tool", "libgomp", "--target_board", "gcn-emu"])
+        .args(["--tool", "libgomp", "--target_board", "unix"])
         .args(["--directory", directory])
         .arg(format!("{script}={}", names.join(" ")))
         .current_dir(scratch)
@@ -196,7 +196,8 @@ impl<'a> Attempt<'a> {
             fail("prints the wrong output")
         } else if has(&["PASS", "XPASS"], " execution test") {
             Verdict::Pass
-        } else if has(&["PASS", "XFAIL"], "excess errors") && !has(&["UNTESTED"], "") {
+        } else if has(&["PASS", "XFAIL"], "excess errors") && !has(&["UNTESTED", "UNRESOLVED"], "")
+        {
             // On this target it is only compiled.
             Verdict::Excused
         } else {
@@ -235,7 +236,9 @@ mod tests {
         assert_eq!(verdict(events), Verdict::Pass.to_string());
         let events = "result\tPASS\ta.c execution test\nresult\tFAIL\ta.c output pattern test";
         assert_eq!(verdict(events), "prints the wrong output");
-        assert_eq!(verdict(""), "was not run");
+        let events =
+            "result\tPASS\ta.c (test for excess errors)\nresult\tUNRESOLVED\ta.c execution test";
+        assert_eq!(verdict(events), "was not run");
     }
 
     #[test]

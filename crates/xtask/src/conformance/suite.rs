@@ -153,7 +153,9 @@ fn libgomp_tests(top: &Path) -> Result<Vec<Test>> {
     for (directory, script) in LIBGOMP_DIRECTORIES {
         for name in sources_below(top, directory)? {
             let path = top.join(&name);
-            if !is_run_test(&files::read_lossy(&path)?) {
+            // A C file among the Fortran tests is a part of one of them.
+            let is_part = directory.contains("fortran") && name.ends_with(".c");
+            if is_part || !is_run_test(&files::read_lossy(&path)?) {
                 continue;
             }
             let usage = DeviceUsage::of(&with_includes(&path, INCLUDE_DEPTH));
