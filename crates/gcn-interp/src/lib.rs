@@ -20,6 +20,7 @@ mod code_cache;
 mod decode;
 mod descriptor;
 mod dispatch;
+mod display;
 mod exec;
 mod float;
 mod instruction;

@@ -88,6 +88,17 @@ impl Decoder {
         let (first, second) = (self.first, self.second()?);
         let row = self.find(&[DS], field(first, 17, 8))?;
         self.require(!bit(first, 16), "the global data share is not supported")?;
+        let is_swizzle = matches!(
+            row.action,
+            Transfer::CrossLane {
+                has_data: false,
+                ..
+            }
+        );
+        self.require(
+            !is_swizzle || field(first, 14, 2) != 3,
+            "rotating and FFT swizzles are not supported",
+        )?;
         let accumulator = self.arch >= Arch::Gfx90a && bit(first, 25);
         let (written, read) = register_counts(row.action, row.opcode & RETURNS != 0);
         Ok(MemoryForm {

@@ -239,10 +239,16 @@ impl Decoder {
 
     fn finish(&mut self, found: Found, fields: &Fields) -> Decoded<AluForm> {
         let mut row = found.row;
+        let is_extended = !matches!(fields.encoding, AluEncoding::Short | AluEncoding::Long);
+        let has_one_form =
+            row.action.lanes.is_none() || row.action.signature.result == Some(Type::Accumulator);
+        self.require(
+            !(has_one_form && is_extended),
+            "the instruction lacks this encoding",
+        )?;
         if row.action.lanes.is_none() {
-            let plain = matches!(fields.encoding, AluEncoding::Short | AluEncoding::Long);
             self.require(
-                plain && fields.modifiers == Modifiers::default(),
+                fields.modifiers == Modifiers::default(),
                 "the instruction cannot have modifiers",
             )?;
             // `v_swap_b32` writes its source.

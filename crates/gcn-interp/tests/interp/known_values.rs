@@ -1,0 +1,214 @@
+//! Runs the files in `cases/`. Each line is `before | instructions | after`.
+//!
+//! Instructions are separated by `;`. Before and after are lists of `place=value`, and whatever
+//! `after` does not list must be unchanged. A line `@gfx90a` sets the GPU for those below it.
+//!
+//! - Places: `s0`, `v0`, the pairs `S0` and `V0`, `scc`, `vcc`, `exec`, `carry` (VCC's bit in
+//!   each active lane), and `m8` or `M8` (4 or 8 bytes at that offset in the data).
+//! - Values: integers; floats, which take the place's size; `data+8`, `lds+8` and `private+8`,
+//!   which are flat addresses; `lane*4+8`; and `[1,2,_]` for the first lanes, `_` leaving one out.
+//!   `after` says nothing about the lanes that a list leaves out.
+//!
+//! Unless it sets `exec`, a case runs under masks that reach each of the vector executors.
+
+use gcn_interp::Arch;
+
+use crate::state::{Snippet, State};
+use crate::support::{DATA, PRIVATE_APERTURE, SHARED_APERTURE};
+
+const MASKS: [u64; 6] = [
+    1,
+    1 << 45,
+    1 << 63 | 2,
+    0x00ff_f0f0_0000_fffe,
+    u64::MAX >> 3,
+    u64::MAX,
+];
+/// How much of the data the cases can use.
+const CHECKED_BYTES: usize = 0x2000;
+
+/// A value in one lane, or `None` if a list leaves the lane out.
+fn evaluate(text: &str, is_pair: bool, lane: usize) -> Option<u64> {
+    if let Some(list) = text.strip_prefix('[') {
+        let item = list
+            .trim_end_matches(']')
+            .split(',')
+            .nth(lane)
+            .filter(|&item| item != "_")?;
+        return evaluate(item, is_pair, lane);
+    }
+    let factor = |text: &str| match text {
+        "lane" => lane as u64,
+        "data" => DATA,
+        "lds" => SHARED_APERTURE,
+        "private" => PRIVATE_APERTURE,
+        _ if text.starts_with("0x") => u64::from_str_radix(&text[2..], 16).unwrap(),
+        _ => text.parse::<i64>().map_or_else(
+            |_| {
+                if is_pair {
+                    text.parse::<f64>().unwrap().to_bits()
+                } else {
+                    text.parse::<f32>().unwrap().to_bits().into()
+                }
+            },
+            |integer| integer as u64,
+        ),
+    };
+    Some(
+        text.split('+')
+            .map(|term| term.split('*').map(factor).fold(1, u64::wrapping_mul))
+            .fold(0, u64::wrapping_add),
+    )
+}
+
+/// Makes the assignments in `text`. Vector registers change in `lanes` only, and where a list
+/// is silent they take their value from `fallback`.
+fn assign(text: &str, lanes: u64, fallback: &State, state: &mut State, data: &mut [u8]) {
+    for (place, value) in text
+        .split_whitespace()
+        .map(|assignment| assignment.split_once('=').unwrap())
+    {
+        let is_pair = place.starts_with(char::is_uppercase);
+        let dwords = 1 + usize::from(is_pair);
+        let uniform = || evaluate(value, is_pair, 0).unwrap();
+        match (place, place[1..].parse::<usize>()) {
+            ("scc", _) => state.scalars[State::SCC] = uniform() as u32,
+            ("vcc", _) => state.set_pair(State::VCC, uniform()),
+            ("exec", _) => state.set_pair(State::EXEC, uniform()),
+            ("carry", _) => state.set_pair(State::VCC, uniform() * lanes),
+            (_, Ok(n)) if place.starts_with('s') => state.scalars[n] = uniform() as u32,
+            (_, Ok(n)) if place.starts_with('S') => state.set_pair(n, uniform()),
+            (_, Ok(n)) if place.starts_with(['m', 'M']) => {
+                data[n..][..4 * dwords].copy_from_slice(&uniform().to_le_bytes()[..4 * dwords])
+            }
+            (_, Ok(n)) => {
+                for lane in (0..64).filter(|lane| lanes >> lane & 1 != 0) {
+                    for dword in 0..dwords {
+                        let word = evaluate(value, is_pair, lane)
+                            .map(|value| (value >> (32 * dword)) as u32);
+                        state.vectors[n + dword][lane] =
+                            word.unwrap_or(fallback.vectors[n + dword][lane]);
+                    }
+                }
+            }
+            _ => panic!("unknown place {place}"),
+        }
+    }
+}
+
+fn check(snippet: &mut Snippet, before: &str, after: &str, mask: u64) -> Result<(), String> {
+    let mut initial = State::new(mask);
+    initial.vectors = [[0xdead_beef; _]; _];
+    snippet.ram.data.fill(0);
+    assign(
+        before,
+        u64::MAX,
+        &initial.clone(),
+        &mut initial,
+        &mut snippet.ram.data,
+    );
+    let (mut expected, mut expected_data) =
+        (initial.clone(), snippet.ram.data[..CHECKED_BYTES].to_vec());
+    let found = snippet.try_run(&initial).map_err(|stop| stop.to_string())?;
+    let sets_exec = before.contains("exec=");
+    assign(
+        after,
+        if sets_exec { u64::MAX } else { mask },
+        &found,
+        &mut expected,
+        &mut expected_data,
+    );
+
+    let first_difference = |found: &[u32], expected: &[u32]| {
+        let index = found
+            .iter()
+            .zip(expected)
+            .position(|(found, expected)| found != expected)?;
+        Some((
+            index,
+            format!(
+                "is {:#x}, not {:#x}, with EXEC {mask:#x}",
+                found[index], expected[index]
+            ),
+        ))
+    };
+    if let Some((index, text)) = first_difference(&found.scalars, &expected.scalars) {
+        return Err(format!("scalar {index} {text}"));
+    }
+    if let Some((index, text)) = first_difference(
+        found.vectors.as_flattened(),
+        expected.vectors.as_flattened(),
+    ) {
+        return Err(format!("lane {} of v{} {text}", index % 64, index / 64));
+    }
+    let [found, expected] =
+        [&snippet.ram.data[..CHECKED_BYTES], &expected_data].map(crate::support::to_words);
+    first_difference(&found, &expected).map_or(Ok(()), |(index, text)| {
+        Err(format!("m{} {text}", 4 * index))
+    })
+}
+
+fn check_file(text: &str) {
+    let mut failures = Vec::new();
+    for section in text.split("\n@").skip(1) {
+        let mut lines = section
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let arch: Arch = lines.next().unwrap().parse().unwrap();
+        // An `abs` modifier is spelled with bars too, but has no spaces around it.
+        let cases: Vec<[&str; 3]> = lines
+            .map(|line| {
+                line.split(" | ")
+                    .collect::<Vec<_>>()
+                    .try_into()
+                    .expect(line)
+            })
+            .collect();
+        let sources: Vec<_> = cases
+            .iter()
+            .map(|[_, code, _]| code.replace(';', "\n"))
+            .collect();
+        let snippets = Snippet::many(
+            arch,
+            &sources.iter().map(String::as_str).collect::<Vec<_>>(),
+        );
+        for (mut snippet, [before, code, after]) in snippets.zip(cases) {
+            if let Err(problem) = MASKS
+                .into_iter()
+                .try_for_each(|mask| check(&mut snippet, before, after, mask))
+            {
+                failures.push(format!("{before} | {code}: {problem}"));
+            }
+        }
+    }
+    assert!(
+        text.contains("\n@") && failures.is_empty(),
+        "{}",
+        failures.join("\n")
+    );
+}
+
+#[test]
+fn scalar() {
+    check_file(include_str!("cases/scalar.txt"));
+}
+
+#[test]
+fn integer() {
+    check_file(include_str!("cases/integer.txt"));
+}
+
+#[test]
+fn float() {
+    check_file(include_str!("cases/float.txt"));
+}
+
+#[test]
+fn lanes() {
+    check_file(include_str!("cases/lanes.txt"));
+}
+
+#[test]
+fn memory() {
+    check_file(include_str!("cases/memory.txt"));
+}
