@@ -1,5 +1,6 @@
 //! Events: how a GPU interrupts a thread that waits in the driver.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,6 +17,15 @@ use crate::os::Errno;
 /// A signal event's id is also its slot in the mailbox page. The driver keeps slot 0.
 const SIGNAL_IDS: Range<u32> = 1..4096;
 const OTHER_IDS: Range<u32> = 4096..u32::MAX;
+
+thread_local! {
+    /// The table's clock when this thread's last wait ended.
+    ///
+    /// ROCr 5 keeps no ages, and has two threads wait for one event while it destroys a queue. If
+    /// one is preempted just before its wait, the other consumes the wake-up and both sleep for
+    /// ever. The emulator's own load on the cores makes that common, so it keeps an age for them.
+    static LAST_WAIT: Cell<u64> = const { Cell::new(0) };
+}
 
 /// What raises an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +56,16 @@ struct Event {
     raised: bool,
     /// One more than the number of times that it was raised.
     age: u64,
+    /// The table's clock when it was last raised, or 0 if it has been reset since.
+    raised_at: u64,
     fault: Option<(Gpu, PageFault)>,
     waiters: Vec<Arc<Condvar>>,
 }
 
 impl Event {
-    fn raise(&mut self) {
+    fn raise(&mut self, now: u64) {
         self.age += 1;
+        self.raised_at = now;
         self.raised = !self.auto_reset || self.waiters.is_empty();
         self.wake_waiters();
     }
@@ -76,17 +89,27 @@ struct Start {
 struct Table {
     events: HashMap<u32, Event>,
     ids: RangeSet<u32>,
-    created: u64,
+    /// Ticks whenever an event is created or raised.
+    clock: u64,
 }
 
 impl Table {
+    fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
     fn event(&mut self, id: u32) -> Result<&mut Event, Errno> {
         self.events.get_mut(&id).ok_or(Errno::INVALID)
     }
 
     fn begin(&mut self, watch: &Watch) -> Result<Start, Errno> {
         let event = self.event(watch.id)?;
-        let missed = event.kind == EventKind::Signal && watch.age != 0 && watch.age != event.age;
+        let missed = match (event.kind, watch.age) {
+            (EventKind::Signal, 0) => event.raised_at > LAST_WAIT.get(),
+            (EventKind::Signal, age) => age != event.age,
+            _ => false,
+        };
         let ready = event.raised || missed;
         event.raised &= !event.auto_reset;
         Ok(Start {
@@ -132,13 +155,13 @@ impl Events {
         let mut table = self.table.lock();
         let id = table.ids.gaps(&ids).next().ok_or(Errno::NO_MEMORY)?.start;
         table.ids.insert(id..id + 1);
-        table.created += 1;
         let event = Event {
             kind,
-            serial: table.created,
+            serial: table.tick(),
             auto_reset,
             raised: false,
             age: 1,
+            raised_at: 0,
             fault: None,
             waiters: Vec::new(),
         };
@@ -158,20 +181,26 @@ impl Events {
     }
 
     pub fn raise(&self, id: u32) -> Result<(), Errno> {
-        self.table.lock().event(id).map(Event::raise)
+        let mut table = self.table.lock();
+        let now = table.tick();
+        table.event(id).map(|event| event.raise(now))
     }
 
     pub fn reset(&self, id: u32) -> Result<(), Errno> {
-        self.table.lock().event(id)?.raised = false;
+        let mut table = self.table.lock();
+        let event = table.event(id)?;
+        (event.raised, event.raised_at) = (false, 0);
         Ok(())
     }
 
     /// Raises every memory event.
     pub fn raise_fault(&self, gpu: Gpu, fault: PageFault) {
-        for event in self.table.lock().events.values_mut() {
+        let mut table = self.table.lock();
+        let now = table.tick();
+        for event in table.events.values_mut() {
             if event.kind == EventKind::MemoryFault {
                 event.fault = Some((gpu, fault));
-                event.raise();
+                event.raise(now);
             }
         }
     }
@@ -198,6 +227,7 @@ impl Events {
             }
         }
 
+        LAST_WAIT.set(table.clock);
         if !table.satisfied(&starts, all)? {
             return Ok(false);
         }
@@ -257,11 +287,12 @@ mod tests {
     }
 
     #[test]
-    fn an_age_reveals_an_event_that_another_waiter_consumed() {
+    fn a_wake_up_that_another_waiter_consumed_is_not_lost() {
         let events = Events::default();
         let id = events.create(EventKind::Signal, true).unwrap();
         let raise = || events.raise(id).unwrap();
         assert_eq!(blocked_wait(&events, id, raise), Ok(true));
+        assert!(poll(&events, &mut [watch(id, 0)], false));
         assert!(!poll(&events, &mut [watch(id, 0)], false));
 
         let mut aged = [watch(id, 1)];

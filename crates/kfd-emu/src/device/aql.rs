@@ -171,7 +171,9 @@ impl AqlEngine {
     /// Starts the next packet, or says what the queue is waiting for.
     fn start_next(&mut self, context: Context<'_>) -> Result<Option<Activity>, Failure> {
         let bus = context.bus;
-        if self.next >= self.announced || matches!(self.handshake, Handshake::Lent(_)) {
+        // A producer may have claimed a slot that still holds a running packet.
+        let end = (self.announced).min(self.read + self.layout.ring_size / PACKET_SIZE as u64);
+        if self.next >= end || matches!(self.handshake, Handshake::Lent(_)) {
             return Ok(Some(Activity::Idle));
         }
         let slot = self.slot(self.next);

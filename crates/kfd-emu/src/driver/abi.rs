@@ -31,8 +31,6 @@ macro_rules! structures {
 }
 
 structures! {
-    /// For a request whose arguments do not matter here.
-    Ignored(4) { word: u32 }
     /// For a request that names one queue or event.
     Id(8) { id: u32, pad: u32 }
     Version(8) { major: u32, minor: u32 }

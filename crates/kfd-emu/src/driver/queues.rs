@@ -10,6 +10,8 @@ const TYPE_AQL: u32 = 2;
 const TYPE_SDMA_XGMI: u32 = 3;
 const TYPE_SDMA_ON_ENGINE: u32 = 4;
 
+const SMALLEST_RING: u64 = 1024;
+
 impl Driver {
     pub(super) fn create_queue(&'static self, queue: &mut abi::CreateQueue) -> Result<(), Errno> {
         let gpu = self.gpu(queue.gpu_id)?;
@@ -25,7 +27,7 @@ impl Driver {
             write_pointer: queue.write_pointer_address,
             save_area: queue.ctx_save_restore_address,
         };
-        if !layout.ring_size.is_power_of_two() {
+        if !layout.ring_size.is_power_of_two() || layout.ring_size < SMALLEST_RING {
             return Err(Errno::INVALID);
         }
         let is_mapped = self.device.memory.read(|space| {

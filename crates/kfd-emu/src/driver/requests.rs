@@ -16,34 +16,29 @@ const WAIT_EVENTS: u8 = 0x0c;
 
 /// A request's argument, with the promise that it and the arrays it points to are valid.
 struct Argument {
+    number: u8,
     address: u64,
     size: usize,
 }
 
 impl Argument {
-    /// Runs `handler` on the argument, and traces the outcome.
+    /// Runs `handler` on the argument.
     fn serve<T: Plain + Debug>(
         &self,
         handler: impl FnOnce(&mut T) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
-        let result = self.serve_quietly(handler);
-        if let Ok([argument]) = self.array::<T>(self.address, 1) {
-            match result {
-                Ok(()) => trace!("{argument:x?}"),
-                Err(errno) => trace!("{argument:x?}: {errno}"),
-            }
+        let argument = match self.array(self.address, 1)? {
+            [argument] if self.size >= size_of::<T>() => argument,
+            _ => return Err(Errno::INVALID),
+        };
+        let result = handler(argument);
+        match (self.number, result) {
+            // There can be thousands in a millisecond.
+            (WAIT_EVENTS, _) => {}
+            (number, Ok(())) => trace!("ioctl {number:#04x} {argument:x?}"),
+            (number, Err(errno)) => trace!("ioctl {number:#04x} {argument:x?}: {errno}"),
         }
         result
-    }
-
-    fn serve_quietly<T: Plain>(
-        &self,
-        handler: impl FnOnce(&mut T) -> Result<(), Errno>,
-    ) -> Result<(), Errno> {
-        match self.array(self.address, 1)? {
-            [argument] if self.size >= size_of::<T>() => handler(argument),
-            _ => Err(Errno::INVALID),
-        }
     }
 
     /// The argument itself, or an array that it points to. Each is asked for once at a time.
@@ -70,12 +65,13 @@ impl Driver {
         }
         let [number, ..] = request.to_le_bytes();
         let argument = Argument {
+            number,
             address: argument.expose_provenance() as u64,
             size: (request >> 16 & 0x3fff) as usize,
         };
         if number == WAIT_EVENTS {
             COUNTERS.event_waits.add(1);
-            return argument.serve_quietly(|wait: &mut abi::WaitEvents| {
+            return argument.serve(|wait: &mut abi::WaitEvents| {
                 self.wait_events(wait, argument.array(wait.events_ptr, wait.num_events)?)
             });
         }
@@ -85,14 +81,14 @@ impl Driver {
             COUNTERS.injected_failures.add(1);
             return Err(Errno::NO_MEMORY);
         }
-        let result = self.dispatch(number, &argument);
+        let result = self.dispatch(&argument);
         self.device.expect_work();
         result
     }
 
     /// Goes by the number alone, since the arguments' sizes differ between versions.
-    fn dispatch(&'static self, number: u8, argument: &Argument) -> Result<(), Errno> {
-        let device = &self.device;
+    fn dispatch(&'static self, argument: &Argument) -> Result<(), Errno> {
+        let (device, number) = (&self.device, argument.number);
         match number {
             0x01 => argument.serve(Self::get_version),
             0x02 => argument.serve(|queue| self.create_queue(queue)),
@@ -122,7 +118,7 @@ impl Driver {
             0x25 => argument.serve(|runtime| self.runtime_enable(runtime)),
             // Memory policy, scratch address, trap handler, VM and compute-unit mask: settings
             // for parts of the hardware that are not modelled.
-            0x04 | 0x11 | 0x13 | 0x15 | 0x1a => argument.serve(|_: &mut abi::Ignored| Ok(())),
+            0x04 | 0x11 | 0x13 | 0x15 | 0x1a => argument.serve(|_: &mut u32| Ok(())),
             _ => {
                 trace!("ioctl {number:#04x} is not emulated");
                 Err(Errno(libc::ENOTTY))
