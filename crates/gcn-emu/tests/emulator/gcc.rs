@@ -1,0 +1,124 @@
+//! The control: other people's programs, which know nothing of this project, work too.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{Run, System, built, source, succeed};
+
+const OFFLOAD_OUTPUT: &str = "sum 4498500\nlast 8994001, 0 on the host\n";
+
+fn offload(system: System, arch: &str, variant: &str) -> PathBuf {
+    let compiler = if system == System::Host {
+        "gcc-12"
+    } else {
+        "gcc-16"
+    };
+    built(&format!("offload-{compiler}-{arch}-{variant}"), |output| {
+        succeed(
+            system
+                .command(compiler)
+                .args(["-O2", "-fopenmp", "-no-pie", "-foffload=amdgcn-amdhsa"])
+                .args([
+                    format!("-foffload-options=-march={arch}"),
+                    format!("-D{variant}"),
+                ])
+                .args([&source("offload.c"), Path::new("-o"), output]),
+        );
+    })
+}
+
+fn assert_offloaded(run: &Run) {
+    assert_eq!((run.status, &*run.stdout), (0, OFFLOAD_OUTPUT), "{run:#?}");
+    assert!(run.counter("wave_instructions") > 0);
+}
+
+#[test]
+fn rocminfo_lists_mixed_gpus() {
+    for system in System::ALL {
+        let options = "--arch gfx900,gfx908,gfx90a,gfx1030 --compute-units 6 --vram 2G";
+        let run = system.emulate(options, &["rocminfo"]);
+        let lines = run.stdout.lines();
+        let lines: Vec<Vec<_>> = lines.map(|it| it.split_whitespace().collect()).collect();
+        let count = |wanted: &[&str]| lines.iter().filter(|it| it.starts_with(wanted)).count();
+        for name in ["gfx900", "gfx908", "gfx90a", "gfx1030"] {
+            assert_eq!(count(&["Name:", name]), 1, "{run:#?}");
+        }
+        assert!(count(&["Compute", "Unit:", "6"]) >= 4, "{run:#?}");
+        assert!(
+            count(&["Size:", "2097152(0x200000)", "KB"]) >= 4,
+            "{run:#?}"
+        );
+    }
+}
+
+#[test]
+fn the_plugin_of_gcc_12_offloads() {
+    let program = offload(System::Host, "gfx906", "MAPPED");
+    for options in ["", "--doorbell trap --seed 3 --compute-units 3"] {
+        assert_offloaded(&System::Host.emulate(options, &[&program]));
+    }
+}
+
+#[test]
+fn the_plugin_of_gcc_16_offloads_with_each_kind_of_memory() {
+    let variants = [
+        ("gfx9-4-generic", "MAPPED", "--arch gfx942"),
+        ("gfx90a", "MANAGED", "--arch gfx90a"),
+        ("gfx90a", "UNIFIED", "HSA_XNACK=1 --arch gfx90a"),
+    ];
+    for (arch, variant, options) in variants {
+        let run = System::Forky.emulate(options, &[offload(System::Forky, arch, variant)]);
+        assert_offloaded(&run);
+        let array_was_copied = run.counter("bytes_device_to_host") >= 3000 * 4;
+        assert_eq!(array_was_copied, variant == "MAPPED", "{run:#?}");
+    }
+}
+
+#[test]
+fn rdna_kernels_are_skipped_or_refused() {
+    let program = offload(System::Forky, "gfx10-3-generic", "MAPPED");
+    let skipped = System::Forky.emulate("--arch gfx1030 --skip-kernels", &[&program]);
+    assert_eq!(skipped.status, 0, "{skipped:#?}");
+    assert!(skipped.counter("kernels") >= 2);
+
+    let refused = System::Forky.emulate("--arch gfx1030", &[&program]);
+    let message = "the instructions of gfx1030 are not interpreted";
+    assert!(
+        refused.status != 0 && refused.stderr.contains(message),
+        "{refused:#?}"
+    );
+}
+
+#[test]
+fn the_gcn_run_of_gcc_12_runs_a_bare_program() {
+    // Debian ships no C compiler for the GPU, only the back end that offloading uses.
+    let back_end = || {
+        let mut command = Command::new("x86_64-linux-gnu-accel-amdgcn-amdhsa-gcc-12");
+        command.args(["-march=gfx906", "-O2"]);
+        command
+    };
+    let program = built("bare", |output| {
+        let (object, assembly) = (output.with_extension("o"), output.with_extension("s"));
+        succeed(
+            Command::new("gcc-12")
+                .args([
+                    "-O2",
+                    "-fno-pie",
+                    "-fopenmp",
+                    "-foffload=amdgcn-amdhsa",
+                    "-c",
+                ])
+                .args([&source("bare.c"), Path::new("-o"), &object]),
+        );
+        succeed(
+            back_end()
+                .args(["-xlto", "-foffload-abi=lp64", "-S"])
+                .args([&object, Path::new("-o"), &assembly]),
+        );
+        succeed(back_end().args([&assembly, Path::new("-o"), output]));
+    });
+    let gcn_run = Path::new("/usr/lib/gcc/x86_64-linux-gnu/12/accel/amdgcn-amdhsa/gcn-run");
+    let run = System::Host.emulate("", &[gcn_run, &program, Path::new("word")]);
+    let expected = (7, "2 arguments, the last word\n");
+    assert_eq!((run.status, &*run.stdout), expected, "{run:#?}");
+}

@@ -1,0 +1,8 @@
+//! `gcn-emu` as its users meet it: beneath each supported ROCr, with real programs.
+
+mod command;
+mod gcc;
+mod memory;
+mod process;
+mod queues;
+mod support;
