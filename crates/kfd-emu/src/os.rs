@@ -73,6 +73,17 @@ pub fn machine_size() -> (u64, u64) {
     )
 }
 
+/// The largest file that the process may make without being killed for it.
+pub fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: libc::RLIM_INFINITY,
+    };
+    // SAFETY: `limit` is valid for writing.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+    limit.rlim_cur
+}
+
 /// Prints a line to standard error in one write, without locking or allocating.
 pub fn say(message: fmt::Arguments<'_>) {
     let mut line = Cursor::new([b'\n'; 512]);

@@ -116,6 +116,12 @@ fn a_process_that_never_opens_the_driver_is_left_alone() {
 }
 
 #[test]
+fn a_limit_on_file_sizes_is_explained() {
+    let run = System::Host.emulate("", &["sh", "-c", "ulimit -f 1000; rocminfo"]);
+    assert!(run.stderr.contains("`ulimit -f`"), "{run:#?}");
+}
+
+#[test]
 fn every_option_and_counter_is_documented() {
     let manual = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/emulator.md");
     let manual = fs::read_to_string(manual).unwrap();

@@ -75,18 +75,11 @@ fn the_plugin_of_gcc_16_offloads_with_each_kind_of_memory() {
 }
 
 #[test]
-fn rdna_kernels_are_skipped_or_refused() {
+fn rdna_code_loads_and_its_kernels_can_be_skipped() {
     let program = offload(System::Forky, "gfx10-3-generic", "MAPPED");
     let skipped = System::Forky.emulate("--arch gfx1030 --skip-kernels", &[&program]);
     assert_eq!(skipped.status, 0, "{skipped:#?}");
     assert!(skipped.counter("kernels") >= 2);
-
-    let refused = System::Forky.emulate("--arch gfx1030", &[&program]);
-    let message = "the instructions of gfx1030 are not interpreted";
-    assert!(
-        refused.status != 0 && refused.stderr.contains(message),
-        "{refused:#?}"
-    );
 }
 
 #[test]

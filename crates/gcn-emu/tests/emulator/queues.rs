@@ -32,3 +32,11 @@ fn bad_waves_stop_their_queue_and_an_illegal_instruction_is_named() {
         assert_eq!(run.counter("queue_errors"), 3);
     }
 }
+
+#[test]
+fn an_rdna_gpu_says_that_it_runs_no_kernels() {
+    for run in passes("queues", "kernels_are_not_interpreted", "--arch gfx1030") {
+        let message = "the instructions of gfx1030 are not interpreted";
+        assert!(run.stderr.contains(message), "{run:#?}");
+    }
+}

@@ -10,7 +10,7 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// Turns a hang into a failure.
-const TIME_LIMIT: &str = "300";
+const TIME_LIMIT: &str = "120";
 
 /// The command, with a current library beside it.
 pub static GCN_EMU: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -78,6 +78,7 @@ impl System {
                 .env_remove("LD_LIBRARY_PATH")
                 .envs(variables.iter().filter_map(|it| it.split_once('='))),
         );
+        assert_ne!(run.status, 128 + libc::SIGKILL, "it hung: {run:#?}");
         let report = fs::read_to_string(report).unwrap();
         let parse = |line| serde_json::from_str(line).unwrap();
         run.reports = report.lines().map(parse).collect();

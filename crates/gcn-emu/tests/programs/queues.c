@@ -289,6 +289,21 @@ kernels_are_skipped (void)
   CHECK (counter ("kernels") == 1 && counter ("wave_instructions") == 0);
 }
 
+static void
+kernels_are_not_interpreted (void)
+{
+  start ();
+  expect_error ((hsa_kernel_dispatch_packet_t){
+                  .header = HSA_PACKET_TYPE_KERNEL_DISPATCH,
+                  .setup = 1,
+                  .workgroup_size_x = 1, .workgroup_size_y = 1, .workgroup_size_z = 1,
+                  .grid_size_x = 1, .grid_size_y = 1, .grid_size_z = 1,
+                  .kernel_object = (uintptr_t) shared_alloc (PAGE),
+                  .completion_signal = new_signal (),
+                },
+                HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION);
+}
+
 const struct test_case cases[] = {
   CASE (kernels_run_together),
   CASE (copies_overlap_kernels),
@@ -303,5 +318,6 @@ const struct test_case cases[] = {
   CASE (destroying_a_queue_stops_its_waves),
   CASE (queues_run_out_and_come_back),
   CASE (kernels_are_skipped),
+  CASE (kernels_are_not_interpreted),
   { NULL, NULL },
 };

@@ -9,7 +9,7 @@ use gcn_interp::{Dispatch, KernelDescriptor};
 use super::control::{ControlBlock, ScratchGrant};
 use super::failure::{Failure, QueueError};
 use super::group::Group;
-use super::kernel::{Kernel, Seat, TakenSlots};
+use super::kernel::{self, Kernel, Seat, TakenSlots};
 use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, TYPE_INVALID};
 use super::scratch::Handshake;
 use super::signal::{self, Signal};
@@ -285,6 +285,7 @@ impl AqlEngine {
             private_aperture: SCRATCH_APERTURE,
         };
         dispatch.validate()?;
+        kernel::check_registers(&dispatch)?;
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         Ok(Kernel::new(dispatch, scratch.slots, max_waves))
     }

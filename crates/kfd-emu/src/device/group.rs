@@ -23,7 +23,7 @@ const NAP_STEP: Duration = Duration::from_micros(20);
 /// The longest nap of a group that may be doing useful work between its sleeps.
 const SHORT_NAP: Duration = Duration::from_micros(200);
 /// The longest nap of a group that only reads memory.
-const LONG_NAP: Duration = Duration::from_millis(2);
+const LONG_NAP: Duration = Duration::from_millis(4);
 
 /// A worker's decoded instructions.
 #[derive(Default)]

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use gcn_interp::Dispatch;
+use gcn_interp::{Arch, Dispatch};
 use rangemap::RangeSet;
+
+use super::failure::{Failure, QueueError};
+
+const SIMDS_PER_COMPUTE_UNIT: u32 = 4;
 
 /// A work-group's place in its grid and in the queue's scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +72,25 @@ impl Kernel {
     }
 }
 
+/// Checks that one compute unit has the vector registers for a whole work-group.
+pub fn check_registers(dispatch: &Dispatch) -> Result<(), Failure> {
+    let (per_simd, granule) = match dispatch.arch >= Arch::Gfx90a {
+        true => (512, 8),
+        false => (256, 4),
+    };
+    let per_wave = ((dispatch.descriptor.rsrc1 & 63) + 1) * granule;
+    let (waves, room) = (
+        dispatch.waves_per_group(),
+        per_simd / per_wave * SIMDS_PER_COMPUTE_UNIT,
+    );
+    if waves > room {
+        return Err(QueueError::Registers.because(format_args!(
+            "a work-group has {waves} waves, but only {room} with {per_wave} VGPRs each fit"
+        )));
+    }
+    Ok(())
+}
+
 /// The group after `id`, with x running fastest.
 fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
     let axis = (0..3).find(|&axis| id[axis] + 1 < counts[axis])?;
@@ -78,7 +101,7 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
 
 #[cfg(test)]
 mod tests {
-    use gcn_interp::{Arch, KernelDescriptor, Scratch};
+    use gcn_interp::{KernelDescriptor, Scratch};
 
     use super::*;
 
@@ -116,6 +139,22 @@ mod tests {
         }
         assert_eq!(ids, Vec::from_iter(0..12));
         assert!(Kernel::new(dispatch(1, [4, 0, 1], 0), 0, 10).is_finished());
+    }
+
+    #[test]
+    fn the_register_file_limits_a_work_group() {
+        let limits = [
+            (Arch::Gfx906, 64 / 4, 16),
+            (Arch::Gfx906, 108 / 4, 8),
+            (Arch::Gfx90a, 136 / 8, 12),
+        ];
+        for (arch, granules, room) in limits {
+            for waves in [room, room + 1] {
+                let mut dispatch = dispatch(waves, [1, 1, 1], 0);
+                (dispatch.arch, dispatch.descriptor.rsrc1) = (arch, granules - 1);
+                assert_eq!(check_registers(&dispatch).is_ok(), waves == room);
+            }
+        }
     }
 
     #[test]

@@ -13,10 +13,11 @@ use std::time::Duration;
 use super::{Activity, Device};
 use crate::os::{self, Errno};
 
-const SHORTEST_NAP: Duration = Duration::from_micros(15);
+/// With shorter naps the thread uses up its share of a busy core, and is then woken late.
+const SHORTEST_NAP: Duration = Duration::from_micros(50);
 /// A nap that is worth a system call to cut short.
 const LONG_NAP: Duration = Duration::from_micros(100);
-const LONGEST_NAP: Duration = Duration::from_millis(5);
+const LONGEST_NAP: Duration = Duration::from_millis(20);
 const QUIET_TIME_PER_NAP: u32 = 8;
 
 #[derive(Default)]

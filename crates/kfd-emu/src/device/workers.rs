@@ -21,9 +21,16 @@ use crate::os;
 const SLICE: u64 = 32 * 1024;
 const SHORTEST_SEEDED_SLICE: u64 = 64;
 
+/// A group whose waves sleep. Its nap may end early, so that one wake-up serves many groups.
+struct Napping {
+    group: Group,
+    earliest: Instant,
+    latest: Instant,
+}
+
 struct State {
     ready: VecDeque<Group>,
-    napping: Vec<(Instant, Group)>,
+    napping: Vec<Napping>,
     threads: usize,
     /// Varies the order and the lengths of slices under `--seed`.
     random: Option<Rng>,
@@ -34,8 +41,8 @@ impl State {
     fn pick(&mut self) -> Option<(Group, u64)> {
         if !self.napping.is_empty() {
             let now = Instant::now();
-            let rested = self.napping.extract_if(.., |(until, _)| *until <= now);
-            self.ready.extend(rested.map(|(_, group)| group));
+            let rested = self.napping.extract_if(.., |it| it.earliest <= now);
+            self.ready.extend(rested.map(|it| it.group));
         }
         match &mut self.random {
             Some(random) if !self.ready.is_empty() => {
@@ -91,7 +98,15 @@ impl Workers {
             let (mut group, budget) = self.take();
             match group.run(device, &mut cache, budget) {
                 Next::Soon => self.state.lock().ready.push_back(group),
-                Next::After(nap) => (self.state.lock().napping).push((Instant::now() + nap, group)),
+                Next::After(nap) => {
+                    let now = Instant::now();
+                    let (earliest, latest) = (now + nap / 2, now + nap);
+                    self.state.lock().napping.push(Napping {
+                        group,
+                        earliest,
+                        latest,
+                    });
+                }
                 Next::Never => {}
             }
         }
@@ -106,7 +121,7 @@ impl Workers {
                 }
                 return turn;
             }
-            match state.napping.iter().map(|(until, _)| *until).min() {
+            match state.napping.iter().map(|it| it.latest).min() {
                 Some(until) => drop(self.work_arrived.wait_until(&mut state, until)),
                 None => self.work_arrived.wait(&mut state),
             }

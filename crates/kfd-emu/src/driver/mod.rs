@@ -63,6 +63,12 @@ impl Driver {
 
     fn new() -> Result<Self, Errno> {
         let config = Config::get();
+        if os::file_size_limit() < FILE_SIZE {
+            os::say(format_args!(
+                "there is no GPU, because its memory is a sparse file that `ulimit -f` forbids"
+            ));
+            return Err(Errno(libc::EFBIG));
+        }
         let file = os::memory_file(c"gcn-emu")?;
         file.set_len(FILE_SIZE)?;
         let driver = Self {
