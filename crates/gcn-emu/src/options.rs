@@ -81,7 +81,7 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
-    /// Fail the Nth driver request of each process, counting from 1 and leaving out event waits
+    /// Fail the Nth driver request of each process, not counting event waits and wakes
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     fail_request: Option<u64>,
 
@@ -137,6 +137,10 @@ impl Options {
         ensure!(
             count <= MAX_GPUS.into(),
             "--arch lists {listed} GPUs, but there can be at most {MAX_GPUS}"
+        );
+        ensure!(
+            self.compute_units.is_multiple_of(2) || !self.arch.iter().any(|it| RDNA.contains(it)),
+            "an RDNA GPU has its compute units in pairs; give --compute-units an even number"
         );
         Ok(self.arch.iter().copied().cycle().take(count).collect())
     }

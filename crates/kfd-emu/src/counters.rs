@@ -40,6 +40,7 @@ counters! {
     driver_requests,
     injected_failures,
     event_waits,
+    event_wakes,
     alloc_ioctls,
     free_ioctls,
     map_ioctls,

@@ -46,6 +46,7 @@ fn mistakes_are_explained() {
         ("--arch fiji -- true", 2, "choose one of gfx900"),
         ("--vram lots -- true", 2, "such as 512M"),
         ("--compute-units 0 -- true", 2, "--compute-units"),
+        ("--arch gfx1100 --compute-units 1 -- true", 125, "in pairs"),
         ("--devices 17 -- true", 2, "0..=16"),
         (
             "--arch gfx906,gfx90a --devices 3 -- true",

@@ -12,6 +12,7 @@ use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::os::{Errno, to_usize};
 
+const SET_EVENT: u8 = 0x0a;
 const WAIT_EVENTS: u8 = 0x0c;
 
 /// A request's argument, with the promise that it and the arrays it points to are valid.
@@ -69,15 +70,18 @@ impl Driver {
             address: argument.expose_provenance() as u64,
             size: (request >> 16 & 0x3fff) as usize,
         };
+        // How often threads wait and wake each other depends on timing. Leaving those requests out
+        // gives every other one the same number in each run.
         if number == WAIT_EVENTS {
             COUNTERS.event_waits.add(1);
             return argument.serve(|wait: &mut abi::WaitEvents| {
                 self.wait_events(wait, argument.array(wait.events_ptr, wait.num_events)?)
             });
         }
-        let count = COUNTERS.driver_requests.add(1);
-        if self.device.config.fail_request == Some(count) {
-            trace!("failing request {count}, ioctl {number:#04x}");
+        if number == SET_EVENT {
+            COUNTERS.event_wakes.add(1);
+        } else if self.device.config.fail_request == Some(COUNTERS.driver_requests.add(1)) {
+            trace!("ioctl {number:#04x} fails, as --fail-request asks");
             COUNTERS.injected_failures.add(1);
             return Err(Errno::NO_MEMORY);
         }
@@ -97,7 +101,7 @@ impl Driver {
             0x07 => argument.serve(|queue| self.update_queue(queue)),
             0x08 => argument.serve(|event| self.create_event(event)),
             0x09 => argument.serve(|event: &mut abi::Id| device.events.destroy(event.id)),
-            0x0a => argument.serve(|event: &mut abi::Id| device.events.raise(event.id)),
+            SET_EVENT => argument.serve(|event: &mut abi::Id| device.events.raise(event.id)),
             0x0b => argument.serve(|event: &mut abi::Id| device.events.reset(event.id)),
             0x14 => argument.serve(|query: &mut abi::GetApertures| {
                 let apertures = argument.array(query.apertures_ptr, query.num_of_nodes)?;
