@@ -7,8 +7,7 @@
 //! - `device` works through the queues, and hands kernels to `gcn_interp`;
 //! - `memory` is the GPUs' page table, through which every device access goes.
 //!
-//! Nothing happens at load time. Until a process opens `/dev/kfd` it has no extra thread,
-//! mapping, descriptor or signal handler.
+//! Until a process opens `/dev/kfd` it has no extra thread, descriptor or signal handler.
 //!
 //! Requests and packets are untrusted, and fail as they would on hardware. A panic is a bug in
 //! the emulator and aborts the process.

@@ -1,6 +1,9 @@
 //! The life of a process: fork, signals, repeated start-up, and ways to end.
 
-use crate::support::{System, cases, passes};
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{System, built, cases, passes, source, succeed};
 
 cases! {
     "process":
@@ -14,6 +17,20 @@ fn children_get_their_own_driver_or_none() {
         // The early child, the child that called exec, and the parent; not the refused child.
         let kernels: Vec<_> = run.reports.iter().map(|it| &it["kernels"]).collect();
         assert_eq!(kernels, [1, 1, 2], "{run:#?}");
+    }
+}
+
+#[test]
+fn kernels_run_inside_dlopen() {
+    built("library.so", |output| {
+        succeed(Command::new("gcc-12").args(["-shared", "-fPIC"]).args([
+            &source("library.c"),
+            Path::new("-o"),
+            output,
+        ]));
+    });
+    for doorbell in ["--doorbell poll", "--doorbell trap"] {
+        passes("process", "kernels_run_inside_dlopen", doorbell);
     }
 }
 

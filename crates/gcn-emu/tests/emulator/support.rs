@@ -60,7 +60,7 @@ impl System {
         command
     }
 
-    /// Runs `command` under `gcn-emu`. `options` may start with environment variables.
+    /// Runs `command` under `gcn-emu`. Words of `options` with a `=` are environment variables.
     pub fn emulate(self, options: &str, command: &[impl AsRef<OsStr>]) -> Run {
         let (variables, options): (Vec<_>, Vec<_>) =
             options.split_whitespace().partition(|it| it.contains('='));
@@ -205,7 +205,7 @@ fn hsa_program(name: &str) -> PathBuf {
             Command::new("gcc-12")
                 .args(["-std=gnu2x", "-g", "-Wall", "-Wextra", "-Werror"])
                 .args([source(&format!("{name}.c")), source("harness.c")])
-                .args(["-lhsa-runtime64", "-o"])
+                .args(["-rdynamic", "-lhsa-runtime64", "-o"])
                 .arg(output),
         );
     })

@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
@@ -104,6 +105,26 @@ restarts_leak_nothing (void)
   use_the_gpu ();
 }
 
+/* Scratch brings in ROCr's event thread as well as the emulator's own.  */
+void
+while_loading (void)
+{
+  start ();
+  int *result = shared_alloc (4);
+  hsa_kernel_dispatch_packet_t packet = dispatch ("answer", result, NULL);
+  packet.private_segment_size = 16;
+  wait_for (submit (new_queue (), &packet));
+  CHECK (*result == 1);
+}
+
+static void
+kernels_run_inside_dlopen (void)
+{
+  void *library = dlopen ("$ORIGIN/library.so", RTLD_NOW);
+  CHECK (library && dlclose (library) == 0);
+  CHECK (counter ("kernels") == 2);
+}
+
 static sigjmp_buf recovery;
 static void *volatile faulting_address;
 
@@ -197,6 +218,7 @@ const struct test_case cases[] = {
   CASE (use_the_gpu),
   CASE (children_get_their_own_driver_or_none),
   CASE (restarts_leak_nothing),
+  CASE (kernels_run_inside_dlopen),
   CASE (own_fault_handler_keeps_working),
   CASE (count_requests),
   CASE (end_by_exit_handler),

@@ -5,7 +5,6 @@
 
 use std::collections::VecDeque;
 use std::num::NonZero;
-use std::sync::OnceLock;
 use std::thread;
 use std::time::Instant;
 
@@ -59,11 +58,12 @@ impl State {
 pub struct Workers {
     state: Mutex<State>,
     work_arrived: Condvar,
-    max_threads: OnceLock<usize>,
+    max_threads: usize,
 }
 
 impl Workers {
     pub fn new(config: &Config) -> Self {
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
         let state = State {
             ready: VecDeque::new(),
             napping: Vec::new(),
@@ -73,16 +73,14 @@ impl Workers {
         Self {
             state: Mutex::new(state),
             work_arrived: Condvar::new(),
-            max_threads: config.host_threads.map(OnceLock::from).unwrap_or_default(),
+            max_threads: config.host_threads.unwrap_or_else(cores),
         }
     }
 
     pub fn submit(&self, device: &'static Device, group: Group) {
-        let cores = || thread::available_parallelism().map_or(1, NonZero::get);
-        let max_threads = *self.max_threads.get_or_init(cores);
         let mut state = self.state.lock();
         state.ready.push_back(group);
-        if self.work_arrived.notify_one() || state.threads == max_threads {
+        if self.work_arrived.notify_one() || state.threads == self.max_threads {
             return;
         }
         match os::spawn("gcn-emu-worker", move || device.workers.work(device)) {

@@ -74,6 +74,19 @@ hidden! {
     __sysv_signal(c_int, sighandler_t) -> sighandler_t;
 }
 
+/// Looks up the C library's functions when we are loaded. Doing so later would take the dynamic
+/// loader's lock, which a constructor may be holding while it waits for the calling thread.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static RESOLVE_EARLY: extern "C" fn() = {
+    extern "C" fn resolve_early() {
+        let _ = (open(), open64(), access(), fopen(), fopen64(), popen());
+        let _ = (opendir(), readdir(), readdir64(), closedir());
+        let _ = (ioctl(), munmap(), sigaction(), signal(), __sysv_signal());
+    }
+    resolve_early
+};
+
 hidden! {
     c"libdrm.so.2":
     drmOpenRender(c_int) -> c_int;
