@@ -157,7 +157,10 @@ impl<'a> Attempt<'a> {
             },
             (verdict, _) => verdict,
         };
-        let results = self.results.iter();
+        let results = self
+            .results
+            .iter()
+            .filter(|(r, _)| !matches!(*r, "PASS" | "XFAIL"));
         let results: String = results
             .map(|(r, check)| format!("{r}: {check}\n"))
             .collect();

@@ -28,6 +28,7 @@ const MEMBERS: &[&str] = &[
     "gcc/testsuite/gcc.dg",
     "gcc/testsuite/gcc.target/gcn",
     "gcc/testsuite/gfortran.dg/goacc",
+    "gcc/testsuite/gfortran.fortran-torture/execute",
     "gcc/testsuite/lib",
     "include",
     "install-sh",
