@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::decode::{DecodeError, decode};
 use crate::exec::Op;
-use crate::exec::dense::Workspace;
+use crate::exec::transfer::Staging;
 use crate::lower::{OutOfRange, lower};
 use crate::registers::Layout;
 use crate::table::Sequence;
@@ -20,7 +20,7 @@ const RECENT_TRACES: usize = 2048;
 #[derive(Default)]
 pub struct CodeCache {
     programs: Vec<Program>,
-    workspace: Box<Workspace>,
+    staging: Box<Staging>,
 }
 
 impl CodeCache {
@@ -34,7 +34,7 @@ impl CodeCache {
         self.programs.clear();
     }
 
-    pub(crate) fn for_layout(&mut self, layout: Layout) -> (&mut Program, &mut Workspace) {
+    pub(crate) fn for_layout(&mut self, layout: Layout) -> (&mut Program, &mut Staging) {
         let index = self
             .programs
             .iter()
@@ -43,7 +43,7 @@ impl CodeCache {
                 self.programs.push(Program::new(layout));
                 self.programs.len() - 1
             });
-        (&mut self.programs[index], &mut self.workspace)
+        (&mut self.programs[index], &mut self.staging)
     }
 }
 

@@ -15,6 +15,10 @@
     reason = "registers are untyped, so these casts are what instructions mean"
 )]
 
+// Registers are copied to and from memory as bytes.
+#[cfg(target_endian = "big")]
+compile_error!("the interpreter needs a little-endian host");
+
 mod arch;
 mod code_cache;
 mod decode;

@@ -100,6 +100,25 @@ impl Signature {
         }
     }
 
+    pub const fn source_dwords(&self, position: usize) -> u8 {
+        match self.source_type(position) {
+            Some(ty) => ty.dwords(),
+            None => 0,
+        }
+    }
+
+    /// Whether a source or the result has this many bits.
+    pub const fn has_width(&self, bits: u32) -> bool {
+        let mut position = 0;
+        while let Some(ty) = self.source_type(position) {
+            if ty.bits() == bits {
+                return true;
+            }
+            position += 1;
+        }
+        matches!(self.result, Some(ty) if ty.bits() == bits)
+    }
+
     pub const fn result_dwords(&self) -> u8 {
         match self.result {
             Some(ty) => ty.dwords(),

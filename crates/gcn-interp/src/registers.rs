@@ -4,7 +4,7 @@
 //! then one row of 64 words per vector register.
 
 use crate::instruction::code;
-use crate::integer::field;
+use crate::integer::{field, join};
 use crate::{Arch, KernelDescriptor, WAVE_SIZE};
 
 /// One vector register.
@@ -137,13 +137,9 @@ impl Source {
         self.index.into()
     }
 
-    pub fn is_vector(&self) -> bool {
-        self.lane_mask != 0
-    }
-
     /// The index of one of its words in lane 0, and the masks to and and xor that word with.
     #[inline(always)]
-    pub fn word(&self, dword: usize, is_top: bool) -> (usize, u32, u32) {
+    fn word(&self, dword: usize, is_top: bool) -> (usize, u32, u32) {
         let index = self.index() + dword * (usize::from(self.lane_mask) + 1);
         (
             index,
@@ -158,6 +154,37 @@ impl Source {
         registers[index + (lane & usize::from(self.lane_mask))] & keep ^ flip
     }
 
+    /// Its low and high words in all lanes, if it has `dwords` words.
+    #[inline(always)]
+    pub fn rows<'a>(&self, registers: &'a [u32], dwords: u8) -> [RowView<'a>; 2] {
+        const UNUSED: RowView = RowView {
+            row: &[0; WAVE_SIZE],
+            keep: 0,
+            flip: 0,
+        };
+        match dwords {
+            0 => [UNUSED; 2],
+            1 => [self.view(registers, 0, true), UNUSED],
+            _ => [
+                self.view(registers, 0, false),
+                self.view(registers, 1, true),
+            ],
+        }
+    }
+
+    #[inline(always)]
+    fn view<'a>(&self, registers: &'a [u32], dword: usize, is_top: bool) -> RowView<'a> {
+        let (index, keep, flip) = self.word(dword, is_top);
+        let row: &Row = &registers.as_chunks().0[index / WAVE_SIZE];
+        // A scalar keeps nothing of its row, and has its value in `flip` as a constant does.
+        let scalar = u32::from(self.lane_mask == 0).wrapping_neg();
+        RowView {
+            row,
+            keep: keep & !scalar,
+            flip: registers[index] & keep & scalar ^ flip,
+        }
+    }
+
     #[inline(always)]
     pub fn narrow(&self, registers: &[u32], lane: usize) -> u32 {
         self.read(registers, lane, 0, true)
@@ -165,9 +192,31 @@ impl Source {
 
     #[inline(always)]
     pub fn wide(&self, registers: &[u32], lane: usize) -> u64 {
-        crate::integer::join(
+        join(
             self.read(registers, lane, 0, false),
             self.read(registers, lane, 1, true),
         )
+    }
+}
+
+/// One word of a [`Source`] in all lanes.
+#[derive(Clone, Copy)]
+pub struct RowView<'a> {
+    row: &'a Row,
+    keep: u32,
+    flip: u32,
+}
+
+impl RowView<'_> {
+    #[inline(always)]
+    pub fn word(&self, lane: usize) -> u32 {
+        self.row[lane] & self.keep ^ self.flip
+    }
+
+    /// The words of lanes `2 * pair` and the next.
+    #[inline(always)]
+    pub fn two_words(&self, pair: usize) -> u64 {
+        let words: u64 = bytemuck::cast(self.row.as_chunks::<2>().0[pair]);
+        words & join(self.keep, self.keep) ^ join(self.flip, self.flip)
     }
 }

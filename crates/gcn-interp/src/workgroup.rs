@@ -127,13 +127,13 @@ impl WorkGroup {
         memory: &mut dyn Memory,
         code: &mut CodeCache,
     ) -> (Flow, u64) {
-        let (program, workspace) = code.for_layout(self.layout);
+        let (program, staging) = code.for_layout(self.layout);
         let words = self.layout.words();
         let mut wave = Wave {
             registers: &mut self.registers[self.first_register + index * words..][..words],
             lds: &mut self.lds,
             memory,
-            workspace,
+            staging,
             pc: self.pcs[index],
             failure: None,
         };

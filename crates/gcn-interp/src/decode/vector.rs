@@ -146,10 +146,7 @@ impl Decoder {
 
     fn sdwa(&mut self, signature: &Signature, fields: &mut Fields) -> Decoded<()> {
         let word = self.second()?;
-        self.require(
-            !has_64_bit_operand(signature),
-            "SDWA cannot have 64-bit operands",
-        )?;
+        self.require(!signature.has_width(64), "SDWA cannot have 64-bit operands")?;
         fields.encoding = AluEncoding::Sdwa;
         let numbers = [field(word, 0, 8), field(self.first, 9, 8)];
         for (index, number) in numbers
@@ -220,7 +217,7 @@ impl Decoder {
             0x150..=0x15f if self.arch >= Arch::Gfx90a => Pattern::RowShare(amount),
             _ => return Err(self.illegal("reserved DPP pattern")),
         };
-        let fits = !has_64_bit_operand(signature) || matches!(pattern, Pattern::RowShare(_));
+        let fits = !signature.has_width(64) || matches!(pattern, Pattern::RowShare(_));
         self.require(fits, "this DPP pattern cannot have 64-bit operands")?;
         fields.encoding = AluEncoding::Dpp;
         fields.sources[0] = code::FIRST_VGPR + field(word, 0, 8);
@@ -286,11 +283,4 @@ fn long_fields(encoding: AluEncoding, first: u32, second: u32) -> Fields {
 
 fn is_16_bit(ty: Option<Type>) -> bool {
     ty.is_some_and(|ty| ty.bits() == 16)
-}
-
-fn has_64_bit_operand(signature: &Signature) -> bool {
-    [signature.source_type(0), signature.result]
-        .into_iter()
-        .flatten()
-        .any(|ty| ty.bits() == 64)
 }

@@ -1,146 +1,122 @@
 //! Computing all 64 lanes at once, in loops that the compiler turns into the host's vector
 //! instructions. Inactive lanes are computed too, and then dropped.
+//!
+//! Each loop does two lanes per step, chosen so that all its values have one width and the
+//! host has nothing to shuffle.
 
+use bytemuck::cast;
 use multiversion::multiversion;
 
-use super::vector::LaneFunctions;
-use super::{Op, Wave, row, row_mut};
+use super::vector::Values;
+use super::{Op, Wave, row_mut};
 use crate::WAVE_SIZE;
 use crate::integer::{halves, join};
-use crate::operation::{Operands, Operation};
-use crate::registers::Row;
+use crate::operation::Operation;
+use crate::registers::{Row, RowView};
 
-/// Masks are handled in halves, so that their bits sit in lanes as wide as the data's.
 const HALF: usize = WAVE_SIZE / 2;
+const LOW_WORD: u64 = 0xffff_ffff;
 
-/// Rows for intermediate values, kept so that no instruction has to clear its own.
-#[repr(align(64))]
-pub struct Workspace {
-    sources: [[Row; 2]; 3],
-    results: [Row; 2],
-}
+/// The low and the high words of each source.
+type Sources<'a> = [[RowView<'a>; 2]; 3];
 
-impl Default for Workspace {
-    fn default() -> Self {
-        const ZEROS: Row = [0; WAVE_SIZE];
-        Self {
-            sources: [[ZEROS; 2]; 3],
-            results: [ZEROS; 2],
-        }
+/// Runs an instruction that computes `function` in every lane.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
+pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) {
+    let exec = wave.exec();
+    let flags = if const { F::SIGNATURE.reads_flag() } {
+        wave.pair(op.flag_in.into())
+    } else {
+        0
+    };
+    let sources = [
+        op.sources[0].rows(wave.registers, const { F::SIGNATURE.source_dwords(0) }),
+        op.sources[1].rows(wave.registers, const { F::SIGNATURE.source_dwords(1) }),
+        op.sources[2].rows(wave.registers, const { F::SIGNATURE.source_dwords(2) }),
+    ];
+    let ([low, high], flags) = if const { F::SIGNATURE.has_width(64) } {
+        map_wide(&sources, flags, function)
+    } else {
+        map_narrow(&sources, flags, function)
+    };
+    if const { F::SIGNATURE.result_dwords() > 0 } {
+        merge(row_mut(wave.registers, op.dest.into()), &low, exec);
     }
-}
-
-/// Every lane's operands: the low and the high words of each source.
-#[derive(Clone, Copy)]
-pub struct Sources<'a> {
-    rows: [[&'a Row; 2]; 3],
-    flags: u64,
-}
-
-struct InLane<'a> {
-    sources: Sources<'a>,
-    lane: usize,
-    flag: bool,
-}
-
-impl Operands for InLane<'_> {
-    #[inline(always)]
-    fn narrow(&self, position: usize) -> u32 {
-        self.sources.rows[position][0][self.lane]
-    }
-
-    #[inline(always)]
-    fn wide(&self, position: usize) -> u64 {
-        join(
-            self.narrow(position),
-            self.sources.rows[position][1][self.lane],
-        )
-    }
-
-    #[inline(always)]
-    fn flag(&self) -> bool {
-        self.flag
-    }
-
-    #[inline(always)]
-    fn lane(&self) -> u32 {
-        self.lane as u32
-    }
-}
-
-/// Applies `function` in every lane, and returns the flags.
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub fn map<Args, F: Operation<Args>>(
-    sources: &Sources,
-    results: &mut [Row; 2],
-    function: F,
-) -> u64 {
-    let sources = *sources;
-    let dwords = const { F::SIGNATURE.result_dwords() };
-    let mut flags = [0; 2];
-    for (half, flags_in) in halves(sources.flags).into_iter().enumerate() {
-        for index in 0..HALF {
-            let lane = half * HALF + index;
-            let (value, flag) = function.apply(&InLane {
-                sources,
-                lane,
-                flag: flags_in & 1 << index != 0,
-            });
-            if dwords > 0 {
-                results[0][lane] = value as u32;
-            }
-            if dwords > 1 {
-                results[1][lane] = (value >> 32) as u32;
-            }
-            flags[half] |= u32::from(flag) << index;
-        }
-    }
-    join(flags[0], flags[1])
-}
-
-/// Runs an instruction, apart from storing the flags, which it returns.
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub fn execute(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> u64 {
-    let (exec, flags) = (wave.exec(), wave.pair(op.flag_in.into()));
-    let Workspace {
-        sources: buffers,
-        results,
-    } = &mut *wave.workspace;
-    let registers = &*wave.registers;
-    let mut rows = [[row(registers, 0); 2]; 3];
-    for (position, buffers) in buffers.iter_mut().enumerate() {
-        let Some(ty) = lanes.signature.source_type(position) else {
-            break;
-        };
-        let (source, dwords) = (&op.sources[position], usize::from(ty.dwords()));
-        for (dword, buffer) in buffers.iter_mut().enumerate().take(dwords) {
-            let (index, keep, flip) = source.word(dword, dword + 1 == dwords);
-            rows[position][dword] = if !source.is_vector() {
-                buffer.fill(registers[index] & keep ^ flip);
-                buffer
-            } else if keep == u32::MAX && flip == 0 {
-                row(registers, index)
-            } else {
-                for (modified, word) in buffer.iter_mut().zip(row(registers, index)) {
-                    *modified = word & keep ^ flip;
-                }
-                buffer
-            };
-        }
-    }
-    let flags = (lanes.all)(&Sources { rows, flags }, results);
-    for (dword, result) in results
-        .iter()
-        .enumerate()
-        .take(lanes.signature.result_dwords().into())
-    {
+    if const { F::SIGNATURE.result_dwords() > 1 } {
         merge(
-            row_mut(wave.registers, usize::from(op.dest) + dword * WAVE_SIZE),
-            result,
+            row_mut(wave.registers, usize::from(op.dest) + WAVE_SIZE),
+            &high,
             exec,
         );
     }
-    flags
+    if F::SIGNATURE.sets_flag {
+        wave.set_pair(op.flag_out.into(), flags & exec);
+    }
+}
+
+/// Takes a lane from each half of the wave, so that masks are 32 bits wide like the data.
+#[inline(always)]
+fn map_narrow<Args>(
+    sources: &Sources,
+    flags: u64,
+    function: impl Operation<Args>,
+) -> ([Row; 2], u64) {
+    let (mut results, flags_in, mut flags_out) = ([0; WAVE_SIZE], halves(flags), [0; 2]);
+    for index in 0..HALF {
+        for half in 0..2 {
+            let (lane, bit) = (half * HALF + index, 1 << index);
+            let [[a, _], [b, _], [c, _]] = sources;
+            let sources = [
+                a.word(lane).into(),
+                b.word(lane).into(),
+                c.word(lane).into(),
+            ];
+            let (value, flag) = function.apply(&Values {
+                sources,
+                flag: flags_in[half] & bit != 0,
+                lane,
+            });
+            results[lane] = value as u32;
+            flags_out[half] |= bit & u32::from(flag).wrapping_neg();
+        }
+    }
+    ([results; 2], join(flags_out[0], flags_out[1]))
+}
+
+/// Takes two neighbouring lanes, whose words in one register make 64 bits like the data.
+#[inline(always)]
+fn map_wide<Args>(
+    sources: &Sources,
+    flags: u64,
+    function: impl Operation<Args>,
+) -> ([Row; 2], u64) {
+    let (mut low, mut high, mut flags_out) = ([0; HALF], [0; HALF], 0);
+    for pair in 0..HALF {
+        let mut operands = [[0; 2]; 3];
+        for (operand, [low, high]) in operands.iter_mut().zip(sources) {
+            *operand = transpose([low.two_words(pair), high.two_words(pair)]);
+        }
+        let mut values = [0; 2];
+        for odd in 0..2 {
+            let (lane, [a, b, c]) = (2 * pair + odd, operands);
+            let flag = flags >> lane & 1 != 0;
+            let (value, flag) = function.apply(&Values {
+                sources: [a[odd], b[odd], c[odd]],
+                flag,
+                lane,
+            });
+            values[odd] = value;
+            flags_out |= 1 << lane & u64::from(flag).wrapping_neg();
+        }
+        [low[pair], high[pair]] = transpose(values);
+    }
+    ([cast(low), cast(high)], flags_out)
+}
+
+/// Gathers the low words of both numbers in the first, and the high words in the second.
+#[inline(always)]
+fn transpose([a, b]: [u64; 2]) -> [u64; 2] {
+    [a & LOW_WORD | b << 32, a >> 32 | b & !LOW_WORD]
 }
 
 /// Copies the lanes in `mask`.
@@ -150,10 +126,13 @@ pub fn merge(to: &mut Row, from: &Row, mask: u64) {
         *to = *from;
         return;
     }
-    for (half, mask) in halves(mask).into_iter().enumerate() {
-        for index in 0..HALF {
-            let lane = half * HALF + index;
-            let taken = (mask >> index & 1).wrapping_neg();
+    let mask = halves(mask);
+    for index in 0..HALF {
+        for half in 0..2 {
+            let (lane, taken) = (
+                half * HALF + index,
+                u32::from(mask[half] & 1 << index != 0).wrapping_neg(),
+            );
             to[lane] = from[lane] & taken | to[lane] & !taken;
         }
     }

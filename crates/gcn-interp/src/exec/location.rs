@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Wave;
 use crate::integer::ones;
 use crate::table::Update;
-use crate::{Fault, StopReason};
+use crate::{Fault, Memory, StopReason};
 
 #[derive(Clone, Copy)]
 pub enum Location {
@@ -28,47 +28,12 @@ pub enum Location {
 impl Wave<'_> {
     #[inline(always)]
     pub(super) fn read(&mut self, location: Location, bytes: &mut [u8]) -> Result<(), Fault> {
-        match location {
-            Location::Global(address) => self.memory.read(address, bytes),
-            _ => self.read_elsewhere(location, bytes),
-        }
+        location.read(self.memory, self.lds, bytes)
     }
 
     #[inline(always)]
     pub(super) fn write(&mut self, location: Location, bytes: &[u8]) -> Result<(), Fault> {
-        match location {
-            Location::Global(address) => self.memory.write(address, bytes),
-            _ => self.write_elsewhere(location, bytes),
-        }
-    }
-
-    fn read_elsewhere(&mut self, location: Location, bytes: &mut [u8]) -> Result<(), Fault> {
-        bytes.fill(0);
-        if let Location::Lds(offset) = location {
-            let source = self.lds_within(offset, bytes.len());
-            bytes[..source.len()].copy_from_slice(source);
-            return Ok(());
-        }
-        location.for_each_piece(bytes.len(), |address, piece| {
-            self.memory.read(address, &mut bytes[piece])
-        })
-    }
-
-    fn write_elsewhere(&mut self, location: Location, bytes: &[u8]) -> Result<(), Fault> {
-        if let Location::Lds(offset) = location {
-            let target = self.lds_within(offset, bytes.len());
-            target.copy_from_slice(&bytes[..target.len()]);
-            return Ok(());
-        }
-        location.for_each_piece(bytes.len(), |address, piece| {
-            self.memory.write(address, &bytes[piece])
-        })
-    }
-
-    /// As much of the range as exists.
-    fn lds_within(&mut self, offset: u32, length: usize) -> &mut [u8] {
-        let size = self.lds.len();
-        &mut self.lds[size.min(offset as usize)..size.min(offset as usize + length)]
+        location.write(self.memory, self.lds, bytes)
     }
 
     /// Updates `bytes` bytes atomically, and returns what they held.
@@ -117,11 +82,63 @@ impl Wave<'_> {
 }
 
 impl Location {
+    #[inline(always)]
+    pub(super) fn read(
+        self,
+        memory: &mut dyn Memory,
+        lds: &[u8],
+        bytes: &mut [u8],
+    ) -> Result<(), Fault> {
+        match self {
+            Self::Global(address) => return memory.read(address, bytes),
+            Self::Lds(offset) => match lds.get(offset as usize..offset as usize + bytes.len()) {
+                Some(source) => bytes.copy_from_slice(source),
+                None => {
+                    let source = lds.get(offset as usize..).unwrap_or_default();
+                    bytes.fill(0);
+                    bytes[..source.len()].copy_from_slice(source);
+                }
+            },
+            _ => {
+                bytes.fill(0);
+                self.for_each_piece(bytes.len(), &mut |address, piece| {
+                    memory.read(address, &mut bytes[piece])
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn write(
+        self,
+        memory: &mut dyn Memory,
+        lds: &mut [u8],
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        match self {
+            Self::Global(address) => return memory.write(address, bytes),
+            Self::Lds(offset) => {
+                match lds.get_mut(offset as usize..offset as usize + bytes.len()) {
+                    Some(target) => target.copy_from_slice(bytes),
+                    None => {
+                        let target = lds.get_mut(offset as usize..).unwrap_or_default();
+                        target.copy_from_slice(&bytes[..target.len()]);
+                    }
+                }
+            }
+            _ => self.for_each_piece(bytes.len(), &mut |address, piece| {
+                memory.write(address, &bytes[piece])
+            })?,
+        }
+        Ok(())
+    }
+
     /// Visits the parts of an access that lie in global memory.
     fn for_each_piece(
         self,
         length: usize,
-        mut visit: impl FnMut(u64, Range<usize>) -> Result<(), Fault>,
+        visit: &mut dyn FnMut(u64, Range<usize>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         match self {
             Self::Global(address) => visit(address, 0..length),

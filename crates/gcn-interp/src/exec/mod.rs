@@ -93,7 +93,7 @@ pub struct Wave<'a> {
     pub registers: &'a mut [u32],
     pub lds: &'a mut [u8],
     pub memory: &'a mut dyn Memory,
-    pub workspace: &'a mut dense::Workspace,
+    pub staging: &'a mut transfer::Staging,
     pub pc: u64,
     pub failure: Option<StopReason>,
 }

@@ -115,14 +115,15 @@ fn load_many<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Result<()
             load_lane(wave, M::locate(wave, op, lane), op.dest.into(), lane, BYTES)
         });
     }
-    let mut staging = [0; 4 * WAVE_SIZE];
     for (first, end) in runs(exec) {
-        wave.read(
-            M::locate(wave, op, first),
-            &mut cast_slice_mut(&mut staging)[first * BYTES..end * BYTES],
+        let from = M::locate(wave, op, first);
+        from.read(
+            wave.memory,
+            wave.lds,
+            &mut cast_slice_mut(&mut wave.staging.0)[first * BYTES..end * BYTES],
         )?;
     }
-    unpack::<BYTES>(&staging, wave.registers, op.dest.into(), exec);
+    unpack::<BYTES>(wave.staging, wave.registers, op.dest.into(), exec);
     Ok(())
 }
 
@@ -133,18 +134,26 @@ fn store_many<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Result<(
         return set_bits(exec)
             .try_for_each(|lane| store_lane(wave, M::locate(wave, op, lane), data, lane, BYTES));
     }
-    let mut staging = [0; 4 * WAVE_SIZE];
-    pack::<BYTES>(wave.registers, data, &mut staging);
+    pack::<BYTES>(wave.registers, data, wave.staging);
     runs(exec).try_for_each(|(first, end)| {
-        wave.write(
-            M::locate(wave, op, first),
-            &cast_slice(&staging)[first * BYTES..end * BYTES],
+        let to = M::locate(wave, op, first);
+        to.write(
+            wave.memory,
+            wave.lds,
+            &cast_slice(&wave.staging.0)[first * BYTES..end * BYTES],
         )
     })
 }
 
-/// Every lane's data, as it lies in memory.
-type Staging = [u32; 4 * WAVE_SIZE];
+/// Every lane's data as it lies in memory, kept so that no instruction has to clear its own.
+#[repr(align(64))]
+pub struct Staging([u32; 4 * WAVE_SIZE]);
+
+impl Default for Staging {
+    fn default() -> Self {
+        Self([0; _])
+    }
+}
 
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: usize, exec: u64) {
@@ -152,9 +161,9 @@ fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: us
         let mut words: Row = [0; WAVE_SIZE];
         for (lane, word) in words.iter_mut().enumerate() {
             *word = match BYTES {
-                1 => cast_slice::<u32, u8>(staging)[lane].into(),
-                2 => cast_slice::<u32, u16>(staging)[lane].into(),
-                _ => staging[lane * (BYTES / 4) + dword],
+                1 => cast_slice::<u32, u8>(&staging.0)[lane].into(),
+                2 => cast_slice::<u32, u16>(&staging.0)[lane].into(),
+                _ => staging.0[lane * (BYTES / 4) + dword],
             };
         }
         merge(row_mut(registers, dest + dword * WAVE_SIZE), &words, exec);
@@ -167,10 +176,10 @@ fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Stagin
         std::array::from_fn(|dword| row(registers, data + dword % BYTES.div_ceil(4) * WAVE_SIZE));
     for lane in 0..WAVE_SIZE {
         match BYTES {
-            1 => cast_slice_mut::<u32, u8>(staging)[lane] = rows[0][lane] as u8,
-            2 => cast_slice_mut::<u32, u16>(staging)[lane] = rows[0][lane] as u16,
+            1 => cast_slice_mut::<u32, u8>(&mut staging.0)[lane] = rows[0][lane] as u8,
+            2 => cast_slice_mut::<u32, u16>(&mut staging.0)[lane] = rows[0][lane] as u16,
             _ => (0..BYTES / 4)
-                .for_each(|dword| staging[lane * (BYTES / 4) + dword] = rows[dword][lane]),
+                .for_each(|dword| staging.0[lane * (BYTES / 4) + dword] = rows[dword][lane]),
         }
     }
 }

@@ -3,11 +3,9 @@
 //! GCC runs most scalar code in one lane of the vector unit, so that case is compiled into each
 //! instruction's handler. A few lanes are done one by one, and many by [`dense`].
 
-use super::dense::{self, Sources};
-use super::{Flow, Op, Wave};
+use super::{Flow, Op, Wave, dense};
 use crate::integer::set_bits;
-use crate::operation::{Operands, Operation, Signature};
-use crate::registers::Row;
+use crate::operation::{Operands, Operation, Signature, Type};
 
 /// Up to this many active lanes, visiting them beats computing all 64.
 const SPARSE_LANES: u32 = 3;
@@ -16,8 +14,7 @@ const SPARSE_LANES: u32 = 3;
 pub struct LaneFunctions {
     pub signature: Signature,
     pub one: fn(&Values) -> (u64, bool),
-    /// Fills in the low and high words of the results, and returns the flags.
-    pub all: fn(&Sources, &mut [Row; 2]) -> u64,
+    pub all: fn(&mut Wave, &Op),
 }
 
 /// One lane's operands, already read.
@@ -73,21 +70,34 @@ pub fn execute<Args, F: Operation<Args>>(
     Flow::Next
 }
 
+#[inline(always)]
+pub fn execute_all<Args, F: Operation<Args>>(
+    wave: &mut Wave,
+    op: &Op,
+    function: F,
+    lanes: &LaneFunctions,
+) {
+    // Half-precision arithmetic is done in software, so its loops would not vectorise.
+    if const { matches!(F::SIGNATURE.source_type(0), Some(Type::F16)) } {
+        execute_sparse(wave, op, lanes);
+    } else {
+        dense::execute(wave, op, function);
+    }
+}
+
 #[inline(never)]
 fn execute_many(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> Flow {
-    let exec = wave.exec();
-    let flags = if exec != u64::MAX && exec.count_ones() <= SPARSE_LANES {
-        execute_sparse(wave, op, lanes)
+    let beyond_sparse = (0..SPARSE_LANES).fold(wave.exec(), |mask, _| mask & mask.wrapping_sub(1));
+    if beyond_sparse == 0 {
+        execute_sparse(wave, op, lanes);
     } else {
-        dense::execute(wave, op, lanes)
-    };
-    if lanes.signature.sets_flag {
-        wave.set_pair(op.flag_out.into(), flags & exec);
+        (lanes.all)(wave, op);
     }
     Flow::Next
 }
 
-fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> u64 {
+#[inline(never)]
+fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) {
     let signature = &lanes.signature;
     let (flags_in, mut flags_out) = (wave.pair(op.flag_in.into()), 0);
     for lane in set_bits(wave.exec()) {
@@ -105,5 +115,7 @@ fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> u64 {
         }
         flags_out |= u64::from(flag) << lane;
     }
-    flags_out
+    if signature.sets_flag {
+        wave.set_pair(op.flag_out.into(), flags_out);
+    }
 }

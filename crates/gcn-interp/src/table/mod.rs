@@ -47,7 +47,7 @@ macro_rules! vector {
         static LANES: $crate::exec::vector::LaneFunctions = $crate::exec::vector::LaneFunctions {
             signature: $crate::operation::Signature::of(&$function),
             one: |values| $crate::operation::Operation::apply(&$function, values),
-            all: |rows, results| $crate::exec::dense::map(rows, results, $function),
+            all: |wave, op| $crate::exec::vector::execute_all(wave, op, $function, &LANES),
         };
         $crate::table::Alu {
             signature: LANES.signature,
