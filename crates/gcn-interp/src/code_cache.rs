@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::decode::{DecodeError, decode};
 use crate::exec::Op;
 use crate::exec::transfer::Staging;
-use crate::lower::{OutOfRange, lower};
+use crate::lower::{OutOfRange, Output, lower};
 use crate::registers::Layout;
 use crate::table::Sequence;
 use crate::{Memory, StopReason};
@@ -61,7 +61,7 @@ pub struct Program {
 pub struct Trace {
     pc: u64,
     first_op: u32,
-    op_count: u8,
+    op_count: u16,
     pub instructions: u8,
     words: u8,
 }
@@ -147,17 +147,21 @@ impl Program {
         })?;
         let length = instruction.words().len();
         let (size, retired) = (4 * length as u8, trace.instructions + 1);
-        let blank = |execute| Op::new(execute, pc.wrapping_add(size.into()), size, retired);
-        let sequence =
-            lower(&instruction, &self.layout, &blank, &mut self.ops).map_err(|OutOfRange| {
-                illegal(
-                    length,
-                    "it uses a vector register that the kernel descriptor does not allocate",
-                )
-            })?;
+        let mut output = Output {
+            ops: &mut self.ops,
+            next_pc: pc.wrapping_add(size.into()),
+            size,
+            retired,
+        };
+        let sequence = lower(&instruction, &self.layout, &mut output).map_err(|OutOfRange| {
+            illegal(
+                length,
+                "it uses a vector register that the kernel descriptor does not allocate",
+            )
+        })?;
         trace.instructions = retired;
         trace.words += length as u8;
-        trace.op_count = (self.ops.len() - trace.first_op as usize) as u8;
+        trace.op_count = (self.ops.len() - trace.first_op as usize) as u16;
         Ok(sequence)
     }
 }

@@ -160,16 +160,18 @@ pub fn mad(a: f32, b: f32, c: f32) -> f32 {
     flush(flush(flush(a) * flush(b)) + flush(c))
 }
 
-pub fn mad_half(a: Half, b: Half, c: Half) -> Half {
-    let flush = |x: f64| {
-        if x.abs() < Half::MIN_NORMAL {
-            x * 0.0
-        } else {
-            x
-        }
-    };
-    let round = |x: f64| flush(Half::from_bits(Half(x).to_bits()).0);
-    Half(round(round(flush(a.0) * flush(b.0)) + flush(c.0)))
+/// As [`flush`], for the value of a [`Half`].
+pub fn flush_half(x: f64) -> f64 {
+    if x.abs() < Half::MIN_NORMAL {
+        x * 0.0
+    } else {
+        x
+    }
+}
+
+pub fn mad_half(Half(a): Half, Half(b): Half, Half(c): Half) -> Half {
+    let round = |x: f64| flush_half(Half::from_bits(Half(x).to_bits()).0);
+    Half(round(round(flush_half(a) * flush_half(b)) + flush_half(c)))
 }
 
 /// A product in which zero times anything is zero.
@@ -212,6 +214,7 @@ pub fn median<F: Float>(a: F, b: F, c: F) -> F {
 }
 
 /// The `clamp` modifier: into 0..=1, with NaN going to 0.
+#[inline]
 pub fn saturate<F: Float>(x: F) -> F {
     if x > F::ZERO { min(x, F::ONE) } else { F::ZERO }
 }

@@ -1,8 +1,6 @@
 //! What VOP3, VOP3P, SDWA and DPP do to a vector instruction's sources and result.
 
-use crate::float::{Half, saturate};
-use crate::integer::{extract_signed, ones};
-use crate::operation::Type;
+use crate::integer::ones;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Modifiers {
@@ -95,78 +93,6 @@ impl Select {
             offset: u8::from(high) * width as u8,
             width: width as u8,
         }
-    }
-}
-
-impl Modifiers {
-    /// Whether `abs` and `neg` are all there is.
-    pub fn only_signs(&self) -> bool {
-        let sources = self.sources.map(|source| SourceModifiers {
-            abs: source.abs,
-            neg: source.neg,
-            ..Default::default()
-        });
-        *self
-            == Self {
-                sources,
-                unused: self.unused,
-                ..Self::default()
-            }
-    }
-
-    /// Scales and clamps a result, if it is a float.
-    #[inline]
-    pub fn adjust_result(&self, bits: u64, ty: Type) -> u64 {
-        if self.scale == 0 && !self.clamp {
-            return bits;
-        }
-        let adjust = |value: f64| {
-            let scaled = value * [1.0, 2.0, 4.0, 0.5][usize::from(self.scale)];
-            if self.clamp { saturate(scaled) } else { scaled }
-        };
-        match ty {
-            Type::F16 => Half(adjust(Half::from_bits(bits as u16).0))
-                .to_bits()
-                .into(),
-            Type::F32 => (adjust(f32::from_bits(bits as u32).into()) as f32)
-                .to_bits()
-                .into(),
-            Type::F64 => adjust(f64::from_bits(bits)).to_bits(),
-            _ => bits,
-        }
-    }
-
-    /// Puts a 32-bit result where it belongs in a register that held `old`.
-    #[inline]
-    pub fn place_result(&self, result: u32, old: u32) -> u32 {
-        let Select { offset, width } = self.dest;
-        let mask = (ones(width.into()) << offset) as u32;
-        match self.unused {
-            Unused::Zero => result << offset & mask,
-            Unused::SignExtend => (extract_signed(result.into(), 0, width.into()) as u32) << offset,
-            Unused::Preserve => result << offset & mask | old & !mask,
-        }
-    }
-}
-
-impl SourceModifiers {
-    #[inline]
-    pub fn apply(self, raw: u64, ty: Type) -> u64 {
-        let (offset, width) = (self.select.offset.into(), self.select.width.into());
-        let selected = if self.sign_extend {
-            extract_signed(raw as i64, offset, width) as u64
-        } else {
-            raw >> offset & ones(width)
-        };
-        selected & !self.cleared_bits(ty) ^ self.flipped_bits(ty)
-    }
-
-    pub fn cleared_bits(self, ty: Type) -> u64 {
-        if self.abs { ty.sign_bit() } else { 0 }
-    }
-
-    pub fn flipped_bits(self, ty: Type) -> u64 {
-        if self.neg { ty.sign_bit() } else { 0 }
     }
 }
 

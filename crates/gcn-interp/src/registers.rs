@@ -1,7 +1,7 @@
 //! A wave's registers: one array of words, so that any operand is an index into it.
 //!
-//! First come the scalar registers, numbered by their operand codes, then the read-only values,
-//! then one row of 64 words per vector register.
+//! First come the scalar registers, numbered by their operand codes, then the read-only values
+//! and temporaries, then one row of 64 words per vector register.
 
 use crate::instruction::code;
 use crate::integer::{field, join};
@@ -22,7 +22,13 @@ pub const SHARED_BASE: usize = 136;
 pub const SHARED_LIMIT: usize = 138;
 pub const PRIVATE_BASE: usize = 140;
 pub const PRIVATE_LIMIT: usize = 142;
-pub const FIRST_VGPR: usize = 3 * WAVE_SIZE;
+// These pass values between the steps of one instruction. The vectors take two rows each.
+pub const SAVED_MASK: usize = 144;
+const FIRST_VECTOR: usize = 3 * WAVE_SIZE;
+pub const TEMPORARY_SOURCES: [usize; 3] = [FIRST_VECTOR, 5 * WAVE_SIZE, 7 * WAVE_SIZE];
+pub const TEMPORARY_RESULT: usize = 9 * WAVE_SIZE;
+
+pub const FIRST_VGPR: usize = 11 * WAVE_SIZE;
 
 /// Everything about a kernel that the meaning of its instructions depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +118,7 @@ impl Source {
     }
 
     pub fn register(index: usize) -> Self {
-        let lane_mask = if index >= FIRST_VGPR {
+        let lane_mask = if index >= FIRST_VECTOR {
             WAVE_SIZE as u16 - 1
         } else {
             0
@@ -124,11 +130,20 @@ impl Source {
         }
     }
 
-    /// Clears, then flips, the sign bit as given.
-    pub fn with_sign(self, clear: u64, flip: u64) -> Self {
+    pub fn with_sign(self, sign_bit: u64, abs: bool, neg: bool) -> Self {
+        let (clear, flip) = (sign_bit * u64::from(abs), sign_bit * u64::from(neg));
         Self {
             keep: !((clear | clear >> 32) as u32),
             flip: self.flip & !clear ^ flip,
+            ..self
+        }
+    }
+
+    /// The second word of a 64-bit operand.
+    pub fn high_word(self) -> Self {
+        Self {
+            index: self.index + self.lane_mask + 1,
+            flip: self.flip >> 32,
             ..self
         }
     }

@@ -9,6 +9,8 @@ use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop};
 
 /// LDS is allocated in multiples of this many bytes.
 const LDS_GRANULE: usize = 512;
+/// Hardware leaves in LDS whatever was there, so zeros would hide a missing initialisation.
+const STALE_BYTE: u8 = 0xcd;
 /// Vector registers are kept aligned to the host's cache lines, of this many words.
 const LINE_WORDS: usize = 16;
 
@@ -82,7 +84,10 @@ impl WorkGroup {
             registers,
             first_register,
             pcs: vec![entry; waves],
-            lds: vec![0; (dispatch.group_segment_size as usize).next_multiple_of(LDS_GRANULE)],
+            lds: vec![
+                STALE_BYTE;
+                (dispatch.group_segment_size as usize).next_multiple_of(LDS_GRANULE)
+            ],
             scheduler: Scheduler::new(schedule, id, waves),
             stop: None,
         })

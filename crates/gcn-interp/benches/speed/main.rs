@@ -1,6 +1,10 @@
 //! Wave instructions per second of one thread's CPU time. An argument selects kernels by name.
 
 #[expect(dead_code, reason = "the tests use the rest")]
+#[expect(
+    clippy::cast_possible_truncation,
+    reason = "hosts have 64-bit addresses"
+)]
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -38,6 +42,12 @@ const COPY: &str = "
     global_load_dword v4, v0, s[0:1] offset:2048
     global_store_dwordx2 v1, v[2:3], s[0:1] offset:1024
     global_store_dword v0, v4, s[0:1] offset:3072";
+
+const REDUCTION: &str = "
+    v_mov_b32 v2, v0 row_shr:1 bound_ctrl:1
+    v_add_u32 v3, v2, v0
+    v_mov_b32 v2, v3 row_bcast:15 row_mask:0xa
+    v_add_u32_sdwa v0, v2, sext(v3) src0_sel:WORD_0 src1_sel:BYTE_1";
 
 fn looped(setup: &str, body: &str) -> String {
     format!(
@@ -143,6 +153,7 @@ fn main() {
             looped("s_bfm_b64 exec, 40, 0", ARITHMETIC),
         ),
         ("vector ALU, 64 lanes", looped("", ARITHMETIC)),
+        ("DPP and SDWA, 64 lanes", looped("", REDUCTION)),
         ("memory, 1 lane", looped("s_mov_b64 exec, 1", COPY)),
         ("memory, 64 consecutive lanes", looped(&offsets(2), COPY)),
         ("memory, 64 scattered lanes", looped(&offsets(6), COPY)),

@@ -238,12 +238,12 @@ impl Decoder {
         let mut row = found.row;
         let is_extended = !matches!(fields.encoding, AluEncoding::Short | AluEncoding::Long);
         let has_one_form =
-            row.action.lanes.is_none() || row.action.signature.result == Some(Type::Accumulator);
+            !row.action.takes_modifiers || row.action.signature.result == Some(Type::Accumulator);
         self.require(
             !(has_one_form && is_extended),
             "the instruction lacks this encoding",
         )?;
-        if row.action.lanes.is_none() {
+        if !row.action.takes_modifiers {
             self.require(
                 fields.modifiers == Modifiers::default(),
                 "the instruction cannot have modifiers",

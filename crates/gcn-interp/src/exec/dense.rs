@@ -128,10 +128,10 @@ pub fn merge(to: &mut Row, from: &Row, mask: u64) {
     }
     let mask = halves(mask);
     for index in 0..HALF {
-        for half in 0..2 {
+        for (half, mask) in mask.into_iter().enumerate() {
             let (lane, taken) = (
                 half * HALF + index,
-                u32::from(mask[half] & 1 << index != 0).wrapping_neg(),
+                u32::from(mask & 1 << index != 0).wrapping_neg(),
             );
             to[lane] = from[lane] & taken | to[lane] & !taken;
         }

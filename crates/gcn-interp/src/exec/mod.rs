@@ -3,8 +3,8 @@
 pub mod address;
 pub mod cross_lane;
 pub mod dense;
+pub mod dpp;
 mod location;
-pub mod modified;
 pub mod scalar;
 pub mod scalar_memory;
 pub mod transfer;
@@ -18,7 +18,8 @@ use crate::{Memory, StopReason, WAVE_SIZE};
 
 pub type Handler = fn(&mut Wave, &Op) -> Flow;
 
-/// An instruction with its operands resolved. Registers are indices into [`Wave::registers`],
+/// An instruction, or a step of one, with its operands resolved.
+/// Registers are indices into [`Wave::registers`],
 /// and were checked against its size.
 pub struct Op {
     pub execute: Handler,
@@ -33,7 +34,7 @@ pub struct Op {
     /// The address of the next instruction.
     pub next_pc: u64,
     pub memory: MemoryOperands,
-    pub modified: Option<Box<modified::Modified>>,
+    pub permutation: Option<Box<dpp::Permutation>>,
 }
 
 pub struct MemoryOperands {
@@ -65,7 +66,7 @@ impl Op {
                 resource: unused,
                 returns: false,
             },
-            modified: None,
+            permutation: None,
         }
     }
 

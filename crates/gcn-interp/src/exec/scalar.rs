@@ -77,7 +77,7 @@ pub fn derive_zero_flags(wave: &mut Wave, _: &Op) -> Flow {
     Flow::Next
 }
 
-/// Runs after a comparison, to make it a `v_cmpx`.
+/// Makes a comparison a `v_cmpx`, or ends the steps of an instruction that changed EXEC.
 pub fn copy_flags_to_exec(wave: &mut Wave, op: &Op) -> Flow {
     wave.set_pair(EXEC, wave.pair(op.flag_out.into()));
     Flow::Next

@@ -171,6 +171,7 @@ fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: us
 }
 
 #[multiversion(targets("x86_64+avx2+fma"))]
+#[allow(clippy::needless_range_loop, reason = "`lane` indexes several arrays")]
 fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Staging) {
     let rows: [&Row; 4] =
         std::array::from_fn(|dword| row(registers, data + dword % BYTES.div_ceil(4) * WAVE_SIZE));

@@ -1,4 +1,4 @@
-//! Vector ALU instructions with no modifiers but `abs` and `neg`.
+//! Vector ALU instructions whose lanes are independent.
 //!
 //! GCC runs most scalar code in one lane of the vector unit, so that case is compiled into each
 //! instruction's handler. A few lanes are done one by one, and many by [`dense`].

@@ -5,7 +5,6 @@
 
 use crate::Arch;
 use crate::exec::Handler;
-use crate::exec::vector::LaneFunctions;
 use crate::operation::Signature;
 
 /// Builds a table from rows whose actions `$action` makes, then any `special` rows, whose
@@ -52,7 +51,7 @@ macro_rules! vector {
         $crate::table::Alu {
             signature: LANES.signature,
             execute: |wave, op| $crate::exec::vector::execute(wave, op, $function, &LANES),
-            lanes: Some(&LANES),
+            takes_modifiers: true,
             sequence: $crate::table::Sequence::Continues,
         }
     }};
@@ -68,6 +67,7 @@ macro_rules! written {
 pub mod ds;
 pub mod memory;
 pub mod sop;
+pub mod steps;
 pub mod vop1;
 pub mod vop2;
 pub mod vop3;
@@ -104,8 +104,8 @@ impl Targets {
 pub struct Alu {
     pub signature: Signature,
     pub execute: Handler,
-    /// Present if lanes are independent, so that the instruction can take modifiers.
-    pub lanes: Option<&'static LaneFunctions>,
+    /// True of vector instructions whose lanes are independent.
+    pub takes_modifiers: bool,
     pub sequence: Sequence,
 }
 
@@ -125,7 +125,7 @@ impl Alu {
         Self {
             signature,
             execute,
-            lanes: None,
+            takes_modifiers: false,
             sequence: Sequence::Continues,
         }
     }

@@ -1,7 +1,8 @@
-//! Floating-point results over many operands, compared with the host's.
+//! Results over many operands.
 
-use gcn_interp::Arch;
+use gcn_interp::{Arch, decode};
 use proptest::prelude::*;
+use proptest::strategy::ValueTree;
 
 use crate::robustness::seeded;
 use crate::state::{Snippet, State};
@@ -9,16 +10,27 @@ use crate::state::{Snippet, State};
 /// Bit patterns that favour the ends of the exponent range and fractions that make ties.
 fn floats(exponent_bits: u32, fraction_bits: u32) -> impl Strategy<Value = u64> {
     let (top, full) = ((1u64 << exponent_bits) - 1, (1u64 << fraction_bits) - 1);
-    let exponent = prop_oneof![
-        0..=top,
-        0..=u64::from(fraction_bits) + 4,
-        top - 3..=top,
-        top / 2 - 4..top / 2 + 60,
-        Just(0)
-    ];
-    let fraction = prop_oneof![4 => 0..=full, 1 => 0..4u64, 1 => full - 3..=full, 1 => (0..8u64).prop_map(move |n| n << (fraction_bits - 3))];
-    (0..2u64, exponent, fraction).prop_map(move |(sign, exponent, fraction)| {
-        (sign << exponent_bits | exponent) << fraction_bits | fraction
+    any::<[u64; 3]>().prop_map(move |[choice, e, f]| {
+        let exponents = [
+            e & top,
+            e % u64::from(fraction_bits + 5),
+            top - e % 4,
+            top / 2 - 4 + e % 64,
+            0,
+        ];
+        let fractions = [
+            f & full,
+            f & full,
+            f & full,
+            f % 4,
+            full - f % 4,
+            (f % 8) << (fraction_bits - 3),
+        ];
+        let (exponent, fraction) = (
+            exponents[choice as usize % 5],
+            fractions[choice as usize % 6],
+        );
+        (choice >> 63 << exponent_bits | exponent) << fraction_bits | fraction
     })
 }
 
@@ -139,4 +151,54 @@ fn the_descriptor_decides_whether_denormals_are_flushed() {
         assert_eq!([after[2][0], after[3][0]], expected, "mode {mode}");
         assert_eq!(after[4][0], denormal);
     }
+}
+
+/// Each vector instruction is compiled three times: for one lane, for a few and for all.
+#[test]
+fn a_lanes_result_does_not_depend_on_which_others_are_active() {
+    // Which of two NaNs survives is up to the host, so no exponent is all ones.
+    let word = any::<u32>().prop_map(|word| word & !(1 << 23 | 1 << 20 | 1 << 26 | 1 << 10));
+    let mut runner = seeded(1);
+    let mut state = State::new(u64::MAX);
+    state
+        .vectors
+        .as_flattened_mut()
+        .fill_with(|| word.new_tree(&mut runner).unwrap().current());
+    state.set_pair(State::VCC, 0x9e37_79b9_7f4a_7c15);
+
+    let mut checked = 0;
+    for arch in [Arch::Gfx908, Arch::Gfx942] {
+        let (mut snippet, slot) = Snippet::blank(arch);
+        for opcode in 0..0x3c0 {
+            // VOP3 or VOP3P of v8 from v2, v4 and either v6 or VCC, with any carry going to s0.
+            let forms =
+                [262, 106].map(|third| [0xd000_0008 | opcode << 16, 258 | 260 << 9 | third << 18]);
+            let is_lane_by_lane = |words: &[u32; 2]| {
+                decode(arch, words).is_ok_and(|found| !found.to_string().contains("lane"))
+            };
+            let Some(words) = forms.into_iter().find(is_lane_by_lane) else {
+                continue;
+            };
+            snippet.ram.code[slot..slot + 2].copy_from_slice(&words);
+            let all = snippet.run(&state);
+            for exec in [1 << 6, 1 << 37, 1 << 63 | 3, 0x0f0f_0000_ffff_0001] {
+                let mut before = state.clone();
+                before.set_pair(State::EXEC, exec);
+                let (some, name) = (snippet.run(&before), decode(arch, &words).unwrap());
+                for lane in 0..64 {
+                    let expected = if exec >> lane & 1 != 0 { &all } else { &state };
+                    assert_eq!(
+                        some.lane_pair(8, lane),
+                        expected.lane_pair(8, lane),
+                        "{name}, lane {lane}"
+                    );
+                }
+                for mask in [0, 8] {
+                    assert_eq!(some.pair(mask), all.pair(mask) & exec, "{name}");
+                }
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 800, "only {checked} instructions");
 }

@@ -212,3 +212,62 @@ fn lanes() {
 fn memory() {
     check_file(include_str!("cases/memory.txt"));
 }
+
+#[test]
+#[should_panic(expected = "lane 0 of v2 is 0x3, not 0xdeadbeef")]
+fn an_unlisted_change_fails_a_case() {
+    check_file("\n@gfx900\nv1=3 | v_mov_b32 v0, v1; v_mov_b32 v2, v1 | v0=3");
+}
+
+/// Lanes 0 to 3 hold operands that are less, equal, greater and, for floats, unordered.
+#[test]
+fn every_comparison() {
+    let floats = "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru";
+    let integers = "f lt eq le gt ne ge t";
+    let types = [
+        (
+            "f16",
+            floats,
+            "exec=15 v0=[0xc000,0x3c00,0x4000,0x7e00] v2=0x3c00",
+        ),
+        ("f32", floats, "exec=15 v0=[-2.0,1.0,2.0,NaN] v2=1.0"),
+        ("f64", floats, "exec=15 V0=[-2.0,1.0,2.0,NaN] V2=1.0"),
+        ("i16", integers, "exec=7 v0=[0x8000,0x10001,2] v2=1"),
+        ("u16", integers, "exec=7 v0=[0x10000,1,0x8000] v2=1"),
+        ("i32", integers, "exec=7 v0=[-1,1,0x10000] v2=1"),
+        ("u32", integers, "exec=7 v0=[0,1,-1] v2=1"),
+        ("i64", integers, "exec=7 V0=[-1,1,0x100000000] V2=1"),
+        ("u64", integers, "exec=7 V0=[0,1,0x8000000000000000] V2=1"),
+    ];
+    let mut cases = "\n@gfx900\n".to_owned();
+    for (ty, predicates, before) in types {
+        let operands = if ty.ends_with("64") {
+            "v[0:1], v[2:3]"
+        } else {
+            "v0, v2"
+        };
+        // In this order, a predicate's position is the mask of the relations that satisfy it.
+        for (mask, predicate) in predicates.split(' ').enumerate() {
+            cases += &format!("{before} | v_cmp_{predicate}_{ty} vcc, {operands} | vcc={mask}\n");
+            cases += &format!(
+                "{before} | v_cmpx_{predicate}_{ty} s[0:1], {operands} | S0={mask} exec={mask}\n"
+            );
+        }
+    }
+    for (predicate, outcomes) in [
+        ("eq", "010"),
+        ("lg", "101"),
+        ("gt", "001"),
+        ("ge", "011"),
+        ("lt", "100"),
+        ("le", "110"),
+    ] {
+        for (ty, values) in [("i32", [-1, 1, 2]), ("u32", [0, 1, -1])] {
+            for (value, scc) in values.into_iter().zip(outcomes.chars()) {
+                cases += &format!("s0={value} | s_cmp_{predicate}_{ty} s0, 1 | scc={scc}\n");
+                cases += &format!("s0={value} | s_cmpk_{predicate}_{ty} s0, 1 | scc={scc}\n");
+            }
+        }
+    }
+    check_file(&cases);
+}

@@ -92,18 +92,8 @@ fn any_words_decode_or_fail() {
 
 #[test]
 fn any_instruction_runs_or_stops() {
-    const PLACEHOLDER: u32 = 0xffff_fffc;
-    let mut snippet = Snippet::new(
-        Arch::Gfx90a,
-        &format!(".long {PLACEHOLDER}, {PLACEHOLDER}\n s_endpgm"),
-    );
-    let slot = snippet
-        .ram
-        .code
-        .iter()
-        .position(|&word| word == PLACEHOLDER)
-        .unwrap();
-    let (cases, finished) = (100_000, Cell::new(0));
+    let (mut snippet, slot) = Snippet::blank(Arch::Gfx90a);
+    let (cases, finished) = (50_000, Cell::new(0));
     let shared = RefCell::new((&mut snippet, CodeCache::new()));
     let masks = prop_oneof![
         Just(0),

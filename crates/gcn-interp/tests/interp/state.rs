@@ -30,6 +30,10 @@ impl State {
         state
     }
 
+    pub fn pair(&self, index: usize) -> u64 {
+        u64::from(self.scalars[index + 1]) << 32 | u64::from(self.scalars[index])
+    }
+
     pub fn set_pair(&mut self, index: usize, value: u64) {
         self.scalars[index] = value as u32;
         self.scalars[index + 1] = (value >> 32) as u32;
@@ -45,7 +49,8 @@ impl State {
     }
 }
 
-/// Code between a prologue that loads a [`State`] and an epilogue that stores it.
+/// Code between a prologue that clears LDS and loads a [`State`], and an epilogue that stores
+/// the state.
 pub struct Snippet {
     pub dispatch: Dispatch,
     pub ram: Ram,
@@ -54,6 +59,19 @@ pub struct Snippet {
 impl Snippet {
     pub fn new(arch: Arch, source: &str) -> Self {
         Self::many(arch, &[source]).next().unwrap()
+    }
+
+    /// A snippet of two words for the caller to fill in, and their index in the code.
+    pub fn blank(arch: Arch) -> (Self, usize) {
+        const PLACEHOLDER: u32 = 0xffff_fffc;
+        let snippet = Self::new(arch, &format!(".long {PLACEHOLDER}, {PLACEHOLDER}"));
+        let slot = snippet
+            .ram
+            .code
+            .iter()
+            .position(|&word| word == PLACEHOLDER)
+            .unwrap();
+        (snippet, slot)
     }
 
     /// Assembles them all with one run of the assembler.
@@ -70,6 +88,7 @@ impl Snippet {
         });
         let prologue = format!(
             "s_add_u32 s30, s0, {OFFSET}\n s_mov_b32 s31, s1\n s_add_u32 s32, s0, {VECTORS}\n s_mov_b32 s33, s1
+             v_lshlrev_b32 v30, 4, v0\n ds_write_b128 v30, v[24:27]
              v_lshlrev_b32 v31, 2, v0\n {loads}
              s_load_dwordx16 s[0:15], s[30:31], 0\n s_load_dwordx8 s[36:43], s[30:31], 64
              s_mov_b64 vcc, s[36:37]\n s_mov_b64 exec, s[38:39]\n s_cmp_lg_u32 s40, 0"

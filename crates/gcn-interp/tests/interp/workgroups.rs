@@ -157,8 +157,8 @@ fn a_barrier_holds_waves_back_but_not_for_those_that_ended() {
     let mut ram = program(&format!(
         "{ONE_LANE} s_cmp_eq_u32 s2, 2\n s_cbranch_scc1 2f
          s_mul_i32 s3, s2, 3000\n 1: s_sub_u32 s3, s3, 1\n s_cbranch_scc0 1b
-         v_mov_b32 v2, 1\n ds_add_u32 v1, v2\n s_barrier
-         ds_read_b32 v2, v1\n v_lshlrev_b32 v1, 2, s2\n global_store_dword v1, v2, s[0:1]\n 2: s_endpgm"
+         v_mov_b32 v2, 1\n global_atomic_add v1, v2, s[0:1] offset:16\n s_barrier
+         global_load_dword v2, v1, s[0:1] offset:16\n v_lshlrev_b32 v1, 2, s2\n global_store_dword v1, v2, s[0:1]\n 2: s_endpgm"
     ));
     for seed in [None, Some(1), Some(2)] {
         ram.data.fill(0);
@@ -254,6 +254,13 @@ fn consecutive_lanes_make_one_access() {
     );
     run(&dispatch(ARCH, 64), &mut ram).unwrap();
     assert_eq!(ram.accesses, 2);
+}
+
+#[test]
+fn lds_does_not_start_as_zeros() {
+    let mut ram = program("ds_read_b32 v1, v0\n global_store_dword v0, v1, s[0:1]\n s_endpgm");
+    run(&dispatch(ARCH, 1), &mut ram).unwrap();
+    assert_eq!(ram.data[..4], [0xcd; 4]);
 }
 
 #[test]

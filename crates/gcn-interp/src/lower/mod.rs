@@ -1,9 +1,10 @@
 //! From [`Instruction`]s to the [`Op`]s that execute them in one kernel's registers.
 
+mod vector;
+
 use crate::WAVE_SIZE;
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
-use crate::exec::modified::Modified;
-use crate::exec::{Handler, Op, modified, scalar, scalar_memory, transfer};
+use crate::exec::{Handler, Op, scalar, scalar_memory, transfer};
 use crate::instruction::{Address, AluForm, Form, Instruction, MemoryForm, Operand, Place};
 use crate::registers::{self, Layout, Source};
 use crate::table::{Sequence, Transfer};
@@ -11,69 +12,72 @@ use crate::table::{Sequence, Transfer};
 /// The instruction names a vector register that the kernel does not have.
 pub struct OutOfRange;
 
-/// Appends the ops for `instruction`, which are made from `blank`. On failure it appends none.
+/// Where one instruction's ops go, and what they have in common.
+pub struct Output<'a> {
+    pub ops: &'a mut Vec<Op>,
+    pub next_pc: u64,
+    pub size: u8,
+    pub retired: u8,
+}
+
+impl Output<'_> {
+    fn blank(&self, execute: Handler) -> Op {
+        Op::new(execute, self.next_pc, self.size, self.retired)
+    }
+
+    fn push(&mut self, op: Op) {
+        let is_derived =
+            |source: &Source| [registers::VCCZ, registers::EXECZ].contains(&source.index());
+        if op.sources.iter().any(is_derived) {
+            self.ops.push(self.blank(scalar::derive_zero_flags));
+        }
+        self.ops.push(op);
+    }
+}
+
+/// Appends the ops for `instruction`. On failure it appends none.
 pub fn lower(
     instruction: &Instruction,
     layout: &Layout,
-    blank: &dyn Fn(Handler) -> Op,
-    ops: &mut Vec<Op>,
+    output: &mut Output,
 ) -> Result<Sequence, OutOfRange> {
-    let (op, sequence) = match &instruction.form {
-        Form::Alu(form) => (
-            alu(form, layout, blank(form.action.execute))?,
-            form.action.sequence,
-        ),
-        Form::Memory(form) => (
-            memory(form, layout, blank(memory_handler(form)))?,
-            Sequence::Continues,
-        ),
-    };
-    if sequence == Sequence::Vanishes {
-        return Ok(sequence);
+    match &instruction.form {
+        Form::Alu(form) => alu(form, layout, output),
+        Form::Memory(form) => {
+            output.push(memory(form, layout, output.blank(memory_handler(form)))?);
+            Ok(Sequence::Continues)
+        }
     }
-    if op
-        .sources
-        .iter()
-        .any(|source| [registers::VCCZ, registers::EXECZ].contains(&source.index()))
-    {
-        ops.push(blank(scalar::derive_zero_flags));
-    }
-    let flag_out = op.flag_out;
-    ops.push(op);
-    if matches!(&instruction.form, Form::Alu(form) if form.writes_exec) {
-        ops.push(Op {
-            flag_out,
-            ..blank(scalar::copy_flags_to_exec)
-        });
-    }
-    Ok(sequence)
 }
 
-fn alu(form: &AluForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRange> {
-    op.dest = index(form.dest, layout)?;
-    op.flag_in = index(form.flag_in, layout)?;
-    op.flag_out = index(form.flag_out, layout)?;
-    op.sources = sources(form.sources, layout)?;
-    let Some(lanes) = form.action.lanes else {
-        return Ok(op);
+fn alu(form: &AluForm, layout: &Layout, output: &mut Output) -> Result<Sequence, OutOfRange> {
+    let flag_out = index(form.flag_out, layout)?;
+    let op = Op {
+        dest: index(form.dest, layout)?,
+        sources: sources(form.sources, layout)?,
+        flag_in: index(form.flag_in, layout)?,
+        flag_out,
+        ..output.blank(form.action.execute)
     };
-    let modified = Modified::new(lanes, form.modifiers, layout.denormal_modes);
-    if modified.only_signs() {
-        for (position, (source, modifiers)) in op
-            .sources
-            .iter_mut()
-            .zip(form.modifiers.sources)
-            .enumerate()
-        {
-            if let Some(ty) = lanes.signature.source_type(position) {
-                *source = source.with_sign(modifiers.cleared_bits(ty), modifiers.flipped_bits(ty));
-            }
+    if form.action.takes_modifiers {
+        let (signature, modifiers) = (&form.action.signature, &form.modifiers);
+        vector::Expansion {
+            output,
+            signature,
+            modifiers,
+            denormal_modes: layout.denormal_modes,
         }
-    } else {
-        op.execute = modified::execute;
-        op.modified = Some(Box::new(modified));
+        .emit(op);
+    } else if form.action.sequence != Sequence::Vanishes {
+        output.push(op);
     }
-    Ok(op)
+    if form.writes_exec {
+        output.push(Op {
+            flag_out,
+            ..output.blank(scalar::copy_flags_to_exec)
+        });
+    }
+    Ok(form.action.sequence)
 }
 
 fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRange> {

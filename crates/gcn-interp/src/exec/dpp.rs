@@ -1,0 +1,67 @@
+//! The step that fetches a DPP instruction's first source from other lanes.
+
+use super::dense::merge;
+use super::{Flow, Op, Wave, row, row_mut};
+use crate::WAVE_SIZE;
+use crate::integer::set_bits;
+use crate::modifiers::Dpp;
+use crate::registers::{EXEC, SAVED_MASK};
+
+/// A [`Dpp`], worked out for every lane.
+pub struct Permutation {
+    sources: [u8; WAVE_SIZE],
+    has_source: u64,
+    enabled: u64,
+    bound_control: bool,
+    dwords: u8,
+}
+
+impl Permutation {
+    pub fn new(dpp: Dpp, dwords: u8) -> Self {
+        let sources: [_; WAVE_SIZE] = std::array::from_fn(|lane| dpp.pattern.source(lane));
+        Self {
+            sources: sources.map(|source| source.unwrap_or_default() as u8),
+            has_source: (0..)
+                .zip(sources)
+                .map(|(lane, source)| u64::from(source.is_some()) << lane)
+                .sum(),
+            enabled: dpp.enabled_lanes(),
+            bound_control: dpp.bound_control,
+            dwords,
+        }
+    }
+}
+
+/// Also narrows EXEC to the lanes that take part, and saves it for a later step to restore.
+pub fn permute(wave: &mut Wave, op: &Op) -> Flow {
+    let permutation = op
+        .permutation
+        .as_deref()
+        .expect("lowering gives this step a permutation");
+    let exec = wave.exec();
+    let mut served = permutation.has_source;
+    if exec != u64::MAX {
+        served = set_bits(served & exec)
+            .map(|lane| (exec >> permutation.sources[lane] & 1) << lane)
+            .sum();
+    }
+    for offset in (0..permutation.dwords).map(|dword| usize::from(dword) * WAVE_SIZE) {
+        let from = row(wave.registers, op.sources[0].index() + offset);
+        let moved =
+            std::array::from_fn(|lane| from[usize::from(permutation.sources[lane]) % WAVE_SIZE]);
+        let to = row_mut(wave.registers, usize::from(op.dest) + offset);
+        to.fill(0);
+        merge(to, &moved, served);
+    }
+    wave.set_pair(SAVED_MASK, exec);
+    wave.set_pair(
+        EXEC,
+        permutation.enabled
+            & if permutation.bound_control {
+                exec
+            } else {
+                served
+            },
+    );
+    Flow::Next
+}
