@@ -1,0 +1,196 @@
+//! Hardware queues and their packets.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hsa_sys::*;
+
+use crate::runtime::log_leak;
+use crate::{Agent, Error, Result, Runtime, Signal};
+
+const PACKET_SIZE: usize = 64;
+/// The header and the word after it, which hand a packet to the device in one store.
+const HEADER_SIZE: usize = 4;
+/// Host and device see each other's writes across every packet that we send.
+const SYSTEM_FENCES: u32 = HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE.0
+    | HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE.0;
+const THREE_DIMENSIONS: u32 = 3 << 16;
+
+/// A ring of packets that one GPU works through.
+pub struct Queue {
+    raw: *mut hsa_queue_t,
+    /// Boxed, because the runtime holds its address.
+    context: Box<Context>,
+}
+
+struct Context {
+    runtime: Arc<Runtime>,
+    on_error: Box<dyn Fn(Error) + Send + Sync>,
+}
+
+// SAFETY: a multi-producer queue may be used from any thread, and from several at once.
+unsafe impl Send for Queue {}
+// SAFETY: as above.
+unsafe impl Sync for Queue {}
+
+/// A three-dimensional kernel launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Dispatch {
+    /// The device address of the kernel descriptor.
+    pub kernel: usize,
+    pub grid: [u32; 3],
+    pub work_group: [u16; 3],
+    pub private_bytes_per_lane: u32,
+    pub lds_bytes: u32,
+    pub kernargs: *mut u8,
+}
+
+impl Queue {
+    /// Makes a queue of at least `packets` slots, a power of two. If the device stops it,
+    /// `on_error` is called on ROCr's thread; a panic there aborts the process.
+    pub fn new(
+        agent: &Agent,
+        packets: u32,
+        on_error: impl Fn(Error) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let context = Box::new(Context {
+            runtime: Arc::clone(&agent.runtime),
+            on_error: Box::new(on_error),
+        });
+        let packets = packets.max(agent.smallest_queue()?);
+        let data = ptr::from_ref(&*context).cast_mut().cast();
+        let (kind, unknown) = (HSA_QUEUE_TYPE_MULTI, u32::MAX);
+        let mut raw = ptr::null_mut();
+        // SAFETY: `context` is what `deliver_error` expects, and outlives the queue.
+        unsafe {
+            call!(
+                agent.runtime,
+                hsa_queue_create(
+                    agent.raw,
+                    packets,
+                    kind,
+                    Some(deliver_error),
+                    data,
+                    unknown,
+                    unknown,
+                    &raw mut raw,
+                )
+            )
+        }?;
+        Ok(Self { raw, context })
+    }
+
+    /// The `hsa_queue_t *`, for other code to submit to.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.raw.cast()
+    }
+
+    /// Has the device stamp each dispatch's signal; see [`Signal::dispatch_time`].
+    pub fn record_times(&self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        unsafe {
+            call!(
+                self.context.runtime,
+                hsa_amd_profiling_set_profiler_enabled(self.raw, 1)
+            )
+        }
+    }
+
+    /// Launches a kernel, which may overlap earlier ones. `done` reports its end.
+    ///
+    /// # Safety
+    /// The kernel, its arguments, all that they point to, and `done` stay valid until then.
+    pub unsafe fn dispatch(&self, dispatch: &Dispatch, done: &Signal) {
+        let packet = hsa_kernel_dispatch_packet_t {
+            workgroup_size_x: dispatch.work_group[0],
+            workgroup_size_y: dispatch.work_group[1],
+            workgroup_size_z: dispatch.work_group[2],
+            grid_size_x: dispatch.grid[0],
+            grid_size_y: dispatch.grid[1],
+            grid_size_z: dispatch.grid[2],
+            private_segment_size: dispatch.private_bytes_per_lane,
+            group_segment_size: dispatch.lds_bytes,
+            kernel_object: dispatch.kernel as u64,
+            kernarg_address: dispatch.kernargs.cast(),
+            completion_signal: done.raw,
+            ..Default::default()
+        };
+        done.arm();
+        let header = HSA_PACKET_TYPE_KERNEL_DISPATCH.0 | SYSTEM_FENCES | THREE_DIMENSIONS;
+        // SAFETY: the header matches the packet, for whose contents the caller answers.
+        unsafe { self.submit(header, &packet) }
+    }
+
+    /// Waits until all that was submitted so far, by anyone, has finished.
+    pub fn synchronize(&self) -> Result<()> {
+        let done = Signal::new(&self.context.runtime)?;
+        let packet = hsa_barrier_and_packet_t {
+            completion_signal: done.raw,
+            ..Default::default()
+        };
+        done.arm();
+        let header =
+            HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES | 1 << HSA_PACKET_HEADER_BARRIER.0;
+        // SAFETY: the header matches the packet, and we keep `done` until it completes.
+        unsafe { self.submit(header, &packet) };
+        let status = if done.wait() {
+            HSA_STATUS_SUCCESS
+        } else {
+            HSA_STATUS_ERROR
+        };
+        self.context.runtime.check("a barrier packet", status)
+    }
+
+    /// # Safety
+    /// `packet` is a valid packet of the type that `header` states.
+    unsafe fn submit<P>(&self, header: u32, packet: &P) {
+        const { assert!(size_of::<P>() == PACKET_SIZE) };
+        let api = &self.context.runtime.api;
+        // SAFETY: the queue is alive. The slot at our index is ours once the read index is within
+        // one ring of it, and stays marked invalid until the header is stored, last.
+        unsafe {
+            let queue = *self.raw;
+            let index = (api.hsa_queue_add_write_index_relaxed)(self.raw, 1);
+            while index - (api.hsa_queue_load_read_index_scacquire)(self.raw) >= queue.size.into() {
+                std::thread::yield_now();
+            }
+            let position = usize::try_from(index % u64::from(queue.size)).unwrap_or_default();
+            let slot = queue.base_address.cast::<u8>().add(position * PACKET_SIZE);
+            let body = ptr::from_ref(packet).cast::<u8>().add(HEADER_SIZE);
+            ptr::copy_nonoverlapping(body, slot.add(HEADER_SIZE), PACKET_SIZE - HEADER_SIZE);
+            AtomicU32::from_ptr(slot.cast()).store(header, Ordering::Release);
+            (api.hsa_signal_store_screlease)(queue.doorbell_signal, index.cast_signed());
+        }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: we alone own the queue, and no callback runs after this returns.
+        if let Err(error) = unsafe { call!(self.context.runtime, hsa_queue_destroy(self.raw)) } {
+            // The queue lives on, and so must what its callback reads.
+            let spare = Box::new(Context {
+                runtime: Arc::clone(&self.context.runtime),
+                on_error: Box::new(drop),
+            });
+            Box::leak(std::mem::replace(&mut self.context, spare));
+            log_leak(Err(error));
+        }
+    }
+}
+
+/// # Safety
+/// `context` points to a [`Context`].
+unsafe extern "C" fn deliver_error(
+    status: hsa_status_t,
+    _: *mut hsa_queue_t,
+    context: *mut c_void,
+) {
+    // SAFETY: as the caller promises.
+    let context = unsafe { &*context.cast::<Context>() };
+    if let Err(error) = context.runtime.check("a hardware queue", status) {
+        (context.on_error)(error);
+    }
+}
