@@ -1,0 +1,169 @@
+//! Explains failures of device code.
+
+mod whereabouts;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use hsa::{FaultCause, MemoryFault, Status};
+
+use crate::address::host_size;
+use crate::{Bytes, DeviceAddress, Ending, Gpu, Launch};
+
+/// Is told, on a thread of its own, that a GPU has stopped. Whatever waits for that GPU will wait
+/// for ever, so the handler should end the process.
+pub type FailureHandler = fn(Failure) -> !;
+
+/// What went wrong, in which kernels, and what may help.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    headline: String,
+    details: Vec<String>,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline)?;
+        self.details
+            .iter()
+            .try_for_each(|line| write!(f, "\n  {line}"))
+    }
+}
+
+impl Failure {
+    /// Describes an ending that only a bug or `abort` leads to.
+    pub fn of_ending(launch: &Launch, ending: Ending) -> Self {
+        let what = match ending {
+            Ending::Signal(6) => "called abort".to_owned(),
+            Ending::Signal(signal) => format!("raised signal {signal}"),
+            Ending::Exit(status) => format!("called exit({status})"),
+            Ending::Returned(value) => format!("overwrote its exit status with {value:#x}"),
+            Ending::Normal => "ended without a status".to_owned(),
+        };
+        Self {
+            headline: format!(
+                "{} {what} on device {}",
+                name(launch),
+                launch.kernel.gpu().info().ordinal
+            ),
+            details: resource_notes(&[launch]),
+        }
+    }
+}
+
+pub(crate) enum Event {
+    Memory(MemoryFault),
+    Queue(hsa::Error),
+}
+
+/// Hands the first event to the GPU's handler. This is called on ROCr's event thread, which must
+/// stay free: other libraries' handlers run on it, and exit handlers may wait for it.
+pub(crate) fn report(gpu: &Arc<Gpu>, event: Event) {
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    if REPORTED.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let running = gpu.launcher.running();
+    let launches: Vec<_> = running.iter().map(|running| &running.launch).collect();
+    let (failure, handler) = (explain(gpu, &event, &launches), gpu.on_failure);
+    let spare = failure.clone();
+    let finish = move || {
+        running.iter().for_each(|running| running.salvage_output());
+        handler(failure)
+    };
+    if std::thread::Builder::new()
+        .name("gcn-failure".into())
+        .spawn(finish)
+        .is_err()
+    {
+        handler(spare);
+    }
+}
+
+fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
+    let mut details = Vec::new();
+    let what = match event {
+        Event::Memory(fault) => {
+            let page = DeviceAddress(host_size(fault.page));
+            details.push(match fault.cause {
+                FaultCause::NotMapped => whereabouts::describe(gpu, page),
+                FaultCause::ReadOnly => "the page is read-only".to_owned(),
+                FaultCause::NotExecutable => {
+                    "the page holds no code: a bad function pointer?".to_owned()
+                }
+                FaultCause::Ecc => {
+                    "the GPU reports an ECC error: its memory may be faulty".to_owned()
+                }
+            });
+            format!(
+                "memory fault {} page {page}",
+                if fault.imprecise { "near" } else { "at" }
+            )
+        }
+        Event::Queue(error) => match error.status() {
+            Some(Status::Trap) => "trap (__builtin_trap, or undefined behaviour)".to_owned(),
+            Some(Status::IllegalInstruction) => "illegal instruction".to_owned(),
+            Some(Status::BadAddress) => {
+                "memory fault at an address that no memory can have".to_owned()
+            }
+            Some(Status::Exhausted) => {
+                let usage = gpu.memory_usage();
+                let sizes = launches
+                    .iter()
+                    .map(|launch| launch.kernel.stack_size(launch.model));
+                details.push(format!(
+                    "each thread needs {}, and this process has {} of {} in use; lower \
+                     GCN_STACK_SIZE, GCN_HEAP_SIZE or GCN_MEMORY_CACHE",
+                    Bytes(sizes.max().unwrap_or(0)),
+                    Bytes(usage.live + usage.cached),
+                    Bytes(usage.total),
+                ));
+                "out of memory for stacks".to_owned()
+            }
+            _ => error.to_string(),
+        },
+    };
+    let place = match (launches, gpu.launcher.last_finished()) {
+        ([], None) => "while no kernel of ours was running".to_owned(),
+        ([], Some((kernel, geometry))) => {
+            format!("while no kernel of ours was running; the last was {kernel} ({geometry})")
+        }
+        ([launch], _) => format!("in {}", name(launch)),
+        _ => {
+            details.splice(0..0, launches.iter().map(|launch| name(launch)));
+            format!("in one of these {} kernels:", launches.len())
+        }
+    };
+    details.extend(resource_notes(launches));
+    let headline = format!("{what} on device {}, {place}", gpu.info().ordinal);
+    Failure { headline, details }
+}
+
+fn name(launch: &Launch) -> String {
+    format!("kernel {} ({})", launch.kernel.name(), launch.geometry)
+}
+
+/// Running out of heap or stack shows only as a later fault or abort.
+fn resource_notes(launches: &[&Launch]) -> Vec<String> {
+    let heap = launches
+        .iter()
+        .find_map(|launch| launch.kernel.module().heap_size());
+    let unbounded = launches
+        .iter()
+        .find(|launch| launch.kernel.profile().unbounded_stack);
+    let heap = heap.map(|size| {
+        format!(
+            "if malloc returned NULL: the device heap has {size} bytes ({}); GCN_HEAP_SIZE sets that",
+            Bytes(size)
+        )
+    });
+    let stack = unbounded.map(|launch| {
+        format!(
+            "if recursion or a variable-length array outgrew the stack: each thread has {}; \
+             GCN_STACK_SIZE sets that",
+            Bytes(launch.kernel.stack_size(launch.model))
+        )
+    });
+    heap.into_iter().chain(stack).collect()
+}

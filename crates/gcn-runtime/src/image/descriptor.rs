@@ -1,0 +1,61 @@
+//! The 64-byte kernel descriptor, as LLVM's AMDGPU user guide defines it.
+
+pub const SIZE: usize = 64;
+
+const LDS_BYTES: usize = 0;
+const PRIVATE_BYTES: usize = 4;
+const ENTRY_OFFSET: usize = 16;
+const RESOURCES_1: usize = 48;
+const RESOURCES_2: usize = 52;
+const PROPERTIES: usize = 56;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Descriptor([u8; SIZE]);
+
+impl Descriptor {
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        bytes.first_chunk().copied().map(Self)
+    }
+
+    fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
+        std::array::from_fn(|i| self.0[offset + i])
+    }
+
+    fn word(&self, offset: usize) -> u32 {
+        u32::from_le_bytes(self.field(offset))
+    }
+
+    pub fn lds_bytes(&self) -> u32 {
+        self.word(LDS_BYTES)
+    }
+
+    /// Nonzero only in GCC 12's code, which keeps its stack in the private segment.
+    pub fn private_bytes_per_lane(&self) -> u32 {
+        self.word(PRIVATE_BYTES)
+    }
+
+    pub fn vector_register_granules(&self) -> u32 {
+        (self.word(RESOURCES_1) & 0x3f) + 1
+    }
+
+    /// The address of the first instruction, if the descriptor is at `address`.
+    pub fn entry(&self, address: usize) -> usize {
+        address.wrapping_add(usize::from_le_bytes(self.field(ENTRY_OFFSET)))
+    }
+
+    /// A copy whose code starts `distance` bytes after the descriptor.
+    pub fn with_entry_after(mut self, distance: usize) -> [u8; SIZE] {
+        self.0[ENTRY_OFFSET..][..8].copy_from_slice(&distance.to_le_bytes());
+        self.0
+    }
+
+    /// Whether a wave starts with the registers that GCC 12 asks for by default: the scratch
+    /// descriptor in s0 to s3, then the packet, queue and argument pointers, the team in s10, the
+    /// scratch offset in s11, and the thread in v2.
+    pub fn has_gcc_12_entry_registers(&self) -> bool {
+        const SCRATCH_TEN_USER_SGPRS_GROUP_X_THREE_IDS: u32 = 0x1095;
+        const FOUR_POINTERS: u32 = 0xf;
+        self.word(RESOURCES_2) & 0x1fff == SCRATCH_TEN_USER_SGPRS_GROUP_X_THREE_IDS
+            && self.word(PROPERTIES) & 0xffff == FOUR_POINTERS
+    }
+}

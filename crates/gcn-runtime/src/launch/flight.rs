@@ -1,0 +1,231 @@
+//! A launch, from its packet to its end.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hsa::{Dispatch, Signal};
+
+use super::console::{Host, Pace};
+use super::guard::GuardedStacks;
+use super::kit::Kit;
+use super::mailbox::{Kernargs, Mailbox};
+use super::sizing::{LANES, Stacks};
+use super::{Ending, Finished, Geometry, Launch, Model, Patience};
+use crate::Result;
+
+/// `exit` and `abort` end one wave only. The others get this long to finish what they print.
+const GRACE: Duration = Duration::from_millis(50);
+
+/// A running kernel. Dropping one leaks what the kernel may still use.
+pub struct Flight {
+    launch: Launch,
+    mailbox: Arc<Mailbox>,
+    kit: Option<Kit>,
+    /// When a kernel on guarded stacks started.
+    guarded_since: Option<Instant>,
+    timed: bool,
+    /// The first status that the kernel stored, and when we saw it.
+    stopped: Option<(Ending, Instant)>,
+}
+
+pub enum Progress {
+    Quiet,
+    /// The kernel is using its console.
+    Talking,
+    Finished(Finished),
+}
+
+/// Sizes are checked against their 32-bit limits before they get here.
+fn narrow(size: usize) -> u32 {
+    size.try_into().unwrap_or(u32::MAX)
+}
+
+impl Launch {
+    /// Hands the kernel to the device. Someone must then poll it, or its output stalls.
+    pub fn start(&self) -> Result<Flight> {
+        loop {
+            match self.try_start()? {
+                Some(flight) => return Ok(flight),
+                None => std::thread::sleep(Duration::from_micros(200)),
+            }
+        }
+    }
+
+    /// Gives `None` while every hardware queue waits for a kernel that is a whole ring behind.
+    pub fn try_start(&self) -> Result<Option<Flight>> {
+        let (kernel, gpu) = (&self.kernel, self.kernel.gpu());
+        let Geometry { teams, threads } = self.geometry;
+        assert!(teams > 0 && (1..=kernel.most_threads()).contains(&threads));
+        let (stacks, arenas_size) = (self.stacks()?, self.arenas_size()?);
+
+        let mut kit = gpu.take_kit()?;
+        let mut descriptor = kernel.code.descriptor_offset;
+        let (stacks_address, stack_size) = match stacks {
+            Stacks::Scratch(size) => (Default::default(), size),
+            Stacks::Plain(size) => (kit.stacks(gpu, size * self.geometry.waves())?, size),
+            Stacks::Guarded(layout) => {
+                descriptor = kernel
+                    .code
+                    .own_stack_descriptor_offset
+                    .unwrap_or(descriptor);
+                let guarded = kit.guarded_stacks(self, layout)?;
+                guarded.note_launch(kernel.name());
+                (guarded.address(), guarded.layout().stride())
+            }
+        };
+        let kernargs = Kernargs {
+            arguments: self.arguments,
+            heap: kernel.module().heap_address().unwrap_or_default().0,
+            arenas: kit.arenas(gpu, arenas_size)?.0,
+            stacks: stacks_address.0,
+            arena_size: narrow(kernel.arena_size(self.model)),
+            stack_size: narrow(stack_size),
+            ..Kernargs::default()
+        };
+        let has_idle_threads = self.model == Model::OpenMp && threads > 1;
+        let pace = if has_idle_threads && kernel.profile().calls_exit {
+            Pace::Lockstep
+        } else {
+            Pace::Free
+        };
+        // GCC 12's newlib finds the end of the stack from the packet, even on stacks of ours.
+        let in_packet = kernel.code.descriptor.private_bytes_per_lane() > 0;
+        let mailbox = Arc::clone(&kit.mailbox);
+        let dispatch = Dispatch {
+            kernel: kernel.module().range().start.offset(descriptor).0,
+            grid: [teams, narrow(LANES), threads],
+            work_group: [1, narrow(LANES), threads].map(|size| size.try_into().unwrap_or(u16::MAX)),
+            private_bytes_per_lane: if in_packet {
+                narrow(stack_size / LANES)
+            } else {
+                0
+            },
+            lds_bytes: self.lds_size(),
+            // SAFETY: the kit is ours, and its last kernel has ended.
+            kernargs: unsafe { mailbox.prepare(kernargs, pace) },
+        };
+        log::debug!(
+            "device {}: {} with {}, {stacks:?}",
+            gpu.info().ordinal,
+            kernel.name(),
+            self.geometry
+        );
+        // SAFETY: the flight gives up the kit only after the signal completes.
+        let Some(timed) = unsafe { gpu.launcher.queues.submit(self, &dispatch, &mailbox) }? else {
+            return gpu.return_kit(kit).map(|()| None);
+        };
+        Ok(Some(Flight {
+            launch: self.clone(),
+            mailbox,
+            kit: Some(kit),
+            guarded_since: matches!(stacks, Stacks::Guarded(_)).then(Instant::now),
+            timed,
+            stopped: None,
+        }))
+    }
+}
+
+impl Flight {
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// Completes when the last wave ends.
+    pub fn signal(&self) -> &Signal {
+        &self.mailbox.done
+    }
+
+    pub fn wait(mut self, host: &mut dyn Host) -> Result<Finished> {
+        let mut patience = Patience::default();
+        loop {
+            match self.poll(host)? {
+                Progress::Finished(finished) => return Ok(finished),
+                Progress::Talking => {
+                    patience.saw_output();
+                    std::thread::yield_now();
+                }
+                Progress::Quiet if patience.spin() => {}
+                Progress::Quiet => patience.sleep(&[self.signal()]),
+            }
+        }
+    }
+
+    /// Serves the console, and looks for the kernel's end. After that end or an error, the flight
+    /// is only good for dropping.
+    pub fn poll(&mut self, host: &mut dyn Host) -> Result<Progress> {
+        if self.mailbox.done.is_complete() {
+            return self.land(host).map(Progress::Finished);
+        }
+        let talking = self.mailbox.serve(host);
+        let ending = self.mailbox.console().ending();
+        if ending != Ending::Normal && self.launch.geometry != Geometry::SINGLE {
+            let (ending, since) = *self.stopped.get_or_insert((ending, Instant::now()));
+            if since.elapsed() >= GRACE {
+                self.mailbox.drain(host);
+                self.with_guards(|stacks, gpu| stacks.inspect(gpu))?;
+                return Ok(Progress::Finished(Finished { ending, time: None }));
+            }
+        } else if let Some(since) = self.guarded_since {
+            self.with_guards(|stacks, gpu| stacks.check_during_launch(gpu, since.elapsed()))?;
+        }
+        Ok(if talking {
+            Progress::Talking
+        } else {
+            Progress::Quiet
+        })
+    }
+
+    fn land(&mut self, host: &mut dyn Host) -> Result<Finished> {
+        self.mailbox.drain(host);
+        let ending = self
+            .stopped
+            .map_or_else(|| self.mailbox.console().ending(), |(first, _)| first);
+        self.launch
+            .kernel
+            .gpu()
+            .launcher
+            .queues
+            .retire(&self.mailbox);
+        match ending {
+            Ending::Normal => self.with_guards(GuardedStacks::check_after_launch)?,
+            _ => self.with_guards(GuardedStacks::check)?,
+        }
+        let gpu = self.launch.kernel.gpu();
+        let time = self
+            .timed
+            .then(|| self.mailbox.done.dispatch_time(gpu.agent()))
+            .transpose()?;
+        self.kit.take().map_or(Ok(()), |kit| gpu.return_kit(kit))?;
+        Ok(Finished { ending, time })
+    }
+
+    fn with_guards(
+        &mut self,
+        check: impl FnOnce(&mut GuardedStacks, &crate::Gpu) -> Result<()>,
+    ) -> Result<()> {
+        let stacks = self.kit.as_mut().and_then(|kit| kit.guarded.as_mut());
+        match stacks.filter(|_| self.guarded_since.is_some()) {
+            Some(stacks) => check(stacks, self.launch.kernel.gpu()),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        if let Some(kit) = self.kit.take() {
+            if self.mailbox.done.is_complete() {
+                self.launch
+                    .kernel
+                    .gpu()
+                    .launcher
+                    .queues
+                    .retire(&self.mailbox);
+            } else {
+                std::mem::forget(kit);
+            }
+        }
+    }
+}

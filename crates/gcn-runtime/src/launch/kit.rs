@@ -1,0 +1,120 @@
+//! Everything that one launch needs for itself, kept for the next.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Launch;
+use super::guard::{GuardLayout, GuardedStacks};
+use super::mailbox::Mailbox;
+use crate::{Block, DeviceAddress, Gpu, Purpose, Result};
+
+const MOST_IDLE_KITS: usize = 128;
+/// Idle kits keep at most this share of the device's memory, apart from the last one used.
+const IDLE_MEMORY_DIVISOR: usize = 8;
+
+pub struct Kit {
+    pub mailbox: Arc<Mailbox>,
+    stacks: Option<Block>,
+    arenas: Option<Block>,
+    pub guarded: Option<GuardedStacks>,
+}
+
+impl Kit {
+    pub fn stacks(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
+        grow(&mut self.stacks, gpu, size, Purpose::Stacks)
+    }
+
+    pub fn arenas(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
+        grow(&mut self.arenas, gpu, size, Purpose::Arenas)
+    }
+
+    /// Stacks that offer at least `wanted`. They only grow, so kernels can take turns on them.
+    pub fn guarded_stacks(
+        &mut self,
+        launch: &Launch,
+        wanted: GuardLayout,
+    ) -> Result<&mut GuardedStacks> {
+        let gpu = launch.kernel.gpu();
+        let union = self.guarded.as_ref().map(|old| old.layout().union(wanted));
+        let layout = union
+            .filter(|&union| launch.can_afford(union))
+            .unwrap_or(wanted);
+        if let Some(mut old) = self.guarded.take_if(|old| old.layout() != layout) {
+            old.check(gpu)?;
+        }
+        let stacks = self
+            .guarded
+            .take()
+            .map_or_else(|| GuardedStacks::new(gpu, layout), Ok)?;
+        Ok(self.guarded.insert(stacks))
+    }
+
+    fn device_bytes(&self) -> usize {
+        let blocks = [&self.stacks, &self.arenas]
+            .into_iter()
+            .flatten()
+            .map(Block::size);
+        blocks
+            .chain(self.guarded.iter().map(|stacks| stacks.layout().total()))
+            .sum()
+    }
+
+    fn release(mut self, gpu: &Gpu) -> Result<()> {
+        self.guarded
+            .as_mut()
+            .map_or(Ok(()), |stacks| stacks.check(gpu))
+    }
+}
+
+fn grow(
+    block: &mut Option<Block>,
+    gpu: &Gpu,
+    size: usize,
+    purpose: Purpose,
+) -> Result<DeviceAddress> {
+    if block.as_ref().map_or(0, Block::size) < size {
+        // The old block goes first, as there may not be room for both.
+        *block = None;
+        *block = Some(gpu.allocate_block(size, purpose)?);
+    }
+    Ok(block.as_ref().map(Block::address).unwrap_or_default())
+}
+
+/// The most recently used is last.
+#[derive(Default)]
+pub struct IdleKits(Mutex<Vec<Kit>>);
+
+impl Gpu {
+    pub(super) fn take_kit(&self) -> Result<Kit> {
+        if let Some(kit) = self.launcher.kits.0.lock().pop() {
+            return Ok(kit);
+        }
+        Ok(Kit {
+            mailbox: Arc::new(Mailbox::new(self)?),
+            stacks: None,
+            arenas: None,
+            guarded: None,
+        })
+    }
+
+    pub(super) fn return_kit(&self, kit: Kit) -> Result<()> {
+        let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
+        let mut idle = self.launcher.kits.0.lock();
+        let mut surplus = Vec::new();
+        while idle.len() >= MOST_IDLE_KITS
+            || idle.iter().map(Kit::device_bytes).sum::<usize>() > limit
+        {
+            surplus.push(idle.remove(0));
+        }
+        idle.push(kit);
+        drop(idle);
+        surplus.into_iter().try_for_each(|kit| kit.release(self))
+    }
+
+    /// An error is a stack overflow that had not been noticed yet.
+    pub(crate) fn release_idle_workspaces(&self) -> Result<()> {
+        let idle = std::mem::take(&mut *self.launcher.kits.0.lock());
+        idle.into_iter().try_for_each(|kit| kit.release(self))
+    }
+}

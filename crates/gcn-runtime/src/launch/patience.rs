@@ -1,0 +1,60 @@
+//! How to wait for the device: promptly at first, then cheaply.
+
+use std::time::{Duration, Instant};
+
+use hsa::Signal;
+
+const SPIN: Duration = Duration::from_micros(20);
+const YIELD: Duration = Duration::from_micros(100);
+/// A kernel that has just used its console is likely to use it again, and may wait for us.
+const YIELD_AFTER_OUTPUT: Duration = Duration::from_micros(500);
+const LONGEST_SLEEP_MILLIS: u32 = 16;
+/// ROCr spins for 200 µs, sleeps for whole milliseconds, and spins through any remainder. Adding
+/// just over that first spin to a timeout leaves no remainder.
+const RUNTIME_SPIN: Duration = Duration::from_micros(230);
+
+/// Paces a loop that polls kernels.
+///
+/// A kernel's end wakes us at once, but its console raises no interrupt. So we sleep for a share
+/// of the time that it has been quiet.
+pub struct Patience {
+    quiet_since: Option<Instant>,
+    eager_for: Duration,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            quiet_since: None,
+            eager_for: YIELD,
+        }
+    }
+}
+
+impl Patience {
+    pub fn saw_output(&mut self) {
+        (self.quiet_since, self.eager_for) = (None, YIELD_AFTER_OUTPUT);
+    }
+
+    /// Pauses briefly if it is too soon to sleep, and returns true if it did.
+    pub fn spin(&mut self) -> bool {
+        let quiet = self.quiet_since.get_or_insert_with(Instant::now).elapsed();
+        if quiet < SPIN {
+            std::hint::spin_loop();
+        } else if quiet < self.eager_for {
+            std::thread::yield_now();
+        }
+        quiet < self.eager_for
+    }
+
+    /// Sleeps until one of `signals` completes, or it is time to look at the consoles.
+    pub fn sleep(&self, signals: &[&Signal]) {
+        let quiet = self
+            .quiet_since
+            .map_or(0, |since| since.elapsed().as_millis());
+        let millis = u32::try_from(quiet / 4)
+            .unwrap_or(u32::MAX)
+            .clamp(1, LONGEST_SLEEP_MILLIS);
+        Signal::wait_any(signals, Duration::from_millis(millis.into()) + RUNTIME_SPIN);
+    }
+}

@@ -1,0 +1,196 @@
+//! The hardware queues of one GPU, and what is running on them.
+//!
+//! All processes on a GPU share a few dozen hardware queues, so ours are made only when those we
+//! have are busy. Packets carry no barrier, so launches overlap even on one queue.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use hsa::{Dispatch, Queue};
+use parking_lot::Mutex;
+
+use super::mailbox::Mailbox;
+use super::{Geometry, Launch, Launcher};
+use crate::{Error, Gpu, Result, failure};
+
+const DEFAULT_QUEUE_LIMIT: u32 = 4;
+const RING_PACKETS: u32 = 256;
+
+#[derive(Default)]
+pub struct Queues(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    rings: Vec<Ring>,
+    /// The driver refused one more queue.
+    exhausted: bool,
+    record_times: bool,
+    running: Vec<Running>,
+    last_finished: Option<(Arc<str>, Geometry)>,
+}
+
+struct Ring {
+    queue: Queue,
+    submitted: u64,
+    load: usize,
+}
+
+/// A launch whose end has not been collected.
+#[derive(Clone)]
+pub(crate) struct Running {
+    pub launch: Launch,
+    mailbox: Arc<Mailbox>,
+    ring: usize,
+    index: u64,
+}
+
+impl Running {
+    /// Prints what the kernel had written when it was stopped.
+    pub fn salvage_output(&self) {
+        self.mailbox.drain(&mut super::StdoutHost);
+    }
+}
+
+impl State {
+    /// The least busy ring whose next slot is free. GCC's code reads its packet while it runs, so
+    /// a slot is in use until its kernel ends, whatever the read index says.
+    fn best_ring(&self) -> Option<usize> {
+        let blocks = |running: &Running, ring: usize| {
+            running.ring == ring
+                && running.index + u64::from(RING_PACKETS) <= self.rings[ring].submitted
+                && !running.mailbox.done.is_complete()
+        };
+        (0..self.rings.len())
+            .filter(|&ring| !self.running.iter().any(|running| blocks(running, ring)))
+            .min_by_key(|&ring| self.rings[ring].load)
+    }
+
+    fn add_ring(&mut self, gpu: &Arc<Gpu>) -> hsa::Result<usize> {
+        let watched = Arc::downgrade(gpu);
+        let queue = Queue::new(gpu.agent(), RING_PACKETS, move |error| {
+            if let Some(gpu) = watched.upgrade() {
+                failure::report(&gpu, failure::Event::Queue(error));
+            }
+        })?;
+        if self.record_times {
+            queue.record_times()?;
+        }
+        self.rings.push(Ring {
+            queue,
+            submitted: 0,
+            load: 0,
+        });
+        log::debug!(
+            "device {}: {} hardware queues",
+            gpu.info().ordinal,
+            self.rings.len()
+        );
+        Ok(self.rings.len() - 1)
+    }
+
+    /// `None` means that every ring is full for now.
+    fn choose_ring(&mut self, gpu: &Arc<Gpu>) -> Result<Option<usize>> {
+        let best = self.best_ring();
+        let limit = gpu.settings.max_queues.unwrap_or(DEFAULT_QUEUE_LIMIT) as usize;
+        let is_idle = best.is_some_and(|ring| self.rings[ring].load == 0);
+        if is_idle || self.exhausted || self.rings.len() >= limit {
+            return Ok(best);
+        }
+        match self.add_ring(gpu) {
+            Ok(ring) => Ok(Some(ring)),
+            Err(cause) if self.rings.is_empty() => Err(Error::NoQueue {
+                device: gpu.info().ordinal,
+                cause,
+            }),
+            Err(cause) => {
+                log::info!(
+                    "making do with {} hardware queues: {cause}",
+                    self.rings.len()
+                );
+                self.exhausted = true;
+                Ok(best)
+            }
+        }
+    }
+}
+
+impl Queues {
+    /// Dispatches a kernel and says whether it is being timed, or gives `None` if there is no room.
+    ///
+    /// # Safety
+    /// What `dispatch` points to stays valid until the mailbox's signal completes.
+    pub unsafe fn submit(
+        &self,
+        launch: &Launch,
+        dispatch: &Dispatch,
+        mailbox: &Arc<Mailbox>,
+    ) -> Result<Option<bool>> {
+        let mut state = self.0.lock();
+        let Some(ring) = state.choose_ring(launch.kernel.gpu())? else {
+            return Ok(None);
+        };
+        let index = state.rings[ring].submitted;
+        let (launch, shared) = (launch.clone(), Arc::clone(mailbox));
+        state.running.push(Running {
+            launch,
+            mailbox: shared,
+            ring,
+            index,
+        });
+        let ring = &mut state.rings[ring];
+        ring.submitted += 1;
+        ring.load += 1;
+        // SAFETY: as the caller promises; and `running` keeps the code and the signal alive.
+        unsafe { ring.queue.dispatch(dispatch, &mailbox.done) };
+        Ok(Some(state.record_times))
+    }
+
+    /// Forgets the launch that used `mailbox`, which has ended.
+    pub fn retire(&self, mailbox: &Arc<Mailbox>) {
+        let mut state = self.0.lock();
+        if let Some(place) = state
+            .running
+            .iter()
+            .position(|running| Arc::ptr_eq(&running.mailbox, mailbox))
+        {
+            let Running { launch, ring, .. } = state.running.remove(place);
+            state.rings[ring].load -= 1;
+            state.last_finished = Some((Arc::clone(launch.kernel.name()), launch.geometry));
+        }
+    }
+}
+
+impl Launcher {
+    pub fn running(&self) -> Vec<Running> {
+        let state = self.queues.0.lock();
+        state
+            .running
+            .iter()
+            .filter(|running| !running.mailbox.done.is_complete())
+            .cloned()
+            .collect()
+    }
+
+    pub fn last_finished(&self) -> Option<(Arc<str>, Geometry)> {
+        self.queues.0.lock().last_finished.clone()
+    }
+}
+
+impl Gpu {
+    /// Has the device time every later launch.
+    pub fn record_times(&self) -> Result<()> {
+        let mut state = self.launcher.queues.0.lock();
+        state
+            .rings
+            .iter()
+            .try_for_each(|ring| ring.queue.record_times())?;
+        state.record_times = true;
+        Ok(())
+    }
+
+    /// Whether a kernel of ours is running now.
+    pub fn is_busy(&self) -> bool {
+        !self.launcher.running().is_empty()
+    }
+}

@@ -1,0 +1,44 @@
+//! Loads and runs the GCN code that GCC produces.
+//!
+//! The plugin, `gcn-run` and the replayer share this crate. It knows nothing of libgomp, and it
+//! reports how a kernel ended without ever ending the process.
+//!
+//! Device code and [`DeviceAddress`]es belong to the user's program and are trusted as its host
+//! code is: a kernel can write to any memory that its GPU can reach. What is checked here is our
+//! own use of host memory and of the runtime's objects.
+
+#![deny(clippy::print_stdout)]
+
+mod address;
+mod error;
+mod failure;
+mod gpu;
+mod image;
+mod isa;
+mod launch;
+mod memory;
+mod module;
+pub mod settings;
+pub mod stdio;
+mod system;
+mod transfer;
+
+pub use address::{Bytes, DeviceAddress};
+pub use error::{Error, Result};
+pub use failure::{Failure, FailureHandler};
+pub use gpu::{Gpu, GpuInfo};
+pub use hsa;
+pub use image::{CodeProfile, Image, ImageError, Symbol};
+pub use isa::Isa;
+pub use launch::{
+    Ending, Finished, Flight, Geometry, Host, Launch, Model, Patience, Progress, ReverseCall,
+    StdoutHost,
+};
+pub use memory::{Block, LiveBlock, Purpose, Usage};
+pub use module::{Kernel, Module};
+pub use settings::Settings;
+pub use system::System;
+pub use transfer::{HostSource, HostTarget, Shape, Strided};
+
+/// The granularity of pinning and of device allocations.
+pub const PAGE: usize = 4096;

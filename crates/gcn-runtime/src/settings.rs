@@ -1,0 +1,213 @@
+//! Settings from the environment.
+
+use std::ffi::CString;
+
+/// Environment variables, and the complaints about those that were read.
+pub struct Environment<'a> {
+    lookup: &'a dyn Fn(&str) -> Option<String>,
+    warnings: Vec<String>,
+}
+
+/// Reads a variable of this process, unless it is set-uid or otherwise privileged.
+pub fn process_variable(name: &str) -> Option<String> {
+    #[allow(unsafe_code)]
+    // SAFETY: `getauxval` has no preconditions.
+    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    let value = std::env::var_os(name).filter(|_| !privileged)?;
+    Some(value.to_string_lossy().into_owned())
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
+        let warnings = Vec::new();
+        Self { lookup, warnings }
+    }
+
+    pub fn of_process() -> Environment<'static> {
+        Environment::new(&process_variable)
+    }
+
+    /// One line for each malformed value.
+    pub fn into_warnings(self) -> Vec<String> {
+        self.warnings
+    }
+
+    /// A switch is on when it is set at all, as in GCC's plugin.
+    pub fn switch(&self, name: &str) -> bool {
+        (self.lookup)(name).is_some()
+    }
+
+    /// An empty value counts as unset.
+    pub fn text(&self, name: &str) -> Option<String> {
+        (self.lookup)(name).filter(|value| !value.trim().is_empty())
+    }
+
+    /// A value that `parse` accepts. Anything else is ignored with a warning.
+    pub fn parsed<T>(
+        &mut self,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<T> {
+        let text = self.text(name)?;
+        let value = parse(text.trim());
+        if value.is_none() {
+            self.warnings
+                .push(format!("ignoring {name}={text:?}: expected {expected}"));
+        }
+        value
+    }
+
+    fn size(&mut self, name: &str) -> Option<usize> {
+        self.parsed(
+            name,
+            "a number of bytes, with K, M or G if you like",
+            parse_size,
+        )
+    }
+
+    /// Zero leaves the default in place, as in GCC's plugin.
+    fn positive_size(&mut self, name: &str) -> Option<usize> {
+        self.size(name).filter(|&size| size > 0)
+    }
+
+    fn positive_count(&mut self, name: &str) -> Option<u32> {
+        let count = self.parsed(name, "a whole number", |text| text.parse().ok());
+        count.filter(|&count| count > 0)
+    }
+}
+
+/// Decimal bytes, or binary multiples such as `64K`, `2 MiB` and `1gb`.
+fn parse_size(text: &str) -> Option<usize> {
+    let text = text.strip_prefix('+').unwrap_or(text);
+    let (number, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
+    let shift = match unit.trim_start().to_ascii_lowercase().as_str() {
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        _ => return None,
+    };
+    // No GPU addresses more than 48 bits, and the bound keeps sums of sizes from overflowing.
+    number
+        .parse::<usize>()
+        .ok()?
+        .checked_mul(1 << shift)
+        .filter(|&size| size < 1 << 48)
+}
+
+/// What the user asked for. `None` leaves the choice to us. See `docs/settings.md`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub runtime_library: CString,
+    pub support_cpu_devices: bool,
+    pub teams: Option<u32>,
+    pub threads: Option<u32>,
+    pub heap_size: Option<usize>,
+    pub stack_size: Option<usize>,
+    pub team_arena_size: Option<usize>,
+    pub low_latency_pool: Option<usize>,
+    pub memory_cache: Option<usize>,
+    pub max_queues: Option<u32>,
+}
+
+impl Settings {
+    pub fn read(env: &mut Environment<'_>) -> Self {
+        let library = env
+            .text("HSA_RUNTIME_LIB")
+            .and_then(|name| CString::new(name).ok());
+        let [teams, gangs, threads, workers] = [
+            "GCN_NUM_TEAMS",
+            "GCN_NUM_GANGS",
+            "GCN_NUM_THREADS",
+            "GCN_NUM_WORKERS",
+        ]
+        .map(|name| env.positive_count(name));
+        Self {
+            runtime_library: library.unwrap_or_else(|| c"libhsa-runtime64.so.1".to_owned()),
+            support_cpu_devices: env.switch("GCN_SUPPORT_CPU_DEVICES"),
+            teams: teams.or(gangs),
+            threads: threads.or(workers),
+            heap_size: env.positive_size("GCN_HEAP_SIZE"),
+            stack_size: env.positive_size("GCN_STACK_SIZE"),
+            team_arena_size: env.positive_size("GCN_TEAM_ARENA_SIZE"),
+            low_latency_pool: env.size("GOMP_GCN_LOWLAT_POOL"),
+            memory_cache: env.size("GCN_MEMORY_CACHE"),
+            max_queues: env.positive_count("GCN_MAX_QUEUES"),
+        }
+    }
+}
+
+/// Starts logging to stderr if `GCN_LOG`, `GCN_DEBUG` or `debug` asks for it.
+pub fn start_logging(env: &mut Environment<'_>, debug: bool) {
+    let filter = env.parsed("GCN_LOG", "a level such as info or debug", |text| {
+        let level = |directive: &str| {
+            directive
+                .rsplit('=')
+                .next()?
+                .trim()
+                .parse::<log::LevelFilter>()
+                .ok()
+        };
+        text.split(',')
+            .all(|directive| level(directive).is_some())
+            .then(|| text.to_owned())
+    });
+    let debug = (debug || env.switch("GCN_DEBUG")).then(|| "debug".to_owned());
+    if let Some(filter) = filter.or(debug) {
+        // This fails only if it was done before.
+        let _ = env_logger::Builder::new().parse_filters(&filter).try_init();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
+        let mut env = Environment::new(&lookup);
+        (Settings::read(&mut env), env.into_warnings())
+    }
+
+    #[test]
+    fn sizes_take_binary_suffixes() {
+        let sizes = ["4096", "+4096", "4k", "4 KiB", "4KB"].map(parse_size);
+        assert_eq!(sizes, [Some(4096); 5]);
+        assert_eq!(parse_size("3G"), Some(3 << 30));
+        for bad in [
+            "-1",
+            "K",
+            "1.5M",
+            "12x",
+            "0x10",
+            "99999999999999999999",
+            "9999999999G",
+        ] {
+            assert_eq!(parse_size(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_value_gets_one_warning_and_no_effect() {
+        let (settings, warnings) = read(&[("GCN_NUM_TEAMS", "many"), ("GCN_NUM_GANGS", " 7 ")]);
+        assert_eq!(settings.teams, Some(7));
+        assert_eq!(
+            warnings,
+            ["ignoring GCN_NUM_TEAMS=\"many\": expected a whole number"]
+        );
+    }
+
+    #[test]
+    fn zero_means_the_default_except_for_the_cache() {
+        let (settings, warnings) = read(&[("GCN_STACK_SIZE", "0"), ("GCN_MEMORY_CACHE", "0")]);
+        assert_eq!(
+            (settings.stack_size, settings.memory_cache),
+            (None, Some(0))
+        );
+        assert!(warnings.is_empty());
+    }
+}
