@@ -1,0 +1,403 @@
+/* The entry points of libgomp-plugin-gcn.so.1. SPDX-License-Identifier: MIT OR Apache-2.0 */
+
+#ifndef LIBGOMP_PLUGIN_GCN_H
+#define LIBGOMP_PLUGIN_GCN_H
+
+/* Generated from the Rust source by `cargo xtask header`. Do not edit. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * An async queue.
+ */
+typedef struct goacc_asyncqueue goacc_asyncqueue;
+
+/**
+ * A range of device addresses.
+ */
+typedef struct addr_pair {
+  size_t start;
+  size_t end;
+} addr_pair;
+
+/**
+ * libgomp's `omp_interop_t`.
+ */
+typedef struct interop_obj_t {
+  void *stream;
+  void *device_data;
+  unsigned int fr;
+  int device_num;
+} interop_obj_t;
+
+/**
+ * The value of a device property.
+ */
+typedef union goacc_property_value {
+  const char *ptr;
+  size_t val;
+} goacc_property_value;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Returns the `GOMP_VERSION` of the libgomp that calls it.
+ */
+unsigned int GOMP_OFFLOAD_version(void);
+
+const char *GOMP_OFFLOAD_get_name(void);
+
+/**
+ * Returns `OFFLOAD_TARGET_TYPE_GCN`.
+ */
+int GOMP_OFFLOAD_get_type(void);
+
+/**
+ * Claims OpenMP and OpenACC.
+ */
+unsigned int GOMP_OFFLOAD_get_caps(void);
+
+/**
+ * Counts the GPUs. Returns -1 if there are some, but they cannot meet `requires_mask`.
+ */
+int GOMP_OFFLOAD_get_num_devices(unsigned int requires_mask);
+
+/**
+ * Returns a name for `device` that is the same in every process. It is never freed.
+ */
+const char *GOMP_OFFLOAD_get_uid(int device);
+
+bool GOMP_OFFLOAD_init_device(int device);
+
+/**
+ * Runs the device destructors and frees what we cache. The device can be initialised again.
+ */
+bool GOMP_OFFLOAD_fini_device(int device);
+
+/**
+ * Loads an image, and runs its constructors. Returns the length of `*table`, or -1.
+ *
+ * `*table` comes from `malloc`, and lists the regions, the variables and one empty entry.
+ * `*reverse_table` stays ours.
+ *
+ * # Safety
+ * `descriptor` is an image of that `version`, and stays valid until it is unloaded. The table
+ * pointers are null or valid, as far as the calling libgomp passes them at all.
+ */
+int GOMP_OFFLOAD_load_image(int device,
+                            unsigned int version,
+                            const void *descriptor,
+                            struct addr_pair **table,
+                            uint64_t **reverse_table,
+                            uint64_t *host_indirect_table);
+
+/**
+ * Runs an image's destructors, and unloads it.
+ */
+bool GOMP_OFFLOAD_unload_image(int device, unsigned int _version, const void *descriptor);
+
+/**
+ * Initialises (`action` 0), uses (1) or destroys (2) an interop object. The last two wait for its
+ * stream. A failure ends the process.
+ *
+ * # Safety
+ * `object` is valid, and initialised unless `action` is 0. `prefer_type` is null or GCC's list.
+ */
+void GOMP_OFFLOAD_interop(struct interop_obj_t *object,
+                          int device,
+                          unsigned int action,
+                          bool target_sync,
+                          const char *prefer_type);
+
+/**
+ * # Safety
+ * `object` is initialised, and `code` is null or valid.
+ */
+ptrdiff_t GOMP_OFFLOAD_get_interop_int(struct interop_obj_t *object, int property, int *code);
+
+/**
+ * # Safety
+ * `object` is initialised, and `code` is null or valid.
+ */
+void *GOMP_OFFLOAD_get_interop_ptr(struct interop_obj_t *object, int property, int *code);
+
+/**
+ * # Safety
+ * `object` is initialised, and `code` is null or valid.
+ */
+const char *GOMP_OFFLOAD_get_interop_str(struct interop_obj_t *object, int property, int *code);
+
+/**
+ * Names the C type of a property, or returns null if there is no such property.
+ *
+ * # Safety
+ * `object` is initialised.
+ */
+const char *GOMP_OFFLOAD_get_interop_type_desc(struct interop_obj_t *object, int property);
+
+/**
+ * Allocates device memory, or returns null. Even an empty block has an address of its own.
+ */
+void *GOMP_OFFLOAD_alloc(int device, size_t size);
+
+/**
+ * Releases a block obtained from `GOMP_OFFLOAD_alloc`. No queued work may still use it.
+ */
+bool GOMP_OFFLOAD_free(int device, void *block);
+
+/**
+ * # Safety
+ * `size` bytes at `from` are readable.
+ */
+bool GOMP_OFFLOAD_host2dev(int device, void *to, const void *from, size_t size);
+
+/**
+ * # Safety
+ * `size` bytes at `to` are writable.
+ */
+bool GOMP_OFFLOAD_dev2host(int device, void *to, const void *from, size_t size);
+
+/**
+ * Copies within one device.
+ */
+bool GOMP_OFFLOAD_dev2dev(int device, void *to, const void *from, size_t size);
+
+/**
+ * Sets device memory to the low byte of `value`.
+ */
+bool GOMP_OFFLOAD_memset(int device, void *start, int value, size_t size);
+
+/**
+ * Allocates memory that the host and `device` both use at one address, or returns null.
+ */
+void *GOMP_OFFLOAD_managed_alloc(int device, size_t size);
+
+/**
+ * # Safety
+ * Nothing uses `block` any more.
+ */
+bool GOMP_OFFLOAD_managed_free(int _device, void *block);
+
+/**
+ * Returns 1 if kernels on `device` can use the whole range without mapping it, else 0.
+ */
+int GOMP_OFFLOAD_is_accessible_ptr(int device, const void *start, size_t size);
+
+/**
+ * Stores the address of new page-locked memory in `*block`, or null if there is no more.
+ *
+ * libgomp refuses to choose between two plugins that offer this, so it is hidden on a machine
+ * that has NVIDIA's driver.
+ *
+ * # Safety
+ * `block` is valid for writing.
+ */
+bool GOMP_OFFLOAD_page_locked_host_alloc(void **block, size_t size);
+
+/**
+ * # Safety
+ * Nothing uses `block` any more.
+ */
+bool GOMP_OFFLOAD_page_locked_host_free(void *block);
+
+/**
+ * Runs a compute construct to its end. A failure ends the process.
+ *
+ * # Safety
+ * `region` is a handle from a loaded image, and `dims` has three entries. Under libgomp 12, both
+ * address arrays are on the host and have `count` entries.
+ */
+void GOMP_OFFLOAD_openacc_exec(void (*region)(void*),
+                               size_t count,
+                               void **host_addresses,
+                               void **device_addresses,
+                               unsigned int *dims,
+                               void *_mappings);
+
+/**
+ * Queues a compute construct.
+ *
+ * # Safety
+ * As for `GOMP_OFFLOAD_openacc_exec`, and `queue` is live.
+ */
+void GOMP_OFFLOAD_openacc_async_exec(void (*region)(void*),
+                                     size_t count,
+                                     void **host_addresses,
+                                     void **device_addresses,
+                                     unsigned int *dims,
+                                     void *_mappings,
+                                     struct goacc_asyncqueue *queue);
+
+/**
+ * We keep nothing for each thread.
+ */
+void *GOMP_OFFLOAD_openacc_create_thread_data(int _device);
+
+void GOMP_OFFLOAD_openacc_destroy_thread_data(void *_data);
+
+/**
+ * Makes a queue, or returns null.
+ */
+struct goacc_asyncqueue *GOMP_OFFLOAD_openacc_async_construct(int device);
+
+/**
+ * Finishes the work on a queue, and frees it.
+ *
+ * # Safety
+ * `queue` is live, and is not used again.
+ */
+bool GOMP_OFFLOAD_openacc_async_destruct(struct goacc_asyncqueue *queue);
+
+/**
+ * Returns 1 if the queue is idle, and 0 if not.
+ *
+ * # Safety
+ * `queue` is live.
+ */
+int GOMP_OFFLOAD_openacc_async_test(struct goacc_asyncqueue *queue);
+
+/**
+ * Waits for the work that is on a queue now.
+ *
+ * # Safety
+ * `queue` is live.
+ */
+bool GOMP_OFFLOAD_openacc_async_synchronize(struct goacc_asyncqueue *queue);
+
+/**
+ * Makes later work on `second` wait for what is on `first` now. They may be the same.
+ *
+ * # Safety
+ * Both queues are live.
+ */
+bool GOMP_OFFLOAD_openacc_async_serialize(struct goacc_asyncqueue *first,
+                                          struct goacc_asyncqueue *second);
+
+/**
+ * Has the queue's thread call `function (data)` in its turn.
+ *
+ * # Safety
+ * `queue` is live, and that call is valid on any thread.
+ */
+void GOMP_OFFLOAD_openacc_async_queue_callback(struct goacc_asyncqueue *queue,
+                                               void (*function)(void*),
+                                               void *data);
+
+/**
+ * # Safety
+ * `queue` is live, and `size` bytes at `from` are readable until it has made the copy.
+ */
+bool GOMP_OFFLOAD_openacc_async_host2dev(int _device,
+                                         void *to,
+                                         const void *from,
+                                         size_t size,
+                                         struct goacc_asyncqueue *queue);
+
+/**
+ * # Safety
+ * `queue` is live, and `size` bytes at `to` are writable until it has made the copy.
+ */
+bool GOMP_OFFLOAD_openacc_async_dev2host(int _device,
+                                         void *to,
+                                         const void *from,
+                                         size_t size,
+                                         struct goacc_asyncqueue *queue);
+
+/**
+ * # Safety
+ * `queue` is live.
+ */
+bool GOMP_OFFLOAD_openacc_async_dev2dev(int _device,
+                                        void *to,
+                                        const void *from,
+                                        size_t size,
+                                        struct goacc_asyncqueue *queue);
+
+/**
+ * Answers `acc_get_property` and `acc_get_property_string`. An unknown property is zero.
+ */
+union goacc_property_value GOMP_OFFLOAD_openacc_get_property(int device, unsigned int property);
+
+/**
+ * Always true. A region that cannot run is an error when it is launched, never a silent fallback
+ * to the host, where it would not see the device's data.
+ */
+bool GOMP_OFFLOAD_can_run(void *_region);
+
+/**
+ * Runs a region to its end. A failure ends the process.
+ *
+ * # Safety
+ * `region` is a handle from a loaded image. `arguments` is null, or ends in a null word.
+ */
+void GOMP_OFFLOAD_run(int _device, void *region, void *variables, void **arguments);
+
+/**
+ * Starts a region, and calls `GOMP_PLUGIN_target_task_completion (task)` when it has ended.
+ *
+ * If libgomp does not export that function, this one is hidden, and `nowait` regions run in turn.
+ *
+ * # Safety
+ * As for `GOMP_OFFLOAD_run`, and `task` is libgomp's.
+ */
+void GOMP_OFFLOAD_async_run(int device,
+                            void *region,
+                            void *variables,
+                            void **arguments,
+                            void *task);
+
+/**
+ * Copies `rows` rows of `row_bytes`. Device -1 is the host, and offsets in x are bytes. Returns 1
+ * when done, 0 on failure, and -1 to have libgomp copy row by row.
+ *
+ * # Safety
+ * The rows on the host are valid for their use.
+ */
+int GOMP_OFFLOAD_memcpy2d(int to_device,
+                          int from_device,
+                          size_t row_bytes,
+                          size_t rows,
+                          void *to,
+                          size_t to_x,
+                          size_t to_y,
+                          size_t to_pitch,
+                          const void *from,
+                          size_t from_x,
+                          size_t from_y,
+                          size_t from_pitch);
+
+/**
+ * As `GOMP_OFFLOAD_memcpy2d`, for `slices` slices that lie `to_rows` and `from_rows` rows apart.
+ *
+ * # Safety
+ * The rows on the host are valid for their use.
+ */
+int GOMP_OFFLOAD_memcpy3d(int to_device,
+                          int from_device,
+                          size_t row_bytes,
+                          size_t rows,
+                          size_t slices,
+                          void *to,
+                          size_t to_x,
+                          size_t to_y,
+                          size_t to_z,
+                          size_t to_pitch,
+                          size_t to_rows,
+                          const void *from,
+                          size_t from_x,
+                          size_t from_y,
+                          size_t from_z,
+                          size_t from_pitch,
+                          size_t from_rows);
+
+extern int on_exit(void (*handler)(int, void*), void *data);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* LIBGOMP_PLUGIN_GCN_H */

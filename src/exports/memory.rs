@@ -1,0 +1,187 @@
+//! Memory and contiguous transfers.
+
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+use gcn_runtime::{DeviceAddress, HostSource, HostTarget};
+
+use super::resolved_by;
+use crate::transfer::Transfer;
+use crate::{boundary, host_memory, plugin};
+
+/// # Safety
+/// `size` bytes at `from` are readable until the transfer has been made.
+pub(super) unsafe fn to_device(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> Transfer<'static> {
+    // SAFETY: as the caller promises.
+    let from = unsafe { HostSource::from_raw(from.cast(), size) };
+    Transfer::ToDevice {
+        to: DeviceAddress::from_ptr(to),
+        from,
+    }
+}
+
+/// # Safety
+/// `size` bytes at `to` are writable until the transfer has been made.
+pub(super) unsafe fn from_device(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> Transfer<'static> {
+    // SAFETY: as the caller promises.
+    let to = unsafe { HostTarget::from_raw(to.cast(), size) };
+    Transfer::FromDevice {
+        to,
+        from: DeviceAddress::from_ptr(from),
+    }
+}
+
+pub(super) fn within_device(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> Transfer<'static> {
+    Transfer::Within {
+        to: DeviceAddress::from_ptr(to),
+        from: DeviceAddress::from_ptr(from),
+        size,
+    }
+}
+
+fn host_pointer(address: Option<usize>) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address.unwrap_or(0))
+}
+
+/// Allocates device memory, or returns null. Even an empty block has an address of its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void {
+    boundary::report_or(ptr::null_mut(), || {
+        Ok(plugin::device(device)?.allocate(size)?.as_ptr())
+    })
+}
+
+/// Releases a block obtained from `GOMP_OFFLOAD_alloc`. No queued work may still use it.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_free(device: c_int, block: *mut c_void) -> bool {
+    block.is_null()
+        || boundary::release(|| plugin::device(device)?.free(DeviceAddress::from_ptr(block)))
+}
+
+/// # Safety
+/// `size` bytes at `from` are readable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_host2dev(
+    device: c_int,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> bool {
+    // SAFETY: as the caller promises.
+    boundary::report(|| plugin::device(device)?.transfer(unsafe { to_device(to, from, size) }))
+}
+
+/// # Safety
+/// `size` bytes at `to` are writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_dev2host(
+    device: c_int,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> bool {
+    // SAFETY: as the caller promises.
+    boundary::report(|| plugin::device(device)?.transfer(unsafe { from_device(to, from, size) }))
+}
+
+/// Copies within one device.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_dev2dev(
+    device: c_int,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> bool {
+    boundary::report(|| plugin::device(device)?.transfer(within_device(to, from, size)))
+}
+
+/// Sets device memory to the low byte of `value`.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_memset(
+    device: c_int,
+    start: *mut c_void,
+    value: c_int,
+    size: usize,
+) -> bool {
+    boundary::report(|| {
+        plugin::device(device)?.fill(DeviceAddress::from_ptr(start), value.to_le_bytes()[0], size)
+    })
+}
+
+/// Allocates memory that the host and `device` both use at one address, or returns null.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_managed_alloc(device: c_int, size: usize) -> *mut c_void {
+    boundary::report_or(ptr::null_mut(), || {
+        plugin::device(device)?
+            .allocate_managed(size)
+            .map(host_pointer)
+    })
+}
+
+/// # Safety
+/// Nothing uses `block` any more.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_managed_free(_device: c_int, block: *mut c_void) -> bool {
+    boundary::release(|| host_memory::free_managed(block.addr()))
+}
+
+/// Returns 1 if kernels on `device` can use the whole range without mapping it, else 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_is_accessible_ptr(
+    device: c_int,
+    start: *const c_void,
+    size: usize,
+) -> c_int {
+    boundary::report_or(0, || {
+        let range = start.addr()..start.addr().saturating_add(size.max(1));
+        Ok(plugin::device(device)?.can_reach(range)?.into())
+    })
+}
+
+/// Stores the address of new page-locked memory in `*block`, or null if there is no more.
+///
+/// libgomp refuses to choose between two plugins that offer this, so it is hidden on a machine
+/// that has NVIDIA's driver.
+///
+/// # Safety
+/// `block` is valid for writing.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_page_locked_host_alloc(
+    block: *mut *mut c_void,
+    size: usize,
+) -> bool {
+    resolved_by!(GOMP_OFFLOAD_page_locked_host_alloc, find_page_locked_alloc)
+}
+
+extern "C" fn find_page_locked_alloc()
+-> Option<unsafe extern "C" fn(*mut *mut c_void, usize) -> bool> {
+    unsafe extern "C" fn allocate(block: *mut *mut c_void, size: usize) -> bool {
+        boundary::report(|| {
+            let address = host_memory::allocate_page_locked(size)?;
+            // SAFETY: as the export's caller promises.
+            unsafe { *block = host_pointer(address) };
+            Ok(())
+        })
+    }
+    (!std::path::Path::new("/dev/nvidiactl").exists()).then_some(allocate)
+}
+
+/// # Safety
+/// Nothing uses `block` any more.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_page_locked_host_free(block: *mut c_void) -> bool {
+    boundary::release(|| host_memory::free_page_locked(block.addr()))
+}

@@ -1,0 +1,35 @@
+//! Every `GOMP_OFFLOAD_*` function. Each converts its arguments, delegates and reports.
+//!
+//! The signatures are those of GCC 16. Older libgomps pass fewer arguments to some.
+
+#![allow(unsafe_code, non_camel_case_types, non_snake_case)]
+
+mod core;
+mod interop;
+mod memory;
+mod openacc;
+mod openmp;
+mod rectangle;
+
+/// The body of an export that is sometimes hidden: it makes the symbol an indirect function, and
+/// `dlsym` gives libgomp whatever `$resolver` returns, which may be null.
+macro_rules! resolved_by {
+    ($name:ident, $resolver:ident) => {
+        std::arch::naked_asm!(
+            concat!(".type ", stringify!($name), ", @gnu_indirect_function"),
+            "jmp {resolver}",
+            resolver = sym $resolver,
+        )
+    };
+}
+use resolved_by;
+
+/// The items of a C list whose end only its reader can tell. A null list is empty.
+///
+/// # Safety
+/// `list` is null, or valid for as many items as are taken from the result.
+unsafe fn read_on<T: Copy>(list: *const T) -> impl Iterator<Item = T> {
+    // SAFETY: as the caller promises.
+    let item = move |index| unsafe { *list.add(index) };
+    (0..).take_while(move |_| !list.is_null()).map(item)
+}

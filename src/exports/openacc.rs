@@ -1,0 +1,310 @@
+//! OpenACC's compute constructs, queues and properties.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ptr;
+
+use gcn_runtime::{DeviceAddress, Model};
+
+use super::memory::{from_device, to_device, within_device};
+use crate::device::Text;
+use crate::error::Result;
+use crate::launch::{RegionLaunch, Variables};
+use crate::module::Region;
+use crate::observe::Track;
+use crate::openacc::AccQueue;
+use crate::transfer::Transfer;
+use crate::{boundary, geometry, plugin, termination};
+
+/// An async queue.
+pub struct goacc_asyncqueue(AccQueue);
+
+/// The value of a device property.
+#[repr(C)]
+pub union goacc_property_value {
+    pub ptr: *const c_char,
+    pub val: usize,
+}
+
+/// # Safety
+/// The arguments are those of `GOMP_OFFLOAD_openacc_exec`.
+unsafe fn prepare(
+    region: *const Region,
+    count: usize,
+    host_addresses: *mut *mut c_void,
+    device_addresses: *mut *mut c_void,
+    dims: *mut c_uint,
+    track: Track,
+) -> Result<RegionLaunch> {
+    // SAFETY: the region is loaded, and `dims` starts with the gangs and workers.
+    let (region, dims) = unsafe { (&*region, dims.cast::<[c_int; 2]>().read()) };
+    let variables = if region.libgomp.version().passes_device_address_table() {
+        Variables::OnDevice(DeviceAddress::from_ptr(device_addresses))
+    } else {
+        // SAFETY: here both are host arrays of `count` entries.
+        let pairs = (0..count)
+            .map(|index| unsafe { (*device_addresses.add(index), *host_addresses.add(index)) });
+        // What is not mapped is passed by value.
+        Variables::OnHost(
+            pairs
+                .map(|(device, host)| if device.is_null() { host } else { device }.addr())
+                .collect(),
+        )
+    };
+    RegionLaunch::new(
+        region,
+        Model::OpenAcc,
+        geometry::requested(dims),
+        variables,
+        track,
+    )
+}
+
+/// Runs a compute construct to its end. A failure ends the process.
+///
+/// # Safety
+/// `region` is a handle from a loaded image, and `dims` has three entries. Under libgomp 12, both
+/// address arrays are on the host and have `count` entries.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
+    region: unsafe extern "C" fn(*mut c_void),
+    count: usize,
+    host_addresses: *mut *mut c_void,
+    device_addresses: *mut *mut c_void,
+    dims: *mut c_uint,
+    _mappings: *mut c_void,
+) {
+    boundary::or_exit(|| {
+        let region = region as *const Region;
+        // SAFETY: as the caller promises.
+        unsafe {
+            prepare(
+                region,
+                count,
+                host_addresses,
+                device_addresses,
+                dims,
+                Track::Caller,
+            )
+        }?
+        .run()
+    });
+}
+
+/// Queues a compute construct.
+///
+/// # Safety
+/// As for `GOMP_OFFLOAD_openacc_exec`, and `queue` is live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
+    region: unsafe extern "C" fn(*mut c_void),
+    count: usize,
+    host_addresses: *mut *mut c_void,
+    device_addresses: *mut *mut c_void,
+    dims: *mut c_uint,
+    _mappings: *mut c_void,
+    queue: *mut goacc_asyncqueue,
+) {
+    // SAFETY: as the caller promises.
+    boundary::or_exit(|| unsafe {
+        let (region, queue) = (region as *const Region, &(*queue).0);
+        queue.launch(prepare(
+            region,
+            count,
+            host_addresses,
+            device_addresses,
+            dims,
+            queue.track(),
+        )?);
+        Ok(())
+    });
+}
+
+/// We keep nothing for each thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_openacc_create_thread_data(_device: c_int) -> *mut c_void {
+    ptr::null_mut()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_openacc_destroy_thread_data(_data: *mut c_void) {}
+
+/// Makes a queue, or returns null.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_openacc_async_construct(device: c_int) -> *mut goacc_asyncqueue {
+    boundary::report_or(ptr::null_mut(), || {
+        Ok(Box::into_raw(Box::new(goacc_asyncqueue(AccQueue::new(
+            plugin::device(device)?,
+        )?))))
+    })
+}
+
+/// Finishes the work on a queue, and frees it.
+///
+/// # Safety
+/// `queue` is live, and is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_destruct(queue: *mut goacc_asyncqueue) -> bool {
+    boundary::release(|| {
+        if termination::is_exiting() {
+            // libgomp does not stop other threads from using the queue, so it stays.
+            // SAFETY: as the caller promises.
+            unsafe { &(*queue).0 }
+                .steps
+                .drain(termination::drain_limit());
+        } else {
+            // SAFETY: as the caller promises.
+            unsafe { Box::from_raw(queue) }.0.steps.close();
+        }
+        Ok(())
+    })
+}
+
+/// Returns 1 if the queue is idle, and 0 if not.
+///
+/// # Safety
+/// `queue` is live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_test(queue: *mut goacc_asyncqueue) -> c_int {
+    // SAFETY: as the caller promises.
+    boundary::or_exit(|| Ok(unsafe { &(*queue).0 }.steps.is_idle().into()))
+}
+
+/// Waits for the work that is on a queue now.
+///
+/// # Safety
+/// `queue` is live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_synchronize(
+    queue: *mut goacc_asyncqueue,
+) -> bool {
+    // An exit handler that runs on a queue's own thread would wait for itself. And libgomp would
+    // answer a failure with an `exit` under its queue lock.
+    if !termination::is_ending_here() {
+        boundary::or_exit_now(|| {
+            // SAFETY: as the caller promises.
+            unsafe { &(*queue).0 }.steps.synchronize();
+            Ok(())
+        });
+    }
+    true
+}
+
+/// Makes later work on `second` wait for what is on `first` now. They may be the same.
+///
+/// # Safety
+/// Both queues are live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_serialize(
+    first: *mut goacc_asyncqueue,
+    second: *mut goacc_asyncqueue,
+) -> bool {
+    boundary::or_exit_now(|| {
+        // SAFETY: as the caller promises.
+        let (first, second) = unsafe { (&(*first).0, &(*second).0) };
+        second.steps.wait_for(&first.steps);
+        Ok(())
+    });
+    true
+}
+
+/// Has the queue's thread call `function (data)` in its turn.
+///
+/// # Safety
+/// `queue` is live, and that call is valid on any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_queue_callback(
+    queue: *mut goacc_asyncqueue,
+    function: unsafe extern "C" fn(*mut c_void),
+    data: *mut c_void,
+) {
+    let data = data.expose_provenance();
+    boundary::or_exit_now(|| {
+        // SAFETY: as the caller promises.
+        unsafe { &(*queue).0 }.steps.push(move || {
+            // SAFETY: likewise.
+            unsafe { function(ptr::with_exposed_provenance_mut(data)) };
+            Ok(())
+        });
+        Ok(())
+    });
+}
+
+/// # Safety
+/// `queue` is live.
+unsafe fn enqueue(queue: *mut goacc_asyncqueue, transfer: Transfer<'static>) -> bool {
+    boundary::report(|| {
+        // SAFETY: as the caller promises.
+        unsafe { &(*queue).0 }.transfer(transfer);
+        Ok(())
+    })
+}
+
+/// # Safety
+/// `queue` is live, and `size` bytes at `from` are readable until it has made the copy.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_host2dev(
+    _device: c_int,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    queue: *mut goacc_asyncqueue,
+) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { enqueue(queue, to_device(to, from, size)) }
+}
+
+/// # Safety
+/// `queue` is live, and `size` bytes at `to` are writable until it has made the copy.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_dev2host(
+    _device: c_int,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    queue: *mut goacc_asyncqueue,
+) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { enqueue(queue, from_device(to, from, size)) }
+}
+
+/// # Safety
+/// `queue` is live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_dev2dev(
+    _device: c_int,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    queue: *mut goacc_asyncqueue,
+) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { enqueue(queue, within_device(to, from, size)) }
+}
+
+/// Answers `acc_get_property` and `acc_get_property_string`. An unknown property is zero.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_openacc_get_property(
+    device: c_int,
+    property: c_uint,
+) -> goacc_property_value {
+    boundary::report_or(goacc_property_value { val: 0 }, || {
+        let device = plugin::device(device)?;
+        let text = |which| {
+            device
+                .text(which)
+                .map(|text| goacc_property_value { ptr: text.as_ptr() })
+        };
+        match property {
+            1 => Ok(goacc_property_value {
+                val: device.gpu().info().memory_size,
+            }),
+            2 => Ok(goacc_property_value {
+                val: device.gpu().free_memory(),
+            }),
+            0x1_0001 => text(Text::Name),
+            0x1_0002 => text(Text::Vendor),
+            0x1_0003 => text(Text::Driver),
+            _ => Ok(goacc_property_value { val: 0 }),
+        }
+    })
+}

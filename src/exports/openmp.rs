@@ -1,0 +1,103 @@
+//! OpenMP's `target` regions.
+
+use std::ffi::{c_int, c_void};
+
+use gcn_runtime::{DeviceAddress, Model};
+
+use super::resolved_by;
+use crate::error::Result;
+use crate::launch::{RegionLaunch, Variables};
+use crate::libgomp::{Libgomp, team_arguments};
+use crate::module::Region;
+use crate::observe::Track;
+use crate::{boundary, geometry};
+
+/// # Safety
+/// `arguments` is null, or a list that ends in a null word.
+unsafe fn prepare(
+    region: &Region,
+    variables: *mut c_void,
+    arguments: *mut *mut c_void,
+    track: Track,
+) -> Result<RegionLaunch> {
+    // SAFETY: the reader stops at the end of the list.
+    let words = unsafe { super::read_on(arguments.cast::<isize>()) };
+    let variables = Variables::OnDevice(DeviceAddress::from_ptr(variables));
+    RegionLaunch::new(
+        region,
+        Model::OpenMp,
+        geometry::requested(team_arguments(words)),
+        variables,
+        track,
+    )
+}
+
+/// Always true. A region that cannot run is an error when it is launched, never a silent fallback
+/// to the host, where it would not see the device's data.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_OFFLOAD_can_run(_region: *mut c_void) -> bool {
+    true
+}
+
+/// Runs a region to its end. A failure ends the process.
+///
+/// # Safety
+/// `region` is a handle from a loaded image. `arguments` is null, or ends in a null word.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_run(
+    _device: c_int,
+    region: *mut c_void,
+    variables: *mut c_void,
+    arguments: *mut *mut c_void,
+) {
+    boundary::or_exit(|| {
+        // SAFETY: as the caller promises.
+        unsafe { prepare(&*region.cast(), variables, arguments, Track::Caller) }?.run()
+    });
+}
+
+/// Starts a region, and calls `GOMP_PLUGIN_target_task_completion (task)` when it has ended.
+///
+/// If libgomp does not export that function, this one is hidden, and `nowait` regions run in turn.
+///
+/// # Safety
+/// As for `GOMP_OFFLOAD_run`, and `task` is libgomp's.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_OFFLOAD_async_run(
+    device: c_int,
+    region: *mut c_void,
+    variables: *mut c_void,
+    arguments: *mut *mut c_void,
+    task: *mut c_void,
+) {
+    resolved_by!(GOMP_OFFLOAD_async_run, find_async_run)
+}
+
+type AsyncRun =
+    unsafe extern "C" fn(c_int, *mut c_void, *mut c_void, *mut *mut c_void, *mut c_void);
+
+extern "C" fn find_async_run() -> Option<AsyncRun> {
+    unsafe extern "C" fn async_run(
+        _device: c_int,
+        region: *mut c_void,
+        variables: *mut c_void,
+        arguments: *mut *mut c_void,
+        task: *mut c_void,
+    ) {
+        // SAFETY: as the export's caller promises.
+        boundary::or_exit(|| unsafe {
+            let region: &Region = &*region.cast();
+            let launch = prepare(region, variables, arguments, Track::Nowait)?;
+            region.device.nowait.submit(
+                region.device,
+                region.libgomp,
+                launch,
+                region.libgomp.target_task(task),
+            )
+        });
+    }
+    Libgomp::newest()
+        .is_none_or(Libgomp::can_complete_tasks)
+        .then_some(async_run)
+}

@@ -1,0 +1,143 @@
+//! The few HIP calls that interop needs, if HIP is installed.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::ptr;
+use std::sync::LazyLock;
+
+use gcn_runtime::hsa::PciAddress;
+use gcn_runtime::settings::Environment;
+
+use crate::error::{Error, Result};
+use crate::libgomp::function_at;
+
+/// Without HIP's development package there is only the versioned name.
+const LIBRARIES: [&str; 4] = [
+    "libamdhip64.so",
+    "libamdhip64.so.7",
+    "libamdhip64.so.6",
+    "libamdhip64.so.5",
+];
+
+type Handle = *mut c_void;
+
+struct Hip {
+    device_by_bus_id: unsafe extern "C" fn(*mut c_int, *const c_char) -> c_int,
+    get_device: unsafe extern "C" fn(*mut c_int) -> c_int,
+    set_device: unsafe extern "C" fn(c_int) -> c_int,
+    current_context: unsafe extern "C" fn(*mut Handle) -> c_int,
+    stream_create: unsafe extern "C" fn(*mut Handle) -> c_int,
+    stream_synchronize: unsafe extern "C" fn(Handle) -> c_int,
+    stream_destroy: unsafe extern "C" fn(Handle) -> c_int,
+}
+
+static HIP: LazyLock<Option<Hip>> =
+    LazyLock::new(|| match Environment::of_process().text("HIP_RUNTIME_LIB") {
+        Some(name) => Hip::load(&name),
+        None => LIBRARIES.into_iter().find_map(Hip::load),
+    });
+
+impl Hip {
+    fn load(name: &str) -> Option<Self> {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the user chooses which HIP their process loads, and HIP gives these functions
+        // these signatures. The library is never closed.
+        unsafe {
+            let library = Some(libc::dlopen(name.as_ptr(), libc::RTLD_LAZY))
+                .filter(|handle| !handle.is_null())?;
+            let find = |name: &std::ffi::CStr| libc::dlsym(library, name.as_ptr());
+            Some(Self {
+                device_by_bus_id: function_at(find(c"hipDeviceGetByPCIBusId"))?,
+                get_device: function_at(find(c"hipGetDevice"))?,
+                set_device: function_at(find(c"hipSetDevice"))?,
+                current_context: function_at(find(c"hipCtxGetCurrent"))?,
+                stream_create: function_at(find(c"hipStreamCreate"))?,
+                stream_synchronize: function_at(find(c"hipStreamSynchronize"))?,
+                stream_destroy: function_at(find(c"hipStreamDestroy"))?,
+            })
+        }
+    }
+}
+
+fn check(function: &'static str, code: c_int) -> Result<()> {
+    (code == 0)
+        .then_some(())
+        .ok_or(Error::Hip { function, code })
+}
+
+#[derive(Clone, Copy)]
+pub struct HipDevice {
+    hip: &'static Hip,
+    ordinal: c_int,
+}
+
+impl HipDevice {
+    /// HIP numbers devices in its own way, and `HIP_VISIBLE_DEVICES` may hide this one.
+    pub fn at(address: PciAddress) -> Option<Self> {
+        let (hip, mut ordinal) = (HIP.as_ref()?, 0);
+        let address = CString::new(address.to_string()).ok()?;
+        // SAFETY: both pointers are valid for the call.
+        let code = unsafe { (hip.device_by_bus_id)(&raw mut ordinal, address.as_ptr()) };
+        (code == 0).then_some(Self { hip, ordinal })
+    }
+
+    pub fn ordinal(self) -> c_int {
+        self.ordinal
+    }
+
+    pub fn context(self) -> Result<Handle> {
+        self.while_current("hipCtxGetCurrent", self.hip.current_context)
+    }
+
+    pub fn create_stream(self) -> Result<Stream> {
+        let raw = self.while_current("hipStreamCreate", self.hip.stream_create)?;
+        Ok(Stream { hip: self.hip, raw })
+    }
+
+    /// Gets a handle from `call`, with this as the thread's device for that long.
+    fn while_current(
+        self,
+        name: &'static str,
+        call: unsafe extern "C" fn(*mut Handle) -> c_int,
+    ) -> Result<Handle> {
+        let (mut previous, mut handle) = (0, ptr::null_mut());
+        // SAFETY: each call only stores its result through a valid pointer.
+        unsafe {
+            check("hipGetDevice", (self.hip.get_device)(&raw mut previous))?;
+            check("hipSetDevice", (self.hip.set_device)(self.ordinal))?;
+            let result = check(name, call(&raw mut handle));
+            check("hipSetDevice", (self.hip.set_device)(previous))?;
+            result.map(|()| handle)
+        }
+    }
+}
+
+pub struct Stream {
+    hip: &'static Hip,
+    raw: Handle,
+}
+
+impl Stream {
+    pub fn as_raw(&self) -> Handle {
+        self.raw
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        check("hipStreamSynchronize", unsafe {
+            (self.hip.stream_synchronize)(self.raw)
+        })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: we alone own the stream.
+        if let Err(error) = check("hipStreamDestroy", unsafe {
+            (self.hip.stream_destroy)(self.raw)
+        }) {
+            log::warn!("leaking a stream: {error}");
+        }
+    }
+}

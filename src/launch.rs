@@ -1,0 +1,135 @@
+//! One launch of a region, on whichever thread it runs.
+
+use std::sync::Arc;
+
+use gcn_runtime::{
+    Block, DeviceAddress, Ending, Failure, Finished, Geometry, Host, Launch, Model, Purpose,
+    ReverseCall, stdio,
+};
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::geometry;
+use crate::libgomp::Libgomp;
+use crate::module::Region;
+use crate::observe::{Observation, Operation, Outcome, Track};
+
+/// The addresses of a region's variables, which its kernel reads from device memory.
+pub enum Variables {
+    OnDevice(DeviceAddress),
+    /// libgomp 12 leaves it to us to put an OpenACC region's there.
+    OnHost(Vec<usize>),
+}
+
+pub struct RegionLaunch {
+    device: &'static Device,
+    libgomp: &'static Libgomp,
+    launch: Launch,
+    addresses: Vec<usize>,
+    table: Option<Block>,
+    observation: Observation,
+}
+
+impl RegionLaunch {
+    /// Settles all that depends on the calling thread or on libgomp's short-lived arguments.
+    pub fn new(
+        region: &Region,
+        model: Model,
+        requested: Geometry,
+        variables: Variables,
+        track: Track,
+    ) -> Result<Self> {
+        let kernel = region.kernel()?;
+        let granted = match model {
+            Model::OpenAcc => geometry::for_openacc(region, kernel, requested),
+            _ => geometry::for_openmp(region, kernel, requested),
+        };
+        let (table, addresses) = match variables {
+            Variables::OnDevice(table) => (table, Vec::new()),
+            Variables::OnHost(addresses) => (DeviceAddress(0), addresses),
+        };
+        let name = &region.name;
+        Ok(Self {
+            device: region.device,
+            libgomp: region.libgomp,
+            launch: Launch {
+                kernel: Arc::clone(kernel),
+                model,
+                geometry: granted,
+                arguments: [table.0, 0],
+            },
+            addresses,
+            table: None,
+            observation: region.device.observe(&Operation::Launch {
+                kernel,
+                name,
+                model,
+                requested,
+                granted,
+                track,
+            }),
+        })
+    }
+
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// To be called before this goes to another thread.
+    #[must_use]
+    pub fn queued(mut self) -> Self {
+        self.observation.tell(|watch| watch.queued());
+        self
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        self.prepare()?;
+        let finished = self.launch.start()?.wait(&mut self)?;
+        self.conclude(&finished)
+    }
+
+    /// To be called once, when the launch's turn has come.
+    pub fn prepare(&mut self) -> Result<()> {
+        if !self.addresses.is_empty() {
+            let gpu = self.device.gpu();
+            let table = gpu.allocate_block(size_of_val(&self.addresses[..]), Purpose::Table)?;
+            gpu.write_words(table.address(), &self.addresses)?;
+            self.launch.arguments[0] = self.table.insert(table).address().0;
+        }
+        self.observation
+            .tell(|watch| watch.starting(Some(&self.launch)));
+        Ok(())
+    }
+
+    pub fn conclude(self, finished: &Finished) -> Result<()> {
+        self.observation.end(&Outcome::Ran(finished));
+        verdict(&self.launch, finished.ending)?;
+        if self.launch.kernel.profile().sets_team_limits {
+            self.device.read_back_icvs(self.launch.kernel.module())?;
+        }
+        Ok(())
+    }
+}
+
+impl Host for RegionLaunch {
+    fn print(&mut self, text: &[u8]) {
+        self.observation.tell(|watch| watch.printed(text));
+        stdio::write(text);
+    }
+
+    fn call(&mut self, call: ReverseCall) {
+        self.observation.tell(|watch| watch.called_host());
+        self.libgomp.reverse_offload(call, self.device.number());
+    }
+}
+
+/// Anything but a normal end of a kernel ends the program.
+pub fn verdict(launch: &Launch, ending: Ending) -> Result<()> {
+    match ending {
+        Ending::Normal => Ok(()),
+        Ending::Exit(status) => Err(Error::Exit(status)),
+        Ending::Signal(_) | Ending::Returned(_) => {
+            Err(Error::Abort(Failure::of_ending(launch, ending)))
+        }
+    }
+}

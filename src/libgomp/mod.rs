@@ -1,0 +1,189 @@
+//! The libgomp that calls us, and all that differs between its releases.
+//!
+//! We import nothing from it. Its functions are found in the object that made the call, which also
+//! works when it is renamed, linked statically or loaded with `RTLD_LOCAL`.
+
+#![allow(unsafe_code)]
+
+mod acc_profiling;
+mod arguments;
+mod image;
+mod object;
+mod version;
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use gcn_runtime::ReverseCall;
+
+pub use acc_profiling::{AccEvent, is_acc_profiling, send_acc_event};
+pub use arguments::{Requires, team_arguments};
+pub use image::{ImageDescription, KernelDescription};
+use object::Object;
+pub use object::function_at;
+pub use version::Version;
+
+/// A process can hold more than one libgomp, as when a Python package bundles its own.
+static KNOWN: [OnceLock<Libgomp>; 8] = [const { OnceLock::new() }; 8];
+
+/// The last three arguments differ between releases, and may be null in all.
+type TargetRev =
+    unsafe extern "C" fn(u64, u64, u64, u64, u64, c_int, *mut c_void, *mut c_void, *mut c_void);
+
+pub struct Libgomp {
+    base: usize,
+    version: Version,
+    /// libgomp numbers devices plugin by plugin, and has loaded another before us.
+    has_earlier_plugin: bool,
+    uses_reverse_offload: AtomicBool,
+    // A static libgomp shows us these only if the program exports them.
+    task_completion: Option<unsafe extern "C" fn(*mut c_void)>,
+    target_rev: Option<TargetRev>,
+    acc_default_dim: Option<unsafe extern "C" fn(c_uint) -> c_int>,
+    num_devices: Option<unsafe extern "C" fn() -> c_int>,
+    profiling: Option<acc_profiling::Hooks>,
+}
+
+fn known() -> impl Iterator<Item = &'static Libgomp> {
+    KNOWN.iter().map_while(OnceLock::get)
+}
+
+impl Libgomp {
+    /// Identifies the libgomp that is calling us, which may be a new one.
+    pub fn meet() -> &'static Self {
+        let object = Object::of_caller();
+        let mut met = KNOWN
+            .iter()
+            .map(|cell| cell.get_or_init(|| Self::examine(&object)));
+        let first = KNOWN[0].get_or_init(|| Self::examine(&object));
+        met.find(|libgomp| libgomp.base == object.base())
+            .unwrap_or(first)
+    }
+
+    /// The libgomp that is calling us. This is quick while there is only one.
+    pub fn caller() -> &'static Self {
+        match (KNOWN[0].get(), KNOWN[1].get()) {
+            (Some(only), None) => only,
+            _ => Self::meet(),
+        }
+    }
+
+    /// The one that is looking our functions up now.
+    pub fn newest() -> Option<&'static Self> {
+        known().last()
+    }
+
+    fn examine(object: &Object) -> Self {
+        // SAFETY: libgomp gives these functions these signatures.
+        unsafe {
+            Self {
+                base: object.base(),
+                version: Version::of(object),
+                has_earlier_plugin: object::is_loaded(c"libgomp-plugin-nvptx.so.1"),
+                uses_reverse_offload: AtomicBool::new(false),
+                task_completion: object.function(c"GOMP_PLUGIN_target_task_completion"),
+                target_rev: object.function(c"GOMP_PLUGIN_target_rev"),
+                acc_default_dim: object.function(c"GOMP_PLUGIN_acc_default_dim"),
+                num_devices: object.function(c"omp_get_num_devices"),
+                profiling: acc_profiling::Hooks::find(object),
+            }
+        }
+    }
+
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// Decodes the argument of `get_num_devices`, and remembers what matters later.
+    pub fn requirements(&self, mask: c_uint) -> Requires {
+        let requires = Requires(if self.version.passes_requirements() {
+            mask
+        } else {
+            0
+        });
+        self.uses_reverse_offload
+            .fetch_or(requires.reverse_offload(), Relaxed);
+        requires
+    }
+
+    /// How many OpenMP device numbers go to other plugins first. Not for `get_num_devices`.
+    pub fn devices_before_ours(&self, ours: usize) -> usize {
+        // SAFETY: libgomp has finished counting its devices, so this does not re-enter us.
+        let total = self
+            .num_devices
+            .filter(|_| self.has_earlier_plugin)
+            .map(|count| unsafe { count() });
+        usize::try_from(total.unwrap_or(0))
+            .unwrap_or(0)
+            .saturating_sub(ours)
+    }
+
+    /// The gangs and workers of `GOMP_OPENACC_DIM`, or zero.
+    pub fn acc_default_dims(&self) -> [i32; 2] {
+        // SAFETY: both dimensions exist.
+        self.acc_default_dim
+            .map_or([0; 2], |dim| unsafe { [dim(0), dim(1)] })
+    }
+
+    pub fn can_reverse_offload(&self) -> bool {
+        self.target_rev.is_some()
+    }
+
+    pub fn uses_reverse_offload(&self) -> bool {
+        self.uses_reverse_offload.load(Relaxed)
+    }
+
+    /// Runs a region on the host for a kernel. This takes libgomp's device lock and re-enters us.
+    pub fn reverse_offload(&self, call: ReverseCall, device_number: usize) {
+        let ReverseCall {
+            function,
+            map_count,
+            addresses,
+            sizes,
+            kinds,
+            ..
+        } = call;
+        let (device, null) = (device_number.try_into().unwrap_or(0), ptr::null_mut());
+        if let Some(target_rev) = self.target_rev {
+            // SAFETY: the arguments come from libgomp's own device code.
+            unsafe {
+                target_rev(
+                    function, map_count, addresses, sizes, kinds, device, null, null, null,
+                )
+            };
+        }
+    }
+
+    pub fn can_complete_tasks(&self) -> bool {
+        self.task_completion.is_some()
+    }
+
+    /// # Safety
+    /// This libgomp passed `task` to `async_run`.
+    pub unsafe fn target_task(&self, task: *mut c_void) -> TargetTask {
+        TargetTask {
+            task,
+            completion: self.task_completion,
+        }
+    }
+}
+
+/// libgomp's record of a `target nowait` region that is under way.
+pub struct TargetTask {
+    task: *mut c_void,
+    completion: Option<unsafe extern "C" fn(*mut c_void)>,
+}
+
+// SAFETY: libgomp lets any thread complete a task.
+unsafe impl Send for TargetTask {}
+
+impl TargetTask {
+    pub fn complete(self) {
+        if let Some(completion) = self.completion {
+            // SAFETY: the task came from this libgomp, and is completed once.
+            unsafe { completion(self.task) };
+        }
+    }
+}
