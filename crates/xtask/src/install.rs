@@ -32,6 +32,7 @@ const fn built(package: &'static str, file: &'static str) -> Origin {
 /// Every installed file, by its path under the prefix.
 pub const ARTEFACTS: &[(&str, Origin)] = &[
     ("bin/gcn-emu", built("gcn-emu", "gcn-emu")),
+    ("bin/gcn-offload", built("gcn-offload", "gcn-offload")),
     ("bin/gcn-run", built("gcn-run", "gcn-run")),
     (header::FILE, Origin::Source(header::FILE)),
     ("lib/libkfd-emu.so", built("kfd-emu", "libkfd_emu.so")),

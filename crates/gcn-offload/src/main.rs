@@ -1,0 +1,36 @@
+//! `gcn-offload`: runs and diagnoses programs that offload to AMD GPUs.
+
+mod installation;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const NAME: &str = "gcn-offload";
+
+/// The status for a failure of our own, as with `env` and `timeout`.
+const OWN_FAILURE: u8 = 125;
+
+const EXAMPLE: &str = "\
+Example:
+  gcc -fopenmp -foffload-options=-march=gfx906 saxpy.c -o saxpy
+  gcn-offload run -- ./saxpy";
+
+/// Runs and diagnoses programs that offload to AMD GPUs with GCC's OpenMP or OpenACC
+#[derive(Parser)]
+#[command(name = NAME, version, propagate_version = true, after_help = EXAMPLE)]
+enum Task {
+    /// Run a command with this plugin and its extension library
+    Run(run::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Run(options) => run::run(&options),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{NAME}: {error:#}");
+        ExitCode::from(OWN_FAILURE)
+    })
+}
