@@ -18,6 +18,7 @@ mod isa;
 mod launch;
 mod memory;
 mod module;
+mod output_path;
 pub mod settings;
 pub mod stdio;
 mod system;
@@ -36,6 +37,7 @@ pub use launch::{
 };
 pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};
+pub use output_path::ProcessIdentity;
 pub use settings::Settings;
 pub use system::System;
 pub use transfer::{HostSource, HostTarget, Shape, Strided};
