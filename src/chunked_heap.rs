@@ -76,6 +76,10 @@ impl<B> ChunkedHeap<B> {
         true
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.sizes.is_empty()
+    }
+
     /// Whether `range` lies within one chunk.
     pub fn covers(&self, range: &Range<usize>) -> bool {
         self.chunk_of(range.start)

@@ -24,7 +24,8 @@ pub struct LoadedImage {
     pub variables: Vec<Range<usize>>,
     /// The device address of each region's function, if reverse offload needs them.
     pub functions: Option<Vec<usize>>,
-    _indirect_table: Option<gcn_runtime::Block>,
+    #[allow(dead_code, reason = "kept alive for the device")]
+    pub indirect_table: Option<gcn_runtime::Block>,
     finished: AtomicBool,
 }
 
@@ -90,7 +91,7 @@ impl Device {
             regions,
             variables: variables.collect(),
             functions: functions.transpose()?,
-            _indirect_table: indirect::install(&module, host_indirect_functions)?,
+            indirect_table: indirect::install(&module, host_indirect_functions)?,
             finished: AtomicBool::new(false),
             module,
         });

@@ -14,11 +14,13 @@ use parking_lot::{Condvar, Mutex};
 use crate::device::Device;
 use crate::error::Result;
 use crate::launch::RegionLaunch;
-use crate::libgomp::{Libgomp, TargetTask};
+use crate::libgomp::TargetTask;
 use crate::{termination, worker};
 
 /// Each region in flight has stacks of its own.
 const MOST_IN_FLIGHT: usize = 16;
+const MOST_THREADS: usize = 64;
+const POLL: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct NowaitRegions(OnceLock<Arc<Shared>>);
@@ -27,8 +29,10 @@ struct Shared {
     state: Mutex<State>,
     /// The length of `waiting`, for the monitor to watch without the lock.
     arrivals: AtomicUsize,
-    /// Regions that have been submitted and have not ended.
+    /// Regions that shutting down waits for.
     unfinished: AtomicUsize,
+    /// Regions that have a thread of their own.
+    threads: AtomicUsize,
     /// These wake the monitor when it has nothing in flight, and when it has.
     work: Condvar,
     interrupt: Signal,
@@ -45,22 +49,18 @@ impl NowaitRegions {
     pub fn submit(
         &self,
         device: &'static Device,
-        libgomp: &Libgomp,
         launch: RegionLaunch,
         task: TargetTask,
     ) -> Result<()> {
         let launch = launch.queued();
-        // A reverse offload or an observer may block, and must not hold up the other regions.
-        if libgomp.uses_reverse_offload()
-            || device
-                .observers()
-                .iter()
-                .any(|observer| observer.holds_up_launches())
-        {
-            return worker::spawn("gcn-nowait", || launch.run().map(|()| task.complete()))
-                .map(drop);
-        }
         let shared = self.shared(device)?;
+        // A reverse offload or an observer may block, and must not hold up the other regions.
+        let mut observers = device.observers().iter();
+        if launch.launch().kernel.profile().calls_host
+            || observers.any(|observer| observer.holds_up_launches())
+        {
+            return shared.run_on_own_thread(launch, task);
+        }
         let mut state = shared.state.lock();
         if !state.has_monitor {
             let monitor = Monitor {
@@ -90,6 +90,7 @@ impl NowaitRegions {
             state: Mutex::default(),
             arrivals: AtomicUsize::new(0),
             unfinished: AtomicUsize::new(0),
+            threads: AtomicUsize::new(0),
             work: Condvar::new(),
             interrupt: Signal::new(device.gpu().agent().runtime())?,
         };
@@ -109,8 +110,29 @@ impl NowaitRegions {
             {
                 return;
             }
-            std::thread::sleep(Duration::from_millis(1));
+            std::thread::sleep(POLL);
         }
+    }
+}
+
+impl Shared {
+    fn run_on_own_thread(self: &Arc<Self>, launch: RegionLaunch, task: TargetTask) -> Result<()> {
+        while self.threads.load(Relaxed) >= MOST_THREADS {
+            std::thread::sleep(POLL);
+        }
+        // A reverse offload needs the lock that libgomp holds while we shut down.
+        let awaited = usize::from(!launch.launch().kernel.profile().calls_host);
+        self.unfinished.fetch_add(awaited, Relaxed);
+        self.threads.fetch_add(1, Relaxed);
+        let shared = Arc::clone(self);
+        let run = move || {
+            launch.run()?;
+            task.complete();
+            shared.threads.fetch_sub(1, Relaxed);
+            shared.unfinished.fetch_sub(awaited, Relaxed);
+            Ok(())
+        };
+        worker::spawn("gcn-nowait", run).map(drop)
     }
 }
 

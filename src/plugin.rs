@@ -28,7 +28,14 @@ impl Plugin {
         let gpus = match System::discover(&settings, termination::end_after_failure) {
             Ok(system) if system.gpus.is_empty() => Err("the HSA runtime lists none".to_owned()),
             Ok(system) => Ok(system.gpus),
-            Err(error) => Err(error.to_string()),
+            Err(gcn_runtime::Error::Hsa(error)) if error.means_no_runtime() => {
+                Err(error.to_string())
+            }
+            Err(error) => {
+                // This machine is meant to have GPUs, so running on the host would be a surprise.
+                complain(format_args!("cannot use the AMD GPUs: {error}"));
+                Err(error.to_string())
+            }
         };
         let absence = gpus.as_ref().err().cloned();
         match &absence {

@@ -14,7 +14,8 @@ use std::time::Duration;
 
 use gcn_runtime::{Failure, stdio};
 
-use crate::complain;
+use crate::observe::Lifecycle;
+use crate::{complain, plugin};
 
 /// libgomp's exit handler may want a lock that a stopped thread holds for ever.
 const HANDLER_LIMIT: Duration = Duration::from_secs(3);
@@ -135,7 +136,10 @@ pub fn end_after_failure(failure: Failure) -> ! {
     // This goes ahead even if an exit is under way, as that may be waiting for the GPU.
     ENDER.store(thread_id(), SeqCst);
     stdio::flush_everything();
-    complain(failure);
+    complain(&failure);
+    if let Some(device) = plugin::devices().get(failure.device()) {
+        device.announce(Lifecycle::Failed(&failure));
+    }
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(1) }
 }

@@ -89,12 +89,10 @@ extern "C" fn find_async_run() -> Option<AsyncRun> {
         boundary::or_exit(|| unsafe {
             let region: &Region = &*region.cast();
             let launch = prepare(region, variables, arguments, Track::Nowait)?;
-            region.device.nowait.submit(
-                region.device,
-                region.libgomp,
-                launch,
-                region.libgomp.target_task(task),
-            )
+            region
+                .device
+                .nowait
+                .submit(region.device, launch, region.libgomp.target_task(task))
         });
     }
     Libgomp::newest()

@@ -14,7 +14,6 @@ mod version;
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gcn_runtime::ReverseCall;
 
@@ -37,7 +36,6 @@ pub struct Libgomp {
     version: Version,
     /// libgomp numbers devices plugin by plugin, and has loaded another before us.
     has_earlier_plugin: bool,
-    uses_reverse_offload: AtomicBool,
     // A static libgomp shows us these only if the program exports them.
     task_completion: Option<unsafe extern "C" fn(*mut c_void)>,
     target_rev: Option<TargetRev>,
@@ -82,7 +80,6 @@ impl Libgomp {
                 base: object.base(),
                 version: Version::of(object),
                 has_earlier_plugin: object::is_loaded(c"libgomp-plugin-nvptx.so.1"),
-                uses_reverse_offload: AtomicBool::new(false),
                 task_completion: object.function(c"GOMP_PLUGIN_target_task_completion"),
                 target_rev: object.function(c"GOMP_PLUGIN_target_rev"),
                 acc_default_dim: object.function(c"GOMP_PLUGIN_acc_default_dim"),
@@ -96,16 +93,13 @@ impl Libgomp {
         self.version
     }
 
-    /// Decodes the argument of `get_num_devices`, and remembers what matters later.
+    /// Decodes the argument of `get_num_devices`.
     pub fn requirements(&self, mask: c_uint) -> Requires {
-        let requires = Requires(if self.version.passes_requirements() {
+        Requires(if self.version.passes_requirements() {
             mask
         } else {
             0
-        });
-        self.uses_reverse_offload
-            .fetch_or(requires.reverse_offload(), Relaxed);
-        requires
+        })
     }
 
     /// How many OpenMP device numbers go to other plugins first. Not for `get_num_devices`.
@@ -129,10 +123,6 @@ impl Libgomp {
 
     pub fn can_reverse_offload(&self) -> bool {
         self.target_rev.is_some()
-    }
-
-    pub fn uses_reverse_offload(&self) -> bool {
-        self.uses_reverse_offload.load(Relaxed)
     }
 
     /// Runs a region on the host for a kernel. This takes libgomp's device lock and re-enters us.

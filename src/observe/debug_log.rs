@@ -20,6 +20,9 @@ impl Observer for DebugLog {
                 module.range().start
             ),
             Lifecycle::Finalized => log::debug!("device {device} finalised"),
+            Lifecycle::Failed(failure) => {
+                log::debug!("device {device} stopped: {}", failure.cause())
+            }
             Lifecycle::Initialized => {}
         }
     }

@@ -62,6 +62,8 @@ pub enum Lifecycle<'a> {
     /// Its destructors have run.
     Unloaded(&'a Arc<Module>),
     Finalized,
+    /// The GPU has stopped and must not be used. The process ends when the observers return.
+    Failed(&'a gcn_runtime::Failure),
 }
 
 pub enum Operation<'a> {

@@ -22,6 +22,19 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether there is no usable runtime or driver at all, as on a machine without a GPU.
+    pub fn means_no_runtime(&self) -> bool {
+        matches!(
+            self,
+            Self::NoLibrary(_)
+                | Self::TooOld { .. }
+                | Self::Call {
+                    function: "hsa_init",
+                    ..
+                }
+        )
+    }
+
     /// The runtime's own verdict, if a call got that far.
     pub fn status(&self) -> Option<Status> {
         match self {

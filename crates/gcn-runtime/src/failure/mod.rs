@@ -18,6 +18,8 @@ pub type FailureHandler = fn(Failure) -> !;
 /// What went wrong, in which kernels, and what may help.
 #[derive(Clone, Debug)]
 pub struct Failure {
+    device: usize,
+    cause: String,
     headline: String,
     details: Vec<String>,
 }
@@ -32,6 +34,16 @@ impl fmt::Display for Failure {
 }
 
 impl Failure {
+    /// The ordinal of the GPU.
+    pub fn device(&self) -> usize {
+        self.device
+    }
+
+    /// What happened, without where: "called abort", say.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
     /// Describes an ending that only a bug or `abort` leads to.
     pub fn of_ending(launch: &Launch, ending: Ending) -> Self {
         let what = match ending {
@@ -41,12 +53,11 @@ impl Failure {
             Ending::Returned(value) => format!("overwrote its exit status with {value:#x}"),
             Ending::Normal => "ended without a status".to_owned(),
         };
+        let device = launch.kernel.gpu().info().ordinal;
         Self {
-            headline: format!(
-                "{} {what} on device {}",
-                name(launch),
-                launch.kernel.gpu().info().ordinal
-            ),
+            device,
+            headline: format!("{} {what} on device {device}", name(launch)),
+            cause: what,
             details: resource_notes(&[launch]),
         }
     }
@@ -136,8 +147,13 @@ fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
         }
     };
     details.extend(resource_notes(launches));
-    let headline = format!("{what} on device {}, {place}", gpu.info().ordinal);
-    Failure { headline, details }
+    let device = gpu.info().ordinal;
+    Failure {
+        device,
+        headline: format!("{what} on device {device}, {place}"),
+        cause: what,
+        details,
+    }
 }
 
 fn name(launch: &Launch) -> String {

@@ -22,6 +22,8 @@ pub struct CodeProfile {
     pub unbounded_stack: bool,
     pub calls_library: bool,
     pub calls_exit: bool,
+    /// It makes reverse offloads.
+    pub calls_host: bool,
     pub has_teams_construct: bool,
     /// It calls `omp_set_num_teams` or `omp_set_teams_thread_limit`.
     pub sets_team_limits: bool,
@@ -36,6 +38,7 @@ impl CodeProfile {
                 "_gfortran_error_stop_",
                 "_gfortran_exit_",
             ]);
+        self.calls_host |= name == "GOMP_target_ext";
         self.has_teams_construct |= starts(&["GOMP_teams"]);
         self.sets_team_limits |= starts(&["omp_set_num_teams", "omp_set_teams_thread_limit"]);
     }
@@ -46,6 +49,7 @@ impl CodeProfile {
         self.unbounded_stack |= other.unbounded_stack;
         self.calls_library |= other.calls_library;
         self.calls_exit |= other.calls_exit;
+        self.calls_host |= other.calls_host;
         self.has_teams_construct |= other.has_teams_construct;
         self.sets_team_limits |= other.sets_team_limits;
     }
