@@ -41,6 +41,7 @@ Example:
   gcn-run ./a.out input.txt --verbose";
 
 fn main() -> ExitCode {
+    tool_docs::write_if_asked::<Options>();
     let options = Options::parse();
     let mut env = Environment::of_process();
     start_logging(&mut env, options.debug);

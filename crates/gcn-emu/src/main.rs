@@ -25,6 +25,7 @@ const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 fn main() -> ExitCode {
+    tool_docs::write_if_asked::<Options>();
     let mut command = match prepare(&Options::parse()) {
         Ok(command) => command,
         Err(error) => {

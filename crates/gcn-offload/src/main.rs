@@ -1,5 +1,6 @@
 //! `gcn-offload`: runs and diagnoses programs that offload to AMD GPUs.
 
+mod doctor;
 mod installation;
 mod run;
 
@@ -15,6 +16,7 @@ const OWN_FAILURE: u8 = 125;
 const EXAMPLE: &str = "\
 Example:
   gcc -fopenmp -foffload-options=-march=gfx906 saxpy.c -o saxpy
+  gcn-offload doctor ./saxpy
   gcn-offload run -- ./saxpy";
 
 /// Runs and diagnoses programs that offload to AMD GPUs with GCC's OpenMP or OpenACC
@@ -23,11 +25,15 @@ Example:
 enum Task {
     /// Run a command with this plugin and its extension library
     Run(run::Options),
+    /// Show the runtime, plugin and GPUs that a program would get, and what is wrong
+    Doctor(doctor::Options),
 }
 
 fn main() -> ExitCode {
+    tool_docs::write_if_asked::<Task>();
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
+        Task::Doctor(options) => doctor::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{NAME}: {error:#}");

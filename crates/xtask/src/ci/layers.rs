@@ -14,6 +14,9 @@ const ARROWS: &[(&str, &str)] = &[
     ("gcn-runtime", "hsa"),
     ("hsa", "hsa-sys"),
     ("kfd-emu", "gcn-interp"),
+    ("gcn-emu", "tool-docs"),
+    ("gcn-offload", "tool-docs"),
+    ("gcn-run", "tool-docs"),
 ];
 
 pub fn check() -> Result<()> {
