@@ -1,5 +1,6 @@
 //! Project automation, run as `cargo xtask COMMAND`.
 
+mod bench;
 mod ci;
 mod command;
 mod conformance;
@@ -37,6 +38,8 @@ enum Task {
     Setup,
     /// Run GCC's test suites on the emulator, with our runtime and with GCC's
     Conformance(conformance::Options),
+    /// Time our plugin against GCC's, on an AMD GPU or else the emulator
+    Bench(bench::Options),
     /// Generate include/libgomp-plugin.h from the plugin's source
     Header,
     /// Check formatting, lints, documentation, the header, exports and crate dependencies
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Install { prefix } => install::install(&prefix),
         Task::Setup => setup::everything(),
         Task::Conformance(options) => conformance::run(&options),
+        Task::Bench(options) => bench::run(&options),
         Task::Header => header::write(),
         Task::Ci => ci::run(),
     }

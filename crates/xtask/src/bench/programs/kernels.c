@@ -1,0 +1,28 @@
+/* The cost of a launch in a program that takes turns among KERNELS kernels: 100 or 1000.  */
+#include "device.h"
+
+#define ONE _Pragma("omp target");
+#define TEN(regions) regions regions regions regions regions regions regions regions regions regions
+
+static void launch_each(void)
+{
+#if KERNELS == 100
+    TEN(TEN(ONE))
+#elif KERNELS == 1000
+    TEN(TEN(TEN(ONE)))
+#else
+#error "KERNELS must be 100 or 1000"
+#endif
+}
+
+static void each_case(long unused)
+{
+    measure(launch_each, KERNELS);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct benchmark_case cases[] = {{"each", each_case}};
+    require_device();
+    run_case(cases, COUNT(cases), argc, argv);
+}

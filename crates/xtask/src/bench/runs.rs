@@ -1,0 +1,156 @@
+//! Running the programs, each measurement in a process of its own, and keeping their figures.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::build::Builder;
+use super::device::{Device, Kernels, assignment};
+use super::rows::Case;
+use super::statistics::Summary;
+use crate::install;
+
+/// The status with which `timeout` says that time ran out.
+const TIMED_OUT: i32 = 124;
+
+/// What a program offloads through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Ours,
+    Theirs,
+    /// ROCr alone.
+    Floor,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ours => "our plugin",
+            Self::Theirs => "GCC's plugin",
+            Self::Floor => "the floor",
+        })
+    }
+}
+
+/// One thing to measure, over and over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Job {
+    pub case: Case,
+    pub subject: Subject,
+    pub kernels: Kernels,
+}
+
+/// The figures that one run printed, by name.
+type Sample = BTreeMap<String, f64>;
+
+/// All that became of one job.
+#[derive(Default)]
+pub struct Runs {
+    samples: Vec<Sample>,
+    /// For each run that crashed or hung, how it ended.
+    pub failures: Vec<String>,
+}
+
+impl Runs {
+    pub fn count(&self) -> usize {
+        self.samples.len() + self.failures.len()
+    }
+
+    pub fn summary(&self, figure: &str) -> Option<Summary> {
+        let samples = self.samples.iter();
+        Summary::of(samples.filter_map(|sample| sample.get(figure).copied()))
+    }
+}
+
+pub struct Runner<'a> {
+    pub builder: &'a Builder<'a>,
+    pub device: &'a Device,
+    /// Where our plugin and the emulator are installed.
+    pub prefix: &'a Path,
+}
+
+impl Runner<'_> {
+    /// Adds one run to `runs`. A program that fails is counted, and is no error.
+    pub fn run(&self, job: Job, limit_seconds: u32, runs: &mut Runs) -> Result<()> {
+        let system = self.builder.gcc.system();
+        let mut command = system.command(self.builder.cache, "timeout");
+        command.args(["--kill-after=2", &limit_seconds.to_string(), "env"]);
+        // libgomp could otherwise run a single region on the host.
+        command.arg("GCN_SUPPRESS_HOST_FALLBACK=1");
+        command.arg(assignment("LD_LIBRARY_PATH", &self.libraries(job.subject)));
+        command.args(
+            self.device
+                .launcher(self.prefix, self.builder.gcc, job.kernels),
+        );
+        command.arg(self.builder.path(job.case.program));
+        command.args([job.case.name, &job.case.scale.to_string()]);
+        let output = command.stdin(Stdio::null()).output();
+        let output = output.context("cannot start a benchmark program")?;
+        if !output.status.success() {
+            runs.failures.push(failure(&output));
+            return Ok(());
+        }
+
+        let (sample, plugin) = parse(&String::from_utf8_lossy(&output.stdout));
+        let directory = plugin.as_deref().and_then(Path::parent);
+        let expected = (job.subject != Subject::Floor).then(|| self.libraries(job.subject));
+        ensure!(
+            directory == expected.as_deref(),
+            "a run that was to measure {} loaded {plugin:?}",
+            job.subject
+        );
+        runs.samples.push(sample);
+        Ok(())
+    }
+
+    /// The directory that the plugin is to come from, as the program sees it.
+    fn libraries(&self, subject: Subject) -> PathBuf {
+        match subject {
+            Subject::Ours => {
+                let mut path = self.prefix.join(install::PLUGIN);
+                path.pop();
+                path
+            }
+            Subject::Theirs | Subject::Floor => "/usr/lib/x86_64-linux-gnu".into(),
+        }
+    }
+}
+
+fn failure(output: &Output) -> String {
+    if output.status.code() == Some(TIMED_OUT) {
+        return "hung".into();
+    }
+    let errors = String::from_utf8_lossy(&output.stderr);
+    match errors.lines().find(|line| !line.trim().is_empty()) {
+        Some(line) => format!("{}; {}", output.status, line.trim()),
+        None => output.status.to_string(),
+    }
+}
+
+/// Returns a run's figures, and the plugin that it loaded. Other output is ignored.
+fn parse(output: &str) -> (Sample, Option<PathBuf>) {
+    let (mut sample, mut plugin) = (Sample::new(), None);
+    for (name, value) in output.lines().filter_map(|line| line.split_once(' ')) {
+        if name == "plugin" {
+            plugin = Some(value.into());
+        } else if let Ok(value) = value.parse() {
+            sample.insert(name.into(), value);
+        }
+    }
+    (sample, plugin)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_picked_out_of_other_output() {
+        let (sample, plugin) = parse("a warning\nseconds 2.5e-06\nplugin /my libs/p.so\n");
+        assert_eq!(sample, Sample::from([("seconds".into(), 2.5e-6)]));
+        assert_eq!(plugin, Some("/my libs/p.so".into()));
+    }
+}
