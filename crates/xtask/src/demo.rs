@@ -9,8 +9,8 @@ use crate::command::{Run, describe};
 use crate::setup::host;
 use crate::{files, gpu, install, paths};
 
-/// The GPUs that both GCC 12 and the plugin support.
-const SUPPORTED: [&str; 3] = ["gfx900", "gfx906", "gfx908"];
+/// The GPUs for which Debian's GCC 12 has device libraries, and which the plugin supports.
+const SUPPORTED: [&str; 2] = ["gfx900", "gfx906"];
 const EMULATED: &str = "gfx906";
 const OFFLOAD_COMPILER: &str = "x86_64-linux-gnu-accel-amdgcn-amdhsa-gcc-12";
 

@@ -21,12 +21,12 @@ impl Tally {
         let mut tally = Self::default();
         for (test, verdict) in verdicts {
             match (verdict, known.get(test)) {
-                (Verdict::Excused, _)
-                | (Verdict::Pass | Verdict::HostOnly, Some(Expectation::HostOnly)) => {
-                    tally.left_out += 1;
+                (Verdict::Fail(_), _) => tally.failed += 1,
+                (Verdict::Excused, _) | (_, Some(Expectation::HostOnly)) => tally.left_out += 1,
+                (Verdict::Pass, _) | (Verdict::NoKernel, Some(Expectation::NoKernel)) => {
+                    tally.passed += 1;
                 }
-                (Verdict::Pass, _) => tally.passed += 1,
-                (Verdict::HostOnly | Verdict::Fail(_), _) => tally.failed += 1,
+                (Verdict::HostOnly | Verdict::NoKernel, _) => tally.failed += 1,
             }
         }
         tally
@@ -54,7 +54,8 @@ pub fn test_problems(ours: &Verdicts, gcc: &Verdicts, known: &Known) -> Vec<Stri
     for (test, verdict) in ours {
         let gcc_passes = gcc.get(test) == Some(&Verdict::Pass);
         let problem = match (verdict, known.get(test)) {
-            (Verdict::HostOnly, Some(Expectation::HostOnly))
+            (Verdict::HostOnly | Verdict::NoKernel, Some(Expectation::HostOnly))
+            | (Verdict::NoKernel, Some(Expectation::NoKernel))
             | (Verdict::Pass | Verdict::Fail(_), Some(Expectation::Varies))
             | (Verdict::Pass, None) => continue,
             (Verdict::Pass | Verdict::Excused, Some(_)) => format!("is listed in {}", known::FILE),
@@ -115,6 +116,9 @@ mod tests {
         assert!(is_accepted(Verdict::HostOnly, Verdict::HostOnly, host_only));
         assert!(!is_accepted(Verdict::HostOnly, Verdict::HostOnly, None));
         assert!(!is_accepted(fail(), fail(), host_only));
+        let no_kernel = Some(Expectation::NoKernel);
+        assert!(is_accepted(Verdict::NoKernel, Verdict::Pass, no_kernel));
+        assert!(!is_accepted(Verdict::HostOnly, Verdict::Pass, no_kernel));
     }
 
     #[test]

@@ -19,6 +19,8 @@ pub enum Expectation {
     Varies,
     /// It means to stay on the host, so it is no test of a device.
     HostOnly,
+    /// It tests the device's data environment, and never reaches its kernel.
+    NoKernel,
 }
 
 #[derive(Deserialize)]

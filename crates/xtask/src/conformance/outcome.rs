@@ -14,6 +14,8 @@ pub enum Verdict {
     Pass,
     /// It succeeded without the device. That is a failure unless the test means to.
     HostOnly,
+    /// It succeeded and opened the device, but its kernel never ran. Likewise.
+    NoKernel,
     Fail(String),
     /// GCC skips it on this GPU or expects it to fail there, or it is no valid bare program.
     Excused,
@@ -24,6 +26,7 @@ impl fmt::Display for Verdict {
         f.write_str(match self {
             Self::Pass => "passes",
             Self::HostOnly => "succeeds, but not on the device",
+            Self::NoKernel => "succeeds, but launches no kernel",
             Self::Fail(reason) => reason,
             Self::Excused => "is skipped or expected to fail",
         })
@@ -32,7 +35,7 @@ impl fmt::Display for Verdict {
 
 impl Verdict {
     pub fn is_failure(&self) -> bool {
-        matches!(self, Self::HostOnly | Self::Fail(_))
+        matches!(self, Self::HostOnly | Self::NoKernel | Self::Fail(_))
     }
 }
 
@@ -70,15 +73,12 @@ impl Evidence {
 
     /// The verdict on a program that succeeded.
     pub fn verdict(&self, launches: bool) -> Verdict {
-        let proof = if launches {
-            self.kernels
-        } else {
-            self.driver_requests
-        };
-        if proof > 0 {
-            Verdict::Pass
-        } else {
+        if self.driver_requests == 0 {
             Verdict::HostOnly
+        } else if launches && self.kernels == 0 {
+            Verdict::NoKernel
+        } else {
+            Verdict::Pass
         }
     }
 }
@@ -93,7 +93,7 @@ mod tests {
         let launched = format!("{opened}\n{}", r#"{"driver_requests": 9, "kernels": 1}"#);
         assert_eq!(Evidence::parse("").verdict(false), Verdict::HostOnly);
         assert_eq!(Evidence::parse(opened).verdict(false), Verdict::Pass);
-        assert_eq!(Evidence::parse(opened).verdict(true), Verdict::HostOnly);
+        assert_eq!(Evidence::parse(opened).verdict(true), Verdict::NoKernel);
         assert_eq!(Evidence::parse(&launched).verdict(true), Verdict::Pass);
     }
 }
