@@ -1,0 +1,43 @@
+//! What the other tests trust the emulator for, seen through programs that know nothing of it.
+
+use rstest::rstest;
+
+use crate::support::{Plugin, Program, Run};
+
+#[test]
+fn rocminfo_lists_the_gpus() {
+    let outcome = Run::new("rocminfo")
+        .emulator(["--arch", "gfx900,gfx906"])
+        .finish();
+    outcome.assert_status(0);
+    for isa in ["amdgcn-amd-amdhsa--gfx900", "amdgcn-amd-amdhsa--gfx906"] {
+        outcome.check(outcome.stdout.contains(isa), isa);
+    }
+}
+
+#[rstest]
+fn the_host_cannot_touch_vram(#[values(Plugin::Ours, Plugin::Stock)] plugin: Plugin) {
+    const SEGMENTATION_FAULT: i32 = 128 + 11;
+    let outcome = Program::openmp("runtime/touch_vram.c")
+        .run()
+        .plugin(plugin)
+        .finish();
+    outcome.assert_status(SEGMENTATION_FAULT).assert_libraries();
+}
+
+#[rstest]
+fn skipped_kernels_complete_without_running(#[values(Plugin::Ours, Plugin::Stock)] plugin: Plugin) {
+    let run = Program::openmp("runtime/probe.c")
+        .run()
+        .arg("0")
+        .plugin(plugin);
+    let outcome = run.emulator(["--skip-kernels"]).pass();
+    assert_eq!(outcome.counter("wave_instructions"), 0);
+}
+
+#[test]
+fn the_stock_plugin_meets_a_real_memory_fault() {
+    let program = Program::openmp("failures/faults.c").with_rocr();
+    let outcome = program.run().arg("host").plugin(Plugin::Stock).finish();
+    outcome.assert_says(&["Memory access fault by GPU"]);
+}

@@ -1,0 +1,24 @@
+//! Black-box tests of the installed product: real programs under the real libgomp and ROCr.
+//!
+//! They run on the emulator, or on a real GPU if `GCN_TEST_HARDWARE` names its ISA. For that
+//! case, a test's path says what it needs:
+//!
+//! - `emulated`: the emulator, for its counters or for a particular set of GPUs;
+//! - `destructive`: a GPU that may fault, run out of memory or spin;
+//! - `Gcc12` to `Gcc16`: a compiler, which has to know the GPU.
+
+mod support;
+
+mod concurrency;
+mod discovery;
+mod emulated_machine;
+mod failures;
+mod features;
+mod gcn_run;
+mod injection;
+mod install;
+mod libraries;
+mod memory;
+mod offload;
+mod process;
+mod settings;

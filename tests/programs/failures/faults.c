@@ -1,0 +1,105 @@
+/* Kernels that fault, trap or run an illegal instruction.  */
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+#include <stdint.h>
+
+#include "device.h"
+#include "flag.h"
+
+enum { BLOCK = 64 * MIB, PAGE = 4 * KIB };
+
+static void scribble(char *address)
+{
+    printf("page %#lx\n", (uintptr_t)address / PAGE * PAGE);
+#pragma omp target teams num_teams(3) thread_limit(5) is_device_ptr(address)
+#pragma omp parallel
+    if (omp_get_team_num() == 1 && omp_get_thread_num() == 0) {
+        assert_on_device();
+        printf("device output\n");
+        *address = 1;
+    }
+}
+
+static void give_up(void)
+{
+#pragma omp target teams num_teams(3) thread_limit(5)
+    if (omp_get_team_num() == 1) {
+        printf("device output\n");
+        __builtin_trap();
+    }
+}
+
+static void run_garbage(void)
+{
+    /* A scalar instruction whose opcode no GPU assigns.  */
+    const uint32_t words[] = {0xbfff0000, 0xbfff0000};
+    void *code = omp_target_alloc(sizeof words, 0);
+    to_device(0, code, words, sizeof words);
+#pragma omp target teams num_teams(3) thread_limit(5) is_device_ptr(code)
+    if (omp_get_team_num() == 1) {
+        printf("device output\n");
+        ((void (*)(void))code)();
+    }
+}
+
+static void bystander(int *flag)
+{
+#pragma omp target nowait is_device_ptr(flag)
+    meet(flag, 3);
+}
+
+static void culprit(int *flag, char *address)
+{
+#pragma omp target nowait is_device_ptr(flag, address)
+    *address = meet(flag, 2);
+}
+
+/* Like HIP's handler, this one declines the event and leaves it to the others.  */
+static hsa_status_t decline(const hsa_amd_event_t *event, void *data)
+{
+    return HSA_STATUS_ERROR;
+}
+
+/* This one claims the event, after which ROCr does not end the process.  */
+static hsa_status_t swallow(const hsa_amd_event_t *event, void *data)
+{
+    return HSA_STATUS_SUCCESS;
+}
+
+static void register_rival(const char *kind)
+{
+    CHECK_EQ(hsa_init(), HSA_STATUS_SUCCESS);
+    hsa_amd_register_system_event_handler(strcmp(kind, "swallow") ? decline : swallow, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    if (CASE("rival-first"))
+        register_rival(argv[2]);
+    printf("host output\n");
+    require_device();
+    if (CASE("rival-last"))
+        register_rival(argv[2]);
+
+    char *host = (char *)malloc(BLOCK) + BLOCK / 2, *block = omp_target_alloc(BLOCK, 0);
+    if (CASE("host") || CASE("rival-first") || CASE("rival-last")) {
+        scribble(host);
+    } else if (CASE("freed")) {
+        omp_target_free(block, 0);
+        scribble(block + BLOCK / 2);
+    } else if (CASE("overrun")) {
+        scribble(block + BLOCK + 8);
+    } else if (CASE("trap")) {
+        give_up();
+    } else if (CASE("illegal")) {
+        run_garbage();
+    } else if (CASE("several")) {
+        to_device(0, block, &(int){0}, sizeof(int));
+#pragma omp parallel num_threads(1)
+        {
+            bystander((int *)block);
+            culprit((int *)block, host);
+        }
+    }
+    FAIL("the program went on");
+}
