@@ -25,8 +25,8 @@ pub struct RegionLaunch {
     device: &'static Device,
     libgomp: &'static Libgomp,
     launch: Launch,
-    addresses: Vec<usize>,
-    table: Option<Block>,
+    /// A table of our own making, and what is to go in it.
+    table: Option<(Block, Vec<usize>)>,
     observation: Observation,
 }
 
@@ -44,9 +44,16 @@ impl RegionLaunch {
             Model::OpenAcc => geometry::for_openacc(region, kernel, requested),
             _ => geometry::for_openmp(region, kernel, requested),
         };
-        let (table, addresses) = match variables {
-            Variables::OnDevice(table) => (table, Vec::new()),
-            Variables::OnHost(addresses) => (DeviceAddress(0), addresses),
+        let (address, table) = match variables {
+            Variables::OnDevice(address) => (address, None),
+            Variables::OnHost(addresses) if addresses.is_empty() => (DeviceAddress(0), None),
+            Variables::OnHost(addresses) => {
+                // Allocated later, this could land on data that the program frees too early.
+                let block = kernel
+                    .gpu()
+                    .allocate_block(size_of_val(&addresses[..]), Purpose::Table)?;
+                (block.address(), Some((block, addresses)))
+            }
         };
         let name = &region.name;
         Ok(Self {
@@ -56,10 +63,9 @@ impl RegionLaunch {
                 kernel: Arc::clone(kernel),
                 model,
                 geometry: granted,
-                arguments: [table.0, 0],
+                arguments: [address.0, 0],
             },
-            addresses,
-            table: None,
+            table,
             observation: region.device.observe(&Operation::Launch {
                 kernel,
                 name,
@@ -90,11 +96,8 @@ impl RegionLaunch {
 
     /// To be called once, when the launch's turn has come.
     pub fn prepare(&mut self) -> Result<()> {
-        if !self.addresses.is_empty() {
-            let gpu = self.device.gpu();
-            let table = gpu.allocate_block(size_of_val(&self.addresses[..]), Purpose::Table)?;
-            gpu.write_words(table.address(), &self.addresses)?;
-            self.launch.arguments[0] = self.table.insert(table).address().0;
+        if let Some((block, addresses)) = &self.table {
+            self.device.gpu().write_words(block.address(), addresses)?;
         }
         self.observation
             .tell(|watch| watch.starting(Some(&self.launch)));

@@ -8,11 +8,16 @@ use gcn_runtime::{DeviceAddress, Geometry};
 use super::known;
 use super::object::Object;
 
+/// What a tool attaches to a start event, and expects back with the end.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct ToolInfo(usize);
+
 pub enum AccEvent<'a> {
     Allocate(DeviceAddress, usize),
     Free(DeviceAddress),
     LaunchStart(&'a CStr, Geometry),
-    LaunchEnd(&'a CStr, Geometry),
+    LaunchEnd(&'a CStr, Geometry, ToolInfo),
 }
 
 /// The start of libgomp's `goacc_thread`. Of each record, we set only the first field.
@@ -32,7 +37,7 @@ struct EventInfo {
     valid_bytes: c_int,
     parent_construct: c_int,
     implicit: c_int,
-    tool_info: *mut c_void,
+    tool_info: ToolInfo,
     /// Name, bytes, host pointer, device pointer; or kernel name, gangs, workers, vector length.
     details: [usize; 4],
 }
@@ -73,12 +78,12 @@ pub fn is_acc_profiling() -> bool {
     profiler().is_some()
 }
 
-pub fn send_acc_event(event: AccEvent<'_>) {
+pub fn send_acc_event(event: AccEvent<'_>) -> ToolInfo {
     const PARALLEL_CONSTRUCT: c_int = 0;
     const OTHER_DEVICE_API: c_int = 4;
     const VECTOR_LENGTH: usize = 64;
     let Some((hooks, profile_info, api_info)) = profiler() else {
-        return;
+        return ToolInfo::default();
     };
     let launch = |name: &CStr, Geometry { teams, threads }| {
         [
@@ -88,18 +93,22 @@ pub fn send_acc_event(event: AccEvent<'_>) {
             VECTOR_LENGTH,
         ]
     };
+    let mut tool_info = ToolInfo::default();
     let (event_type, details) = match event {
         AccEvent::Allocate(address, size) => (8, [0, size, 0, address.0]),
         AccEvent::Free(address) => (9, [0, 0, 0, address.0]),
         AccEvent::LaunchStart(name, geometry) => (18, launch(name, geometry)),
-        AccEvent::LaunchEnd(name, geometry) => (19, launch(name, geometry)),
+        AccEvent::LaunchEnd(name, geometry, from_start) => {
+            tool_info = from_start;
+            (19, launch(name, geometry))
+        }
     };
     let mut info = EventInfo {
         event_type,
         valid_bytes: EVENT_INFO_SIZE,
         parent_construct: PARALLEL_CONSTRUCT,
         implicit: 1,
-        tool_info: std::ptr::null_mut(),
+        tool_info,
         details,
     };
     // SAFETY: libgomp keeps both records on this thread's stack while the construct runs.
@@ -107,4 +116,5 @@ pub fn send_acc_event(event: AccEvent<'_>) {
         (*profile_info, *api_info) = (event_type, OTHER_DEVICE_API);
         (hooks.dispatch)(profile_info, &raw mut info, api_info);
     }
+    info.tool_info
 }

@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 
 use gcn_runtime::ReverseCall;
 
-pub use acc_profiling::{AccEvent, is_acc_profiling, send_acc_event};
+pub use acc_profiling::{AccEvent, ToolInfo, is_acc_profiling, send_acc_event};
 pub use arguments::{Requires, team_arguments};
 pub use image::{ImageDescription, KernelDescription};
 use object::Object;

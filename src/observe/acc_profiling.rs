@@ -6,7 +6,7 @@ use gcn_runtime::{DeviceAddress, Geometry, Model};
 
 use super::{Observer, Operation, Outcome, Watch};
 use crate::device::Device;
-use crate::libgomp::{self, AccEvent};
+use crate::libgomp::{self, AccEvent, ToolInfo};
 
 pub struct AccProfiling;
 
@@ -24,8 +24,8 @@ impl Observer for AccProfiling {
                 model: Model::OpenAcc,
                 ..
             } => {
-                libgomp::send_acc_event(AccEvent::LaunchStart(name, granted));
-                Pending::Launch(name.to_owned(), granted)
+                let tool_info = libgomp::send_acc_event(AccEvent::LaunchStart(name, granted));
+                Pending::Launch(name.to_owned(), granted, tool_info)
             }
             _ => return None,
         }))
@@ -36,7 +36,7 @@ impl Observer for AccProfiling {
 enum Pending {
     Allocation(usize),
     Free(DeviceAddress),
-    Launch(CString, Geometry),
+    Launch(CString, Geometry, ToolInfo),
     Nothing,
 }
 
@@ -51,7 +51,9 @@ impl Watch for Pending {
                 AccEvent::Allocate(address, size)
             }
             (&Self::Free(address), _) => AccEvent::Free(address),
-            (Self::Launch(name, geometry), _) => AccEvent::LaunchEnd(name, *geometry),
+            (Self::Launch(name, geometry, tool_info), _) => {
+                AccEvent::LaunchEnd(name, *geometry, *tool_info)
+            }
             _ => return,
         });
     }
