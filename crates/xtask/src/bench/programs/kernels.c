@@ -1,8 +1,15 @@
 /* The cost of a launch in a program that takes turns among KERNELS kernels: 100 or 1000.  */
 #include "device.h"
 
-#define ONE _Pragma("omp target");
+#define ONE _Pragma("omp target") work();
 #define TEN(regions) regions regions regions regions regions regions regions regions regions regions
+
+/* As with most real kernels, a parallel construct hides how much stack these need.  */
+__attribute__((noipa)) static void work(void)
+{
+#pragma omp parallel
+    __asm__ volatile("");
+}
 
 static void launch_each(void)
 {
@@ -17,6 +24,8 @@ static void launch_each(void)
 
 static void each_case(long unused)
 {
+    /* A plugin may check the stacks after each of a kernel's first launches.  */
+    time_batch(launch_each, 16);
     measure(launch_each, KERNELS);
 }
 

@@ -68,10 +68,8 @@ static void arrays_case(long unused)
     measure(region_with_arrays, 1);
 }
 
-/* Outside a parallel region libgomp ignores nowait.  */
 static void nowait_case(long unused)
 {
-#pragma omp parallel num_threads(1)
     measure(nowait_regions, REGIONS);
 }
 
