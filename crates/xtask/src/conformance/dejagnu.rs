@@ -79,6 +79,8 @@ fn site_file(job: &Job, scratch: &Path) -> Result<String> {
         ("srcdir", sources.display().to_string()),
         ("tmpdir", scratch.display().to_string()),
         ("boards_dir", scratch.display().to_string()),
+        // Some probes are compiled before a directory has chosen its compiler.
+        ("CC_FOR_TARGET", format!("gcc-{gcc}")),
         ("GCC_UNDER_TEST", format!("gcc-{gcc}")),
         ("GXX_UNDER_TEST", format!("g++-{gcc}")),
         ("GFORTRAN_UNDER_TEST", format!("gfortran-{gcc}")),
