@@ -31,6 +31,7 @@ pub struct GpuInfo {
     /// The name that `-march` takes, such as `gfx906`.
     pub processor: String,
     pub compute_units: u32,
+    pub shader_engines: u32,
     pub memory_size: usize,
 }
 
@@ -58,6 +59,7 @@ impl Gpu {
                 ordinal,
                 processor,
                 compute_units: agent.compute_units()?.max(1),
+                shader_engines: agent.shader_engines()?.max(1),
                 memory_size: pool.size(),
             },
             agent,

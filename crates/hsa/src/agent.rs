@@ -84,6 +84,10 @@ impl Agent {
         self.number(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)
     }
 
+    pub fn shader_engines(&self) -> Result<u32> {
+        self.number(HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES)
+    }
+
     pub(crate) fn smallest_queue(&self) -> Result<u32> {
         self.number(HSA_AGENT_INFO_QUEUE_MIN_SIZE)
     }

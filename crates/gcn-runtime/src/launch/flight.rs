@@ -91,17 +91,14 @@ impl Launch {
             Pace::Free
         };
         // GCC 12's newlib finds the end of the stack from the packet, even on stacks of ours.
-        let in_packet = kernel.code.descriptor.private_bytes_per_lane() > 0;
+        let scratch = if kernel.uses_scratch() { stack_size } else { 0 };
+        self.make_room_for_scratch(scratch)?;
         let mailbox = Arc::clone(&kit.mailbox);
         let dispatch = Dispatch {
             kernel: kernel.module().range().start.offset(descriptor).0,
             grid: [teams, narrow(LANES), threads],
             work_group: [1, narrow(LANES), threads].map(|size| size.try_into().unwrap_or(u16::MAX)),
-            private_bytes_per_lane: if in_packet {
-                narrow(stack_size / LANES)
-            } else {
-                0
-            },
+            private_bytes_per_lane: narrow(scratch / LANES),
             lds_bytes: self.lds_size(),
             // SAFETY: the kit is ours, and its last kernel has ended.
             kernargs: unsafe { mailbox.prepare(kernargs, pace) },

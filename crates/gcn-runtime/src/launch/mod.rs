@@ -15,6 +15,7 @@ mod sizing;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 pub use console::{Host, ReverseCall, StdoutHost};
@@ -129,6 +130,8 @@ impl Ending {
 pub(crate) struct Launcher {
     kits: kit::IdleKits,
     queues: queues::Queues,
+    /// The most scratch for one launch that has been found to fit.
+    proven_scratch: AtomicUsize,
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! How much stack, arena and LDS a launch gets, and how large it may be.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::guard::GuardLayout;
 use super::{Geometry, Launch, Model};
-use crate::{Error, Kernel, Purpose, Result};
+use crate::{Error, GpuInfo, Kernel, Purpose, Result};
 
 pub const LANES: usize = 64;
 const MOST_THREADS: u32 = 16;
@@ -18,6 +20,7 @@ const STACKS_LIMIT: usize = u32::MAX as usize;
 const ARENAS_LIMIT: usize = i32::MAX as usize;
 /// gfx9 counts a wave's scratch in 13 bits.
 const SCRATCH_LIMIT: usize = 8191 * STACK_GRANULE;
+const SCRATCH_SLOTS_PER_UNIT: usize = 32;
 
 /// GCC 12's code assumes this size.
 const DEFAULT_ARENA: usize = 64 << 10;
@@ -35,7 +38,7 @@ pub enum Stacks {
 
 impl Kernel {
     /// GCC 12's convention. Later code takes its stacks and the arena size from its arguments.
-    fn uses_scratch(&self) -> bool {
+    pub(super) fn uses_scratch(&self) -> bool {
         self.code.descriptor.private_bytes_per_lane() > 0
     }
 
@@ -127,6 +130,26 @@ impl Launch {
         }
         self.check_size(Purpose::Stacks, size.saturating_mul(waves), STACKS_LIMIT)?;
         Ok(Stacks::Plain(size))
+    }
+
+    /// ROCr can loop for ever when a launch's scratch does not fit, so we make sure that it does.
+    pub(super) fn make_room_for_scratch(&self, per_wave: usize) -> Result<()> {
+        let gpu = self.kernel.gpu();
+        let GpuInfo {
+            compute_units,
+            shader_engines,
+            ..
+        } = *gpu.info();
+        // Each shader engine gets as much as the busiest one needs.
+        let teams = (self.geometry.teams as usize).next_multiple_of(shader_engines as usize);
+        let slots =
+            compute_units.next_multiple_of(shader_engines) as usize * SCRATCH_SLOTS_PER_UNIT;
+        let size = per_wave * slots.min(teams * self.geometry.threads as usize);
+        if size > gpu.launcher.proven_scratch.load(Relaxed) {
+            gpu.make_room(size, Purpose::Stacks)?;
+            gpu.launcher.proven_scratch.fetch_max(size, Relaxed);
+        }
+        Ok(())
     }
 
     pub(super) fn can_afford(&self, layout: GuardLayout) -> bool {

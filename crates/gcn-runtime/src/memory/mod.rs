@@ -205,16 +205,36 @@ impl Gpu {
         if let Some(address) = self.memory.try_allocate(size, purpose)? {
             return Ok(address);
         }
-        self.release_idle_workspaces()?;
-        self.memory.empty_cache();
+        self.release_spare_memory()?;
         self.memory
             .try_allocate(size, purpose)?
-            .ok_or_else(|| Error::OutOfMemory {
-                device: self.info().ordinal,
-                size,
-                purpose,
-                usage: self.memory_usage(),
-            })
+            .ok_or_else(|| self.out_of_memory(size, purpose))
+    }
+
+    /// Sees to it that the runtime could allocate `size` bytes for itself.
+    pub(crate) fn make_room(&self, size: usize, purpose: Purpose) -> Result<()> {
+        let fits = || size + self.memory_usage().cached <= self.free_memory();
+        if !fits() {
+            self.release_spare_memory()?;
+        }
+        fits()
+            .then_some(())
+            .ok_or_else(|| self.out_of_memory(size, purpose))
+    }
+
+    fn release_spare_memory(&self) -> Result<()> {
+        self.release_idle_workspaces()?;
+        self.memory.empty_cache();
+        Ok(())
+    }
+
+    fn out_of_memory(&self, size: usize, purpose: Purpose) -> Error {
+        Error::OutOfMemory {
+            device: self.info().ordinal,
+            size,
+            purpose,
+            usage: self.memory_usage(),
+        }
     }
 
     pub fn memory_usage(&self) -> Usage {
