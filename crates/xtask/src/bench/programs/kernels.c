@@ -1,13 +1,14 @@
 /* The cost of a launch in a program that takes turns among KERNELS kernels: 100 or 1000.  */
 #include "device.h"
 
-#define ONE _Pragma("omp target") work();
+#define ONE _Pragma("omp target") work(1);
 #define TEN(regions) regions regions regions regions regions regions regions regions regions regions
 
-/* As with most real kernels, a parallel construct hides how much stack these need.  */
-__attribute__((noipa)) static void work(void)
+/* The dearest kind of kernel: one that recurses, so that its stack has to be watched.  */
+__attribute__((noipa)) static void work(int depth)
 {
-#pragma omp parallel
+    if (depth > 0)
+        work(depth - 1);
     __asm__ volatile("");
 }
 
