@@ -6,6 +6,9 @@
 //! own [`CodeCache`].
 //!
 //! Machine code is untrusted: whatever it does wrong becomes a [`Stop`], never a panic.
+//!
+//! Inside, `decode` turns words into an [`Instruction`] with the help of the rows in `table`,
+//! `lower` resolves that into ops for one kernel's registers, and `exec` runs those.
 
 #![forbid(unsafe_code)]
 #![allow(

@@ -1,11 +1,13 @@
 //! The step that fetches a DPP instruction's first source from other lanes.
 
+use multiversion::multiversion;
+
 use super::dense::merge;
 use super::{Flow, Op, Wave, row, row_mut};
 use crate::WAVE_SIZE;
 use crate::integer::set_bits;
 use crate::modifiers::Dpp;
-use crate::registers::{EXEC, SAVED_MASK};
+use crate::registers::{EXEC, Row, SAVED_MASK};
 
 /// A [`Dpp`], worked out for every lane.
 pub struct Permutation {
@@ -47,11 +49,8 @@ pub fn permute(wave: &mut Wave, op: &Op) -> Flow {
     }
     for offset in (0..permutation.dwords).map(|dword| usize::from(dword) * WAVE_SIZE) {
         let from = row(wave.registers, op.sources[0].index() + offset);
-        let moved =
-            std::array::from_fn(|lane| from[usize::from(permutation.sources[lane]) % WAVE_SIZE]);
-        let to = row_mut(wave.registers, usize::from(op.dest) + offset);
-        to.fill(0);
-        merge(to, &moved, served);
+        let moved = shuffle(from, &permutation.sources, served);
+        *row_mut(wave.registers, usize::from(op.dest) + offset) = moved;
     }
     wave.set_pair(SAVED_MASK, exec);
     wave.set_pair(
@@ -64,4 +63,15 @@ pub fn permute(wave: &mut Wave, op: &Op) -> Flow {
             },
     );
     Flow::Next
+}
+
+/// Lanes outside `mask` get zero.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
+fn shuffle(from: &Row, sources: &[u8; WAVE_SIZE], mask: u64) -> Row {
+    let (mut moved, mut result) = ([0; WAVE_SIZE], [0; WAVE_SIZE]);
+    for (word, &source) in moved.iter_mut().zip(sources) {
+        *word = from[usize::from(source) % WAVE_SIZE];
+    }
+    merge(&mut result, &moved, mask);
+    result
 }

@@ -155,7 +155,7 @@ impl Default for Staging {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
 fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: usize, exec: u64) {
     for dword in 0..BYTES.div_ceil(4) {
         let mut words: Row = [0; WAVE_SIZE];
@@ -170,7 +170,7 @@ fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: us
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
 #[allow(clippy::needless_range_loop, reason = "`lane` indexes several arrays")]
 fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Staging) {
     let rows: [&Row; 4] =
@@ -210,15 +210,16 @@ fn is_consecutive<M: Mode>(wave: &Wave, op: &Op, bytes: usize) -> bool {
 }
 
 /// Whether the lanes in `mask`, which is not empty, go up by `step` per lane.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
 fn is_progression(words: &Row, step: u32, mask: u64) -> bool {
     let first = mask.trailing_zeros();
-    let mut expected = words[first as usize].wrapping_sub(first * step);
+    let start = words[first as usize].wrapping_sub(first * step);
     let mut differences = 0;
-    for (words, mask) in words.as_chunks::<32>().0.iter().zip(halves(mask)) {
-        for (index, word) in words.iter().enumerate() {
-            differences |= (word ^ expected) & (mask >> index & 1).wrapping_neg();
-            expected = expected.wrapping_add(step);
+    for (half, mask) in (0..).zip(halves(mask)) {
+        for index in 0..32 {
+            let lane = 32 * half + index;
+            let is_active = u32::from(mask & 1 << index != 0).wrapping_neg();
+            differences |= (words[lane as usize] ^ start.wrapping_add(lane * step)) & is_active;
         }
     }
     differences == 0
