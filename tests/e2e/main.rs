@@ -11,6 +11,7 @@ mod support;
 
 mod concurrency;
 mod discovery;
+mod doctor;
 mod emulated_machine;
 mod failures;
 mod features;

@@ -54,7 +54,13 @@ impl Compiler {
         // The default is not among the multilibs, but shows in the commands of a dry run.
         let dry_run = ask(&["-###", "-xlto", "-S", "/dev/null"])?;
         let multilibs = ask(&["-print-multi-lib"])?;
-        let marches = marches(&dry_run).take(1).chain(marches(&multilibs));
+        // Debian's GCC 12 and 13 list some for which they have only libgcc.
+        let has_libgomp = |march: &&str| {
+            let library = ask(&[&format!("-march={march}"), "-print-file-name=libgomp.a"]);
+            library.is_some_and(|path| path.trim().ends_with(&format!("/{march}/libgomp.a")))
+        };
+        let others = marches(&multilibs).filter(has_libgomp);
+        let marches = marches(&dry_run).take(1).chain(others);
         Some(Self {
             gcc: version.trim().split('.').next()?.to_owned(),
             marches: marches.map(str::to_owned).collect(),
