@@ -9,14 +9,7 @@ use std::path::Path;
 use std::{env, fs, io, process};
 
 use clap::{Command, CommandFactory};
-use clap_complete::{Shell, generate_to};
-
-/// Each shell's directory under `share`.
-const COMPLETIONS: [(Shell, &str); 3] = [
-    (Shell::Bash, "bash-completion/completions"),
-    (Shell::Fish, "fish/vendor_completions.d"),
-    (Shell::Zsh, "zsh/vendor-completions"),
-];
+use clap_complete::{Shell, generate};
 
 /// Returns at once, unless the process was started to write the files of the command `T`.
 #[expect(clippy::exit, reason = "like --help, this is all that was asked for")]
@@ -37,8 +30,18 @@ fn write(mut command: Command, share: &Path) -> io::Result<()> {
     let directory = |name| fs::create_dir_all(share.join(name)).map(|()| share.join(name));
     clap_mangen::generate_to(command.clone(), directory("man/man1")?)?;
     let name = command.get_name().to_owned();
-    for (shell, place) in COMPLETIONS {
-        generate_to(shell, &mut command, &name, directory(place)?)?;
+    for (shell, place, file) in [
+        (Shell::Bash, "bash-completion/completions", name.clone()),
+        (
+            Shell::Fish,
+            "fish/vendor_completions.d",
+            format!("{name}.fish"),
+        ),
+        (Shell::Zsh, "zsh/vendor-completions", format!("_{name}")),
+    ] {
+        let mut script = Vec::new();
+        generate(shell, &mut command, &name, &mut script);
+        fs::write(directory(place)?.join(file), script)?;
     }
     Ok(())
 }

@@ -6,9 +6,12 @@ mod command;
 mod conformance;
 mod demo;
 mod files;
+mod fuzz;
 mod gpu;
+mod hardware;
 mod header;
 mod install;
+mod package;
 mod paths;
 mod progress;
 mod roots;
@@ -27,13 +30,23 @@ enum Task {
     /// Run an OpenMP, an OpenACC and a bare example, on an AMD GPU or else the emulator
     Demo,
     /// Set up, then run all tests and a sample of GCC's test suites
-    Test,
+    Test(test::Options),
     /// Build for release and install in PREFIX/bin, PREFIX/lib and PREFIX/include
     Install {
         /// The top of the installed tree, which can be moved afterwards
         #[arg(long)]
         prefix: PathBuf,
     },
+    /// Make a Debian package and a relocatable tarball
+    Package {
+        /// The directory to put them in
+        #[arg(long, value_name = "DIR")]
+        output: PathBuf,
+    },
+    /// Try the packages and the other ways to install
+    CheckInstall(package::check::Options),
+    /// Fuzz the code that parses what users supply
+    Fuzz(fuzz::Options),
     /// Install the Debian packages, compilers and sources that the tests need
     Setup,
     /// Run GCC's test suites on the emulator, with our runtime and with GCC's
@@ -49,8 +62,11 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
-        Task::Test => test::run(),
+        Task::Test(options) => test::run(&options),
         Task::Install { prefix } => install::install(&prefix),
+        Task::Package { output } => package::run(&output),
+        Task::CheckInstall(options) => package::check::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Setup => setup::everything(),
         Task::Conformance(options) => conformance::run(&options),
         Task::Bench(options) => bench::run(&options),

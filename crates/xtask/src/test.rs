@@ -4,12 +4,45 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::command::{Run, cargo};
-use crate::{conformance, progress, setup};
+use crate::{conformance, hardware, package, progress, setup};
 
-pub fn run() -> Result<()> {
+const EXAMPLE: &str = "\
+Example:
+  cargo xtask test doctor
+  cargo xtask test --hardware -- --rounds 3";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Options {
+    /// Run only the tests whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// Run the end-to-end tests and the benchmark on this machine's GPU, and write a report
+    #[arg(long)]
+    hardware: bool,
+    /// Include the tests that fault, exhaust memory or spin, which could reset the GPU
+    #[arg(long, requires = "hardware")]
+    pub destructive: bool,
+    /// Options for the benchmark, as in `cargo xtask bench`
+    #[arg(last = true, requires = "hardware")]
+    pub bench_options: Vec<String>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    if options.hardware {
+        return hardware::run(options);
+    }
     setup::everything()?;
     progress::step("running the workspace's tests");
-    cargo().args(["test", "--workspace"]).run()?;
+    cargo()
+        .args(["test", "--workspace", "--"])
+        .args(&options.filters)
+        .run()?;
+    if !options.filters.is_empty() {
+        return Ok(());
+    }
+    progress::step("checking the packages");
+    package::check::packages()?;
     progress::step("running a sample of GCC's test suites");
     let sample = conformance::Options::parse_from(["conformance", "--sample"]);
     conformance::run(&sample)

@@ -14,6 +14,8 @@ const ARROWS: &[(&str, &str)] = &[
     ("gcn-runtime", "hsa"),
     ("hsa", "hsa-sys"),
     ("kfd-emu", "gcn-interp"),
+    ("fuzz", "gcn-interp"),
+    ("fuzz", "gcn-runtime"),
     ("gcn-emu", "tool-docs"),
     ("gcn-offload", "tool-docs"),
     ("gcn-run", "tool-docs"),

@@ -3,7 +3,7 @@
 //! Each step makes its result appear last and at once, so a step that is done costs nothing and
 //! one that was interrupted starts again.
 
-mod apt;
+pub mod apt;
 pub mod host;
 mod libgomp;
 mod root;

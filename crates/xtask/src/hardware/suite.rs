@@ -1,0 +1,131 @@
+//! Choosing and running the end-to-end tests, whose names say what they need.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::machine::Machine;
+use crate::command::{Run, cargo};
+use crate::progress;
+use crate::test::Options;
+
+pub struct Suite {
+    selected: Vec<String>,
+    /// By reason.
+    omitted: BTreeMap<String, Vec<String>>,
+}
+
+fn tests() -> Command {
+    let mut command = cargo();
+    command.args(["test", "--workspace", "--test", "e2e", "--"]);
+    command
+}
+
+impl Suite {
+    pub fn select(options: &Options, machine: &Machine) -> Result<Self> {
+        progress::step("building the end-to-end tests");
+        let list = tests().arg("--list").read()?;
+        let mut suite = Self {
+            selected: Vec::new(),
+            omitted: BTreeMap::new(),
+        };
+        for name in list.lines().filter_map(|line| line.strip_suffix(": test")) {
+            match reason_to_omit(name, options, |gcc| machine.can_build(gcc)) {
+                Some(reason) => suite.omitted.entry(reason).or_default(),
+                None => &mut suite.selected,
+            }
+            .push(name.to_owned());
+        }
+        Ok(suite)
+    }
+
+    pub fn report_omissions(&self) -> String {
+        let mut text = "\n## Not run\n".to_owned();
+        for (reason, names) in &self.omitted {
+            let (count, names) = (names.len(), names.join("\n"));
+            text += &format!("\n### {reason} ({count})\n\n```text\n{names}\n```\n");
+        }
+        text
+    }
+
+    /// Runs one test at a time, and adds each line to the report as it comes.
+    pub fn run(
+        &self,
+        prefix: &Path,
+        machine: &Machine,
+        add: &mut impl FnMut(&str) -> Result<()>,
+    ) -> Result<()> {
+        add("\n## End-to-end tests\n\n")?;
+        // With no names, the harness would run all tests, the destructive ones too.
+        ensure!(!self.selected.is_empty(), "no test is left to run");
+        add("Those with `stock` in their names use GCC's plugin.\n\n```text\n")?;
+        let mut child = tests()
+            .args(["--test-threads=1", "--color=never", "--exact"])
+            .args(&self.selected)
+            .env("GCN_TEST_HARDWARE", &machine.march)
+            .env("GCN_TEST_PREFIX", prefix)
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot start cargo")?;
+        let output = child.stdout.take().context("cargo has no output")?;
+        for line in BufReader::new(output).split(b'\n') {
+            let line = String::from_utf8_lossy(&line?).into_owned();
+            println!("{line}");
+            add(&format!("{line}\n"))?;
+        }
+        add("```\n")?;
+        ensure!(child.wait()?.success(), "some end-to-end tests failed");
+        Ok(())
+    }
+}
+
+fn reason_to_omit(
+    name: &str,
+    options: &Options,
+    can_build: impl Fn(u32) -> bool,
+) -> Option<String> {
+    let filters = &options.filters;
+    let lacking = (12..=16).find(|&gcc| name.contains(&format!("Gcc{gcc}")) && !can_build(gcc));
+    if name.contains("emulated") {
+        Some("They need the emulator".into())
+    } else if name.contains("destructive") && !options.destructive {
+        Some("They could reset the GPU, and need --destructive".into())
+    } else if let Some(gcc) = lacking {
+        Some(format!("GCC {gcc} or its ROCr cannot serve this -march"))
+    } else if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
+        Some("They do not match the filter".into())
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, FromArgMatches};
+
+    use super::*;
+
+    fn runs(name: &str, arguments: &[&str]) -> bool {
+        let command = Options::augment_args(clap::Command::new("test").no_binary_name(true));
+        let options = Options::from_arg_matches(&command.get_matches_from(arguments)).unwrap();
+        reason_to_omit(name, &options, |gcc| gcc != 13).is_none()
+    }
+
+    #[test]
+    fn only_the_flag_admits_a_destructive_test() {
+        let name = "failures::destructive::fault";
+        assert!(!runs(name, &["--hardware"]));
+        assert!(!runs(name, &["--hardware", "destructive"]));
+        assert!(runs(name, &["--hardware", "--destructive"]));
+    }
+
+    #[test]
+    fn a_test_needs_its_compiler_and_no_emulator() {
+        assert!(runs("offload::compiler_1_Gcc12", &["--hardware"]));
+        assert!(!runs("offload::compiler_2_Gcc13", &["--hardware"]));
+        assert!(!runs("two_emulated_devices", &["--hardware"]));
+    }
+}
