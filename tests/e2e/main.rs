@@ -9,6 +9,7 @@
 
 mod support;
 
+mod bench;
 mod concurrency;
 mod discovery;
 mod doctor;
