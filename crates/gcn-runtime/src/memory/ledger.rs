@@ -13,12 +13,16 @@ const HISTORY: usize = 256;
 pub struct Ledger<T> {
     entries: BTreeMap<DeviceAddress, Entry<T>>,
     /// By capacity, then the most recently freed first.
-    cache: BTreeSet<(usize, Reverse<u64>, DeviceAddress)>,
+    cache: BTreeSet<CacheKey>,
+    /// The block that was freed last is often wanted next, so it waits outside `cache`.
+    last_freed: Option<CacheKey>,
     cache_limit: usize,
     released: VecDeque<LiveBlock>,
     frees: u64,
     usage: Usage,
 }
+
+type CacheKey = (usize, Reverse<u64>, DeviceAddress);
 
 struct Entry<T> {
     block: LiveBlock,
@@ -47,6 +51,7 @@ impl<T> Ledger<T> {
         Self {
             entries: BTreeMap::new(),
             cache: BTreeSet::new(),
+            last_freed: None,
             cache_limit,
             released: VecDeque::new(),
             frees: 0,
@@ -61,17 +66,23 @@ impl<T> Ledger<T> {
         capacity: usize,
         purpose: Purpose,
     ) -> Option<DeviceAddress> {
-        let smallest = (capacity, Reverse(u64::MAX), DeviceAddress(0));
-        let key @ (found, _, address) = *self.cache.range(smallest..).next()?;
-        if found - capacity > capacity / 8 {
-            return None;
-        }
-        self.cache.remove(&key);
+        let exact = self.last_freed.take_if(|(found, ..)| *found == capacity);
+        let (found, _, address) = exact.or_else(|| self.take_best_fit(capacity))?;
         let entry = self.entries.get_mut(&address)?;
         (entry.live, entry.block.size, entry.block.purpose) = (true, size, purpose);
         self.usage.cached -= found;
         self.count_live(found);
         Some(address)
+    }
+
+    fn take_best_fit(&mut self, capacity: usize) -> Option<CacheKey> {
+        self.cache.extend(self.last_freed.take());
+        let smallest = (capacity, Reverse(u64::MAX), DeviceAddress(0));
+        let key @ (found, ..) = *self.cache.range(smallest..).next()?;
+        if found - capacity > capacity / 8 {
+            return None;
+        }
+        self.cache.take(&key)
     }
 
     pub fn insert(&mut self, block: LiveBlock, backing: T) {
@@ -108,13 +119,15 @@ impl<T> Ledger<T> {
             evicted = self.evict_down_to((self.cache_limit - capacity) / 4 * 3);
         }
         self.frees += 1;
-        self.cache.insert((capacity, Reverse(self.frees), address));
+        let key = (capacity, Reverse(self.frees), address);
+        self.cache.extend(self.last_freed.replace(key));
         self.usage.cached += capacity;
         Some((size, evicted))
     }
 
     /// Removes the blocks that were freed longest ago, until at most `bytes` are cached.
     pub fn evict_down_to(&mut self, bytes: usize) -> Vec<T> {
+        self.cache.extend(self.last_freed.take());
         let mut oldest_first: Vec<_> = self.cache.iter().copied().collect();
         oldest_first.sort_unstable_by_key(|&(_, Reverse(freed), _)| freed);
         let mut evicted = Vec::new();
