@@ -4,6 +4,7 @@
 //! guard lasts, which lets one check cover many launches: a kernel's first launches are each
 //! checked, later ones often enough to cost about 2% of the time, and the rest at release.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -58,27 +59,34 @@ impl GuardLayout {
 pub struct GuardedStacks {
     block: Block,
     layout: GuardLayout,
-    /// Every kernel that has run here, and its launches.
-    users: Vec<User>,
+    /// Every kernel that has run here.
+    users: HashMap<Arc<str>, User>,
+    /// Those that have run since the last check, and whether one of them is new here.
+    suspects: Vec<Arc<str>>,
+    has_new_suspect: bool,
+    checks: u64,
     next_check: Instant,
 }
 
+#[derive(Default)]
 struct User {
-    name: Arc<str>,
     launches: u32,
-    unchecked: bool,
+    /// The number of the check that covers its last launch.
+    covered_by: u64,
 }
 
 impl GuardedStacks {
     pub fn new(gpu: &Gpu, layout: GuardLayout) -> Result<Self> {
         let block = gpu.allocate_block(layout.total(), Purpose::Stacks)?;
         gpu.fill(block.address(), PAINT, block.size())?;
-        let (users, next_check) = (Vec::new(), Instant::now());
         Ok(Self {
             block,
             layout,
-            users,
-            next_check,
+            users: HashMap::new(),
+            suspects: Vec::new(),
+            has_new_suspect: false,
+            checks: 0,
+            next_check: Instant::now(),
         })
     }
 
@@ -91,22 +99,17 @@ impl GuardedStacks {
     }
 
     pub fn note_launch(&mut self, kernel: &Arc<str>) {
-        let known = self.users.iter().position(|user| user.name == *kernel);
-        let index = known.unwrap_or_else(|| {
-            self.users.push(User {
-                name: Arc::clone(kernel),
-                launches: 0,
-                unchecked: false,
-            });
-            self.users.len() - 1
-        });
-        let user = &mut self.users[index];
-        (user.launches, user.unchecked) = (user.launches.saturating_add(1), true);
+        let user = self.users.entry(Arc::clone(kernel)).or_default();
+        user.launches = user.launches.saturating_add(1);
+        self.has_new_suspect |= user.launches <= ALWAYS_CHECKED_LAUNCHES;
+        if user.covered_by <= self.checks {
+            user.covered_by = self.checks + 1;
+            self.suspects.push(Arc::clone(kernel));
+        }
     }
 
     pub fn check_after_launch(&mut self, gpu: &Gpu) -> Result<()> {
-        let new = |user: &User| user.unchecked && user.launches <= ALWAYS_CHECKED_LAUNCHES;
-        if self.users.iter().any(new) || Instant::now() >= self.next_check {
+        if self.has_new_suspect || Instant::now() >= self.next_check {
             self.check(gpu)?;
         }
         Ok(())
@@ -123,11 +126,11 @@ impl GuardedStacks {
 
     /// Checks all launches so far. None may be running.
     pub fn check(&mut self, gpu: &Gpu) -> Result<()> {
-        if self.users.iter().any(|user| user.unchecked) {
+        if !self.suspects.is_empty() {
             self.inspect(gpu)?;
-            self.users
-                .iter_mut()
-                .for_each(|user| user.unchecked = false);
+            self.suspects.clear();
+            self.has_new_suspect = false;
+            self.checks += 1;
         }
         Ok(())
     }
@@ -159,13 +162,9 @@ impl GuardedStacks {
             };
             gpu.download_rows(to, from, shape)?;
             if guards.iter().fold(0, |damage, byte| damage | byte ^ PAINT) != 0 {
-                let suspects = self.users.iter().filter(|user| user.unchecked);
                 return Err(Error::StackOverflow {
                     device: gpu.info().ordinal,
-                    kernels: suspects
-                        .map(|user| &*user.name)
-                        .collect::<Vec<_>>()
-                        .join(" or "),
+                    kernels: self.suspects.join(" or "),
                     size: stack,
                 });
             }

@@ -1,5 +1,6 @@
 //! Everything that one launch needs for itself, kept for the next.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -81,13 +82,30 @@ fn grow(
     Ok(block.as_ref().map(Block::address).unwrap_or_default())
 }
 
-/// The most recently used is last.
 #[derive(Default)]
-pub struct IdleKits(Mutex<Vec<Kit>>);
+pub struct IdleKits(Mutex<Shelf>);
+
+#[derive(Default)]
+struct Shelf {
+    /// The most recently used is last.
+    kits: VecDeque<Kit>,
+    device_bytes: usize,
+}
+
+impl Shelf {
+    fn take(&mut self, end: fn(&mut VecDeque<Kit>) -> Option<Kit>) -> Option<Kit> {
+        end(&mut self.kits).inspect(|kit| self.device_bytes -= kit.device_bytes())
+    }
+
+    fn put(&mut self, kit: Kit) {
+        self.device_bytes += kit.device_bytes();
+        self.kits.push_back(kit);
+    }
+}
 
 impl Gpu {
     pub(super) fn take_kit(&self) -> Result<Kit> {
-        if let Some(kit) = self.launcher.kits.0.lock().pop() {
+        if let Some(kit) = self.launcher.kits.0.lock().take(VecDeque::pop_back) {
             return Ok(kit);
         }
         Ok(Kit {
@@ -102,12 +120,10 @@ impl Gpu {
         let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
         let mut idle = self.launcher.kits.0.lock();
         let mut surplus = Vec::new();
-        while idle.len() >= MOST_IDLE_KITS
-            || idle.iter().map(Kit::device_bytes).sum::<usize>() > limit
-        {
-            surplus.push(idle.remove(0));
+        while idle.kits.len() >= MOST_IDLE_KITS || idle.device_bytes > limit {
+            surplus.extend(idle.take(VecDeque::pop_front));
         }
-        idle.push(kit);
+        idle.put(kit);
         drop(idle);
         surplus.into_iter().try_for_each(|kit| kit.release(self))
     }
@@ -115,6 +131,6 @@ impl Gpu {
     /// An error is a stack overflow that had not been noticed yet.
     pub(crate) fn release_idle_workspaces(&self) -> Result<()> {
         let idle = std::mem::take(&mut *self.launcher.kits.0.lock());
-        idle.into_iter().try_for_each(|kit| kit.release(self))
+        idle.kits.into_iter().try_for_each(|kit| kit.release(self))
     }
 }
