@@ -1,17 +1,18 @@
-//! An ordered queue of steps, with a thread that takes them.
+//! An ordered queue of steps, which another thread takes.
+
+mod crew;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use gcn_runtime::Patience;
 use parking_lot::{Condvar, Mutex};
 
+use self::crew::CREW;
 use crate::error::Result;
-use crate::worker;
 
 /// A program that never waits is held this many steps ahead of the device, to bound our memory.
 const DEEPEST_BACKLOG: u64 = 8192;
@@ -21,7 +22,6 @@ type Step = Box<dyn FnOnce() -> Result<()> + Send>;
 
 pub struct AsyncQueue {
     shared: Arc<Shared>,
-    thread: JoinHandle<()>,
 }
 
 #[derive(Default)]
@@ -30,14 +30,14 @@ struct Shared {
     /// Counts of steps. They change under the lock, and are watched without it.
     submitted: AtomicU64,
     completed: AtomicU64,
-    work: Condvar,
     progress: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     steps: VecDeque<Step>,
-    closed: bool,
+    /// The crew is serving this queue, or has been asked to.
+    scheduled: bool,
     /// The lowest count of completed steps that someone is asleep for.
     awaited: Option<u64>,
 }
@@ -50,10 +50,9 @@ struct Mark {
 
 impl AsyncQueue {
     pub fn new() -> Result<Self> {
-        let shared = Arc::<Shared>::default();
-        let queue = Arc::clone(&shared);
-        let thread = worker::spawn("gcn-async", move || queue.serve())?;
-        Ok(Self { shared, thread })
+        CREW.grow()?;
+        let shared = Arc::default();
+        Ok(Self { shared })
     }
 
     pub fn push(&self, step: impl FnOnce() -> Result<()> + Send + 'static) {
@@ -61,8 +60,10 @@ impl AsyncQueue {
         let mut state = self.shared.state.lock();
         state.steps.push_back(step);
         self.shared.submitted.fetch_add(1, Relaxed);
-        drop(state);
-        self.shared.work.notify_one();
+        if !std::mem::replace(&mut state.scheduled, true) {
+            drop(state);
+            CREW.schedule(Arc::clone(&self.shared));
+        }
     }
 
     /// Waits while the queue is very long. No lock may be held that its steps need.
@@ -102,12 +103,10 @@ impl AsyncQueue {
         (first..=last).all(|count| self.shared.wait_for(count, limit))
     }
 
-    /// Finishes all steps, and ends the thread.
+    /// Finishes all steps, and lets a thread go.
     pub fn close(self) {
-        self.shared.state.lock().closed = true;
-        self.shared.work.notify_one();
-        // A panic in the thread would have ended the process.
-        let _ = self.thread.join();
+        self.synchronize();
+        CREW.shrink();
     }
 
     fn mark(&self) -> Mark {
@@ -136,6 +135,7 @@ fn spin_until(condition: impl Fn() -> bool) {
 }
 
 impl Shared {
+    /// Takes steps until there are none.
     fn serve(&self) -> Result<()> {
         while let Some(step) = self.next_step() {
             step()?;
@@ -154,11 +154,10 @@ impl Shared {
     }
 
     fn next_step(&self) -> Option<Step> {
-        spin_until(|| self.submitted.load(Relaxed) > self.completed.load(Relaxed));
         let mut state = self.state.lock();
-        self.work
-            .wait_while(&mut state, |state| state.steps.is_empty() && !state.closed);
-        state.steps.pop_front()
+        let step = state.steps.pop_front();
+        state.scheduled = step.is_some();
+        step
     }
 
     /// Returns whether `count` steps were completed before `limit` ran out.
