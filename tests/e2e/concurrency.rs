@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc12, Gcc16, Program, Root, hsa_calls};
+use crate::support::{Gcc, Gcc12, Gcc16, Program, Root, Run, hsa_calls};
 
 #[rstest]
 #[case::nowait(Program::openmp, "nowait")]
@@ -24,6 +24,14 @@ fn independent_work_overlaps(
 #[rstest]
 fn output_arrives_while_the_waiting_thread_sleeps(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     Program::openmp("concurrency/waiting.c")
+        .compiler(compiler)
+        .run()
+        .pass();
+}
+
+#[rstest]
+fn queued_kernels_see_scalars_as_they_were(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    Program::openacc("concurrency/firstprivate.c")
         .compiler(compiler)
         .run()
         .pass();
@@ -50,7 +58,7 @@ fn queues_agree_with_a_sequential_model(#[values(Gcc12, Gcc16)] compiler: Gcc) {
 }
 
 /// `GCN_SOAK_SECONDS` makes each of these runs last that long.
-fn soak(compiler: Gcc) -> crate::support::Run {
+fn soak(compiler: Gcc) -> Run {
     let seconds = env::var("GCN_SOAK_SECONDS").unwrap_or_else(|_| "0".into());
     let length = seconds
         .parse()

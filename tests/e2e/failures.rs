@@ -220,7 +220,26 @@ mod destructive {
             outcome.assert_error(&["3.0 GiB", "1 GiB", "in use", "GCN_"]);
         }
 
-        /// ROCr takes two queues for itself.
+        #[rstest]
+        #[case::heap("GCN_HEAP_SIZE", "2G")]
+        #[case::stacks("GCN_STACK_SIZE", "7M")]
+        fn a_setting_that_does_not_fit_is_named(
+            #[case] setting: &str,
+            #[case] size: &str,
+            #[values(Gcc12, Gcc16)] compiler: Gcc,
+        ) {
+            let run = Program::openmp("settings/sizes.c").compiler(compiler).run();
+            let run = run.env(setting, size).emulator(["--vram", "200M"]);
+            let outcome = run.finish();
+            // A plugin may also choose a smaller launch, since the program asks for no size.
+            if outcome.status == 0 && setting == "GCN_STACK_SIZE" {
+                outcome.assert_passed().assert_offloaded();
+            } else {
+                outcome.assert_error(&[setting]);
+            }
+        }
+
+        /// ROCr needs the only queue for its copies.
         #[rstest]
         fn a_gpu_without_a_free_queue_names_the_limit(#[values(Gcc12, Gcc16)] compiler: Gcc) {
             let run = Program::openmp("runtime/probe.c")

@@ -172,8 +172,25 @@ mod emulated {
         let program = Program::openmp("features/unified.c").isa(image);
         let run = release(compiler, program).emulator(["--arch", gpu]);
         run.clone().env("HSA_XNACK", "1").pass();
+        if compiler == Gcc16 {
+            // The image sets the variable itself.
+            run.clone().pass();
+        }
         run.env("HSA_XNACK", "0")
             .finish()
             .assert_says(&["ran on the host"]);
+    }
+
+    #[rstest]
+    fn properties_describe_the_gpu(#[values(Gcc12, Gcc13, Gcc16)] compiler: Gcc) {
+        // Each compiler's system has another ROCr, and only the newer ones report free memory.
+        let program = Program::openacc("features/properties.c").compiler(compiler);
+        let outcome = program.run().emulator(["--vram", "2G"]).pass();
+        let lines: Vec<_> = outcome.stdout.lines().collect();
+        assert_eq!(
+            [lines[0], lines[1], lines[3]],
+            [&program.target_isa(), "AMD", "2048 MiB"]
+        );
+        assert!(lines[2].starts_with("HSA Runtime 1."), "{lines:?}");
     }
 }

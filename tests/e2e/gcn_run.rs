@@ -39,7 +39,7 @@ fn runs_programs_of_every_compiler(#[values(Gcc12, Gcc13, Gcc14, Gcc15, Gcc16)] 
         .assert_kernels_ran();
 }
 
-/// The control. It needs the host's ROCr, and leaves `argv` without its final null pointer.
+/// The control. It cannot run the tour, since it leaves `argv` without its final null pointer.
 #[test]
 fn the_stock_runner_works_on_the_emulated_gpu() {
     Run::new("/usr/lib/gcc/x86_64-linux-gnu/12/accel/amdgcn-amdhsa/gcn-run")
@@ -91,6 +91,14 @@ fn the_stack_size_can_be_set(#[values(Gcc12, Gcc16)] compiler: Gcc) {
         .finish()
         .assert_status(0)
         .assert_quiet();
+}
+
+#[rstest]
+fn destructive_recursion_is_right_or_names_the_stack_size(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let outcome = endings().compiler(compiler).run().arg("stack").finish();
+    if outcome.status != 0 {
+        outcome.assert_says(&["GCN_STACK_SIZE"]);
+    }
 }
 
 #[rstest]

@@ -104,3 +104,20 @@ fn the_device_restarts_after_acc_shutdown(#[values(Gcc12, Gcc13, Gcc16)] compile
         .pass();
     outcome.assert_stdout("0.0\n0.1\n0.2\n1.0\n1.1\n1.2\n2.0\n2.1\n2.2\nPASS\n");
 }
+
+mod emulated {
+    use super::*;
+
+    #[rstest]
+    fn a_thousand_cycles_leak_nothing(
+        #[values("dlopen", "acc_init")] cycle: &str,
+        #[values(Gcc12, Gcc16)] compiler: Gcc,
+    ) {
+        let program = Program::openacc("libraries/cycles.c").compiler(compiler);
+        program
+            .run()
+            .args([cycle, "1000"])
+            .arg(first_library(&program, compiler))
+            .pass();
+    }
+}

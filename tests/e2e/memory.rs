@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc12, Gcc16, HsaCall, Plugin, Program, hsa_calls};
+use crate::support::{Gcc, Gcc12, Gcc16, HsaCall, Plugin, Program, Run, hsa_calls};
 
 #[rstest]
 fn zero_bytes_and_hundreds_of_mappings(#[values(Gcc12, Gcc16)] compiler: Gcc) {
@@ -113,7 +113,7 @@ mod emulated {
     mod cache {
         use super::*;
 
-        fn run() -> crate::support::Run {
+        fn run() -> Run {
             Program::openmp("memory/cache.c").run()
         }
 
@@ -153,10 +153,22 @@ mod emulated {
         }
 
         #[test]
+        fn driver_work_does_not_grow_with_queues() {
+            Program::openacc("memory/many_queues.c").run().pass();
+        }
+
+        #[test]
         fn driver_work_does_not_grow_with_kernels() {
             Program::openmp("memory/many_kernels.c")
                 .flag("-O0")
                 .run()
+                .pass();
+        }
+
+        #[test]
+        fn memory_is_flat_over_a_million_launches() {
+            let run = program().run().args(["launches", "1000000"]);
+            run.emulator(["--skip-kernels", "--doorbell", "trap"])
                 .pass();
         }
 

@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc14, Gcc15, Gcc16, Plugin, Program, Run};
+use crate::support::{Gcc, Gcc12, Gcc13, Gcc14, Gcc15, Gcc16, Plugin, Program, Root, Run};
 
 /// The programs under `offload/` that need one device and work with GCC's plugin too.
 const PROGRAMS: [&str; 14] = [
@@ -92,6 +92,18 @@ fn default_launch_sizes_suit_a_large_gpu() {
     }
 }
 
+/// Without SVM, ROCr 6 pins host pages as ROCr 5 does, and cannot pin read-only ones.
+#[rstest]
+fn copies_work_without_svm(#[values(Gcc16)] compiler: Gcc) {
+    for name in ["offload/copies.c", "features/rectangles.c"] {
+        Program::openmp(name)
+            .compiler(compiler)
+            .run()
+            .env("HSA_USE_SVM", "0")
+            .pass();
+    }
+}
+
 /// Without this, every other test here could be passing on the host.
 #[test]
 fn programs_fail_on_the_host() {
@@ -102,6 +114,60 @@ fn programs_fail_on_the_host() {
         let outcome = program(name).run().without_gpu().finish();
         outcome.assert_says(&["ran on the host"]);
         outcome.check(outcome.status != 0, "expected a failure");
+    }
+}
+
+/// Each libgomp with the images of its own release, and of every older one.
+mod matrix {
+    use super::*;
+
+    #[rstest]
+    fn images_run_under_libgomp(
+        #[values(
+            (Gcc12, 12), (Gcc12, 13), (Gcc12, 14), (Gcc12, 15), (Gcc12, 16),
+            (Gcc13, 13), (Gcc13, 14), (Gcc13, 15), (Gcc13, 16),
+            (Gcc14, 14), (Gcc14, 15), (Gcc14, 16),
+            (Gcc15, 15), (Gcc15, 16),
+            (Gcc16, 16),
+        )]
+        pair: (Gcc, u32),
+    ) {
+        let (compiler, libgomp) = pair;
+        check_all(Plugin::Ours, |program| {
+            program.compiler(compiler).run().libgomp(libgomp)
+        });
+    }
+
+    #[rstest]
+    fn images_run_on_rocr_6_1(#[values(Gcc12, Gcc13)] compiler: Gcc) {
+        check_all(Plugin::Ours, |program| {
+            program.compiler(compiler).run().root(Root::Trixie)
+        });
+    }
+
+    #[rstest]
+    fn the_newest_stock_plugin_passes_too(#[values(Gcc16)] compiler: Gcc) {
+        check_all(Plugin::Stock, |program| program.compiler(compiler).run());
+    }
+
+    #[rstest]
+    fn two_emulated_devices(
+        #[values((Gcc12, 13), (Gcc12, 16), (Gcc13, 13), (Gcc14, 14), (Gcc15, 15), (Gcc16, 16))]
+        pair: (Gcc, u32),
+    ) {
+        let (compiler, libgomp) = pair;
+        let program = program("two_devices.c").compiler(compiler);
+        program.run().libgomp(libgomp).devices(2).pass();
+    }
+
+    /// Releases 14 to 16 share an image format, so libgomp also accepts a newer image.
+    #[rstest]
+    fn a_newer_image_runs_under_libgomp_14(#[values(Gcc15, Gcc16)] compiler: Gcc) {
+        program("globals.c")
+            .compiler(compiler)
+            .run()
+            .libgomp(14)
+            .pass();
     }
 }
 

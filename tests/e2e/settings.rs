@@ -91,6 +91,17 @@ fn the_low_latency_pool_leaves_a_kernel_its_own_lds(#[values(Gcc12, Gcc16)] comp
     run.env("GOMP_GCN_LOWLAT_POOL", "64").pass();
 }
 
+/// The image sets `GCN_STACK_SIZE` in a constructor, so the plugin must not read it too early.
+#[rstest]
+fn the_stack_size_can_be_compiled_in(#[values(Gcc13, Gcc16)] compiler: Gcc) {
+    let program = Program::openmp("failures/stack.c").compiler(compiler);
+    let program = program.flag("-DFRAME=500000").flag("-DRECURSIVE");
+    program
+        .flag("-foffload-options=-mstack-size=1048576")
+        .run()
+        .pass();
+}
+
 #[rstest]
 fn the_arena_size_can_be_set(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     let run = Program::openmp("offload/loops.c").compiler(compiler).run();

@@ -31,6 +31,8 @@ impl Root {
         let mut inherited = vec!["PATH", "HOME"];
         if hardware().is_some() {
             inherited.extend(["ROCR_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION"]);
+            // Lets an outer `gcn-emu` rehearse a run on hardware.
+            inherited.extend(["LD_PRELOAD", "GCN_EMU_MACHINE"]);
         }
         for name in inherited {
             if let Some(value) = env::var_os(name) {

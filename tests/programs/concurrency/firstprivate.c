@@ -18,7 +18,7 @@ int main(void)
 #pragma acc parallel num_gangs(1) num_workers(1) deviceptr(gate) async(1)
         await_flag(gate, 1);
         for (int step = 0; step < STEPS; step++) {
-#pragma acc parallel num_gangs(1) num_workers(1) present(seen) async(1)
+#pragma acc parallel num_gangs(1) num_workers(1) present(seen) firstprivate(step) async(1)
             seen[step] += step + 1;
         }
         acc_memcpy_to_device(gate, &open, sizeof open);

@@ -20,7 +20,7 @@ int main(void)
            text(acc_property_driver), property(acc_property_memory) / MIB);
 
     long before = property(acc_property_free_memory);
-    CHECK(before > 0 && before < property(acc_property_memory));
+    CHECK(before > 0 && before <= property(acc_property_memory));
     CHECK(acc_malloc(256 * MIB) != NULL);
     long taken = before - property(acc_property_free_memory);
     CHECK_LE(256 * MIB, taken);

@@ -14,7 +14,7 @@ int main(void)
     {
         for (int launch = 0; launch < 3 * QUEUES; launch++) {
             int queue = launch % QUEUES;
-#pragma acc parallel num_gangs(1) present(values) async(queue)
+#pragma acc parallel num_gangs(1) present(values) firstprivate(queue) async(queue)
             values[queue] += queue;
         }
         acc_wait_all();
