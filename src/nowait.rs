@@ -3,11 +3,10 @@
 //! One thread for each device starts them, serves their consoles and reports their ends.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gcn_runtime::hsa::Signal;
 use gcn_runtime::{Flight, Patience, Progress};
 use parking_lot::{Condvar, Mutex};
 
@@ -23,8 +22,9 @@ const MOST_THREADS: usize = 64;
 const POLL: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
-pub struct NowaitRegions(OnceLock<Arc<Shared>>);
+pub struct NowaitRegions(Arc<Shared>);
 
+#[derive(Default)]
 struct Shared {
     state: Mutex<State>,
     /// The length of `waiting`, for the monitor to watch without the lock.
@@ -33,16 +33,13 @@ struct Shared {
     unfinished: AtomicUsize,
     /// Regions that have a thread of their own.
     threads: AtomicUsize,
-    /// These wake the monitor when it has nothing in flight, and when it has.
     work: Condvar,
-    interrupt: Signal,
 }
 
 #[derive(Default)]
 struct State {
     waiting: VecDeque<(RegionLaunch, TargetTask)>,
     has_monitor: bool,
-    monitor_awaits_signals: bool,
 }
 
 impl NowaitRegions {
@@ -53,7 +50,7 @@ impl NowaitRegions {
         task: TargetTask,
     ) -> Result<()> {
         let launch = launch.queued();
-        let shared = self.shared(device)?;
+        let shared = &self.0;
         // A reverse offload or an observer may block, and must not hold up the other regions.
         let mut observers = device.observers().iter();
         if launch.launch().kernel.profile().calls_host
@@ -74,32 +71,14 @@ impl NowaitRegions {
         shared.unfinished.fetch_add(1, Relaxed);
         state.waiting.push_back((launch, task));
         shared.arrivals.store(state.waiting.len(), Relaxed);
-        if std::mem::take(&mut state.monitor_awaits_signals) {
-            shared.interrupt.complete();
-        }
         drop(state);
         shared.work.notify_one();
         Ok(())
     }
 
-    fn shared(&self, device: &Device) -> Result<&Arc<Shared>> {
-        if let Some(shared) = self.0.get() {
-            return Ok(shared);
-        }
-        let shared = Shared {
-            state: Mutex::default(),
-            arrivals: AtomicUsize::new(0),
-            unfinished: AtomicUsize::new(0),
-            threads: AtomicUsize::new(0),
-            work: Condvar::new(),
-            interrupt: Signal::new(device.gpu().agent().runtime())?,
-        };
-        Ok(self.0.get_or_init(|| Arc::new(shared)))
-    }
-
     /// Lets the regions that were submitted finish. The monitor then sleeps until there are more.
     pub fn shut_down(&self) {
-        let Some(shared) = self.0.get() else { return };
+        let shared = &self.0;
         let (mut left, mut since) = (usize::MAX, Instant::now());
         loop {
             let now_left = shared.unfinished.load(Relaxed);
@@ -211,13 +190,8 @@ impl Monitor {
         }
         if self.flights.is_empty() && self.next.is_none() {
             self.shared.work.wait(&mut state);
-            return;
+        } else {
+            self.shared.work.wait_for(&mut state, patience.nap());
         }
-        self.shared.interrupt.arm();
-        state.monitor_awaits_signals = self.has_room();
-        drop(state);
-        let flights = self.flights.iter().map(|(flight, ..)| flight.signal());
-        patience.sleep(&flights.chain([&self.shared.interrupt]).collect::<Vec<_>>());
-        self.shared.state.lock().monitor_awaits_signals = false;
     }
 }

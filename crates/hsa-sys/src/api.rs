@@ -106,10 +106,6 @@ functions! {
     hsa_signal_silent_store_relaxed(hsa_signal_t, i64);
     hsa_signal_wait_scacquire(hsa_signal_t, hsa_signal_condition_t, i64, u64, hsa_wait_state_t)
         -> i64;
-    hsa_amd_signal_wait_any(
-        u32, *mut hsa_signal_t, *mut hsa_signal_condition_t, *mut i64, u64, hsa_wait_state_t,
-        *mut i64,
-    ) -> u32;
 
     hsa_queue_create(
         hsa_agent_t, u32, hsa_queue_type_t, Option<QueueCallback>, *mut c_void, u32, u32,

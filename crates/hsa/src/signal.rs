@@ -32,12 +32,6 @@ impl Signal {
         unsafe { (self.runtime.api.hsa_signal_silent_store_relaxed)(self.raw, 1) }
     }
 
-    /// Completes the signal from the host, and wakes its waiters.
-    pub fn complete(&self) {
-        // SAFETY: the signal is alive.
-        unsafe { (self.runtime.api.hsa_signal_store_screlease)(self.raw, 0) }
-    }
-
     /// Whether the work is over. If so, its writes are visible.
     pub fn is_complete(&self) -> bool {
         // SAFETY: the signal is alive.
@@ -69,30 +63,12 @@ impl Signal {
         }
     }
 
-    /// Sleeps until one of `signals` completes or about `limit` has passed. It may return early.
-    pub fn wait_any(signals: &[&Self], limit: Duration) {
-        let Some(first) = signals.first() else { return };
-        let ticks = first.runtime.ticks(limit);
-        if signals.len() == 1 {
-            first.wait_ticks(ticks);
-            return;
-        }
-        let mut raw: Vec<_> = signals.iter().map(|signal| signal.raw).collect();
-        let mut conditions = vec![HSA_SIGNAL_CONDITION_LT; raw.len()];
-        let mut values = vec![1; raw.len()];
-        let mut satisfying = 0;
-        // SAFETY: the signals are alive, and the three lists have the stated length.
-        unsafe {
-            (first.runtime.api.hsa_amd_signal_wait_any)(
-                raw.len().try_into().unwrap_or(u32::MAX),
-                raw.as_mut_ptr(),
-                conditions.as_mut_ptr(),
-                values.as_mut_ptr(),
-                ticks,
-                HSA_WAIT_STATE_BLOCKED,
-                &raw mut satisfying,
-            );
-        }
+    /// Sleeps until the signal completes or about `limit` has passed. It may return early.
+    ///
+    /// There is no wait for several signals: in ROCr 6.4, `hsa_amd_signal_wait_any` overruns a heap
+    /// buffer when any but the first one completes.
+    pub fn wait_for(&self, limit: Duration) {
+        self.wait_ticks(self.runtime.ticks(limit));
     }
 
     /// When the dispatch that completed this signal ran, on the clock of [`Runtime::now`]. Its

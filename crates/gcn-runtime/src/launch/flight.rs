@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hsa::{Dispatch, Signal};
+use hsa::Dispatch;
 
 use super::console::{Host, Pace};
 use super::guard::GuardedStacks;
@@ -129,11 +129,6 @@ impl Flight {
         &self.launch
     }
 
-    /// Completes when the last wave ends.
-    pub fn signal(&self) -> &Signal {
-        &self.mailbox.done
-    }
-
     pub fn wait(mut self, host: &mut dyn Host) -> Result<Finished> {
         let mut patience = Patience::default();
         loop {
@@ -144,7 +139,7 @@ impl Flight {
                     std::thread::yield_now();
                 }
                 Progress::Quiet if patience.spin() => {}
-                Progress::Quiet => patience.sleep(&[self.signal()]),
+                Progress::Quiet => patience.sleep(&self.mailbox.done),
             }
         }
     }

@@ -9,6 +9,7 @@ const YIELD: Duration = Duration::from_micros(100);
 /// A kernel that has just used its console is likely to use it again, and may wait for us.
 const YIELD_AFTER_OUTPUT: Duration = Duration::from_micros(500);
 const LONGEST_SLEEP_MILLIS: u32 = 16;
+const LONGEST_NAP: Duration = Duration::from_millis(2);
 /// ROCr spins for 200 µs, sleeps for whole milliseconds, and spins through any remainder. Adding
 /// just over that first spin to a timeout leaves no remainder.
 const RUNTIME_SPIN: Duration = Duration::from_micros(230);
@@ -47,14 +48,20 @@ impl Patience {
         quiet < self.eager_for
     }
 
-    /// Sleeps until one of `signals` completes, or it is time to look at the consoles.
-    pub fn sleep(&self, signals: &[&Signal]) {
-        let quiet = self
-            .quiet_since
-            .map_or(0, |since| since.elapsed().as_millis());
-        let millis = u32::try_from(quiet / 4)
-            .unwrap_or(u32::MAX)
-            .clamp(1, LONGEST_SLEEP_MILLIS);
-        Signal::wait_any(signals, Duration::from_millis(millis.into()) + RUNTIME_SPIN);
+    /// Sleeps until `signal` completes, or it is time to look at its kernel's console.
+    pub(super) fn sleep(&self, signal: &Signal) {
+        let millis = u32::try_from(self.quiet().as_millis() / 4).unwrap_or(u32::MAX);
+        let millis = millis.clamp(1, LONGEST_SLEEP_MILLIS);
+        signal.wait_for(Duration::from_millis(millis.into()) + RUNTIME_SPIN);
+    }
+
+    /// How long to sleep for a caller that no kernel's end will wake.
+    pub fn nap(&self) -> Duration {
+        (self.quiet() / 16).min(LONGEST_NAP)
+    }
+
+    fn quiet(&self) -> Duration {
+        self.quiet_since
+            .map_or(Duration::ZERO, |since| since.elapsed())
     }
 }
