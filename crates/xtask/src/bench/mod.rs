@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: the same programs with our plugin and with GCC's, and the floor beneath both.
+//! `cargo xtask bench`: the same programs with our plugin and with GCC's, and the floor.
 
 mod build;
 mod device;
@@ -34,7 +34,8 @@ pub struct Options {
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "12,16")]
     gcc: Vec<Gcc>,
     /// How many processes measure each time. The slow rows take fewer
-    #[arg(long, value_name = "N", default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 11)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Also write the report, in Markdown, to this file
     #[arg(long, value_name = "FILE")]

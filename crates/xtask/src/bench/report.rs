@@ -25,7 +25,7 @@ pub fn heading(device: &Device, rounds: u32) -> String {
         "# Offloading benchmark\n\n\
          - Device: {}\n\
          - Host: {} cores of {model}, with a load average of {} at the start.\n\
-         - Times: per operation, the median of {rounds} processes ± half their interquartile range.\n\
+         - Times: per operation, the median of {rounds} processes ± half the interquartile range.\n\
          - Calls: requests to the driver per operation, apart from event waits and wakes.\n",
         device.description(),
         cores(),
@@ -245,4 +245,61 @@ fn count(figure: Option<Summary>) -> String {
     cell(figure, |figure| {
         ((figure.median * 100.0).round() / 100.0).to_string()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::rows::ROWS;
+    use crate::bench::runs::Sample;
+
+    /// The report on one row, from one figure for each of its jobs. `None` is a crash.
+    fn report(row: &str, device: &Device, figure: &str, values: &[Option<f64>]) -> String {
+        let row = *ROWS.iter().find(|each| each.name == row).unwrap();
+        let runs = values.iter().map(|value| {
+            let mut runs = Runs::default();
+            match *value {
+                Some(value) => runs.samples.push(Sample::from([(figure.into(), value)])),
+                None => runs.failures.push("signal: 11".into()),
+            }
+            runs
+        });
+        let results = jobs(row.kind, device).into_iter().zip(runs).collect();
+        let text = section(Gcc::V16, &[row], device, &results);
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    fn emulator() -> Device {
+        let because = String::new();
+        Device::Emulator { because }
+    }
+
+    #[test]
+    fn a_ceiling_below_the_floor_is_missed_and_explained() {
+        let times = [6e-6, 10e-6, 5e-6].map(Some);
+        let text = report("upload-small", &emulator(), "seconds", &times);
+        let cells = "| 0.600 | 0.4 MISSED | 5.00 µs ±0% | 1.20 |";
+        assert!(text.contains(cells), "{text}");
+        assert!(text.contains("whose own ratio is 0.500"), "{text}");
+    }
+
+    #[test]
+    fn crashes_are_counted_and_give_no_verdict() {
+        let times = [Some(5e-6), None, Some(4e-6)];
+        let text = report("async", &emulator(), "seconds", &times);
+        assert!(text.contains("| 5.00 µs ±0% | - | - | 0.8 |"), "{text}");
+        let note = "1 of 1 runs failed with GCC's plugin";
+        assert!(text.contains(note), "{text}");
+    }
+
+    #[test]
+    fn a_gpu_gets_bandwidths() {
+        let isa = "gfx90a".into();
+        let rates = [900e9, 450e9].map(Some);
+        let text = report("stream", &Device::Hardware { isa }, "triad", &rates);
+        assert!(
+            text.contains("| triad | 900 ±0% | 450 ±0% | 2.00 |"),
+            "{text}"
+        );
+    }
 }

@@ -44,12 +44,12 @@ pub struct Job {
 }
 
 /// The figures that one run printed, by name.
-type Sample = BTreeMap<String, f64>;
+pub type Sample = BTreeMap<String, f64>;
 
 /// All that became of one job.
 #[derive(Default)]
 pub struct Runs {
-    samples: Vec<Sample>,
+    pub samples: Vec<Sample>,
     /// For each run that crashed or hung, how it ended.
     pub failures: Vec<String>,
 }

@@ -62,7 +62,8 @@ static void load_kernel(const char *program)
     CHECK(hsa_executable_load_agent_code_object(executable, gpu, reader, NULL, NULL));
     CHECK(hsa_executable_freeze(executable, NULL));
     CHECK(hsa_executable_get_symbol_by_name(executable, "empty.kd", &gpu, &symbol));
-    CHECK(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &kernel));
+    CHECK(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
+                                         &kernel));
 }
 
 static void set_up(const char *program)
