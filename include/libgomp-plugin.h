@@ -23,6 +23,46 @@ typedef struct addr_pair {
 } addr_pair;
 
 /**
+ * One side of a copy. Both lists have an entry for each dimension.
+ */
+typedef struct gcn_ext_array {
+  int device;
+  const void *base;
+  const size_t *offsets;
+  const size_t *dimensions;
+} gcn_ext_array;
+
+/**
+ * The arguments of `omp_target_memcpy_rect`, and a way to the devices of other plugins.
+ */
+typedef struct gcn_ext_copy {
+  struct gcn_ext_array to;
+  struct gcn_ext_array from;
+  size_t element_size;
+  size_t rank;
+  const size_t *volume;
+  int initial_device;
+  /**
+   * libgomp's own `omp_target_memcpy`.
+   */
+  int (*libgomp_memcpy)(void*, const void*, size_t, size_t, size_t, int, int);
+} gcn_ext_copy;
+
+/**
+ * Version 1 of the interface between the plugin and its extension library.
+ */
+typedef struct gcn_ext_table {
+  /**
+   * Whether a device is the plugin's, and has been initialised.
+   */
+  bool (*has_device)(int device);
+  /**
+   * Copies between two devices, of which one at least is the plugin's.
+   */
+  bool (*copy)(const struct gcn_ext_copy *copy);
+} gcn_ext_table;
+
+/**
  * libgomp's `omp_interop_t`.
  */
 typedef struct interop_obj_t {
@@ -99,6 +139,11 @@ int GOMP_OFFLOAD_load_image(int device,
  * Runs an image's destructors, and unloads it.
  */
 bool GOMP_OFFLOAD_unload_image(int device, unsigned int _version, const void *descriptor);
+
+/**
+ * Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
+ */
+const struct gcn_ext_table *gcn_ext_get_table(unsigned int version);
 
 /**
  * Initialises (`action` 0), uses (1) or destroys (2) an interop object. The last two wait for its

@@ -49,6 +49,9 @@ pub enum Error {
     #[error("a rectangle copy reaches beyond the address space")]
     RectangleTooLarge,
 
+    #[error("cannot copy to or from device {0}, which belongs to another plugin")]
+    OtherDevice(usize),
+
     #[error("cannot start a worker thread: {0}")]
     NoThread(std::io::Error),
 

@@ -23,6 +23,7 @@ mod module;
 mod nowait;
 mod observe;
 mod openacc;
+mod peer;
 mod plugin;
 mod termination;
 mod transfer;

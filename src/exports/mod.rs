@@ -5,6 +5,7 @@
 #![allow(unsafe_code, non_camel_case_types, non_snake_case)]
 
 mod core;
+mod extension;
 mod interop;
 mod memory;
 mod openacc;

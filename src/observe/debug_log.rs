@@ -37,6 +37,9 @@ impl Observer for DebugLog {
                 size,
                 track,
             } => format!("copy {size} bytes from {from:x?} to {to:x?} ({track:?})"),
+            Operation::PeerCopy { to, from, size } => {
+                format!("copy {size} bytes from {from:x?} to {to:x?}")
+            }
             Operation::Fill { start, size } => format!("fill {size} bytes at {start}"),
             Operation::Launch {
                 kernel,

@@ -79,6 +79,12 @@ pub enum Operation<'a> {
         size: usize,
         track: Track,
     },
+    /// Between two devices. Its source sees it, or its target if the source is another plugin's.
+    PeerCopy {
+        to: Remote,
+        from: Remote,
+        size: usize,
+    },
     Fill {
         start: DeviceAddress,
         size: usize,
@@ -99,6 +105,14 @@ pub enum Operation<'a> {
 pub enum Place {
     Host(usize),
     Device(DeviceAddress),
+}
+
+/// One side of a copy between devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remote {
+    /// OpenMP's number.
+    pub device: usize,
+    pub address: DeviceAddress,
 }
 
 /// What orders an operation among others.

@@ -22,5 +22,6 @@ mod install;
 mod libraries;
 mod memory;
 mod offload;
+mod peer;
 mod process;
 mod settings;

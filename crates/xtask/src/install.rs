@@ -35,6 +35,10 @@ pub const ARTEFACTS: &[(&str, Origin)] = &[
     ("bin/gcn-offload", built("gcn-offload", "gcn-offload")),
     ("bin/gcn-run", built("gcn-run", "gcn-run")),
     (header::FILE, Origin::Source(header::FILE)),
+    (
+        "lib/libgomp-gcn-ext.so",
+        built("gomp-ext", "libgomp_gcn_ext.so"),
+    ),
     ("lib/libkfd-emu.so", built("kfd-emu", "libkfd_emu.so")),
     (PLUGIN, built("libgomp-plugin-gcn", "libgomp_plugin_gcn.so")),
     (

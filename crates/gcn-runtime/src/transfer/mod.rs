@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod host_memory;
+mod peer;
 mod rectangle;
 mod staging;
 

@@ -1,0 +1,26 @@
+//! `libgomp-gcn-ext.so`: wraps the OpenMP routines that libgomp keeps from its plugins.
+//!
+//! libgomp refuses a copy between two devices, and tells a plugin neither where a construct begins
+//! and ends nor who called it. This library comes before libgomp in the symbol search, passes those
+//! facts to our plugin through one table, and leaves everything else to libgomp.
+//!
+//! It is preloaded into shells and launchers too, so it does nothing until it is called, and it
+//! imports nothing from libgomp.
+
+#![allow(unsafe_code, non_snake_case)]
+#![deny(clippy::print_stdout)]
+
+mod caller;
+mod copy;
+mod libgomp;
+mod plugin;
+mod task;
+
+/// Ends the process, as libgomp does when a call that cannot fail has failed.
+#[expect(clippy::exit, reason = "there is no caller to take an error")]
+fn fatal(message: std::fmt::Arguments<'_>) -> ! {
+    use std::io::Write;
+    // With no standard error, the status has to do.
+    let _ = writeln!(std::io::stderr(), "libgomp-gcn-ext: {message}");
+    std::process::exit(1)
+}

@@ -1,0 +1,214 @@
+//! The library that a call would have reached without us.
+//!
+//! No lock of ours is held while we ask the dynamic loader: a thread that holds the loader's lock
+//! may be running a constructor that calls us.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
+use std::ptr;
+use std::sync::{OnceLock, PoisonError, RwLock};
+
+use crate::caller::Caller;
+use crate::plugin::Plugin;
+
+pub type Pointer = *mut c_void;
+pub type Sizes = *const usize;
+pub type Memcpy =
+    unsafe extern "C" fn(Pointer, Pointer, usize, usize, usize, c_int, c_int) -> c_int;
+pub type Body = unsafe extern "C" fn(Pointer);
+
+/// `omp_initial_device`, from GCC 13 on.
+const INITIAL_DEVICE: c_int = -1;
+/// `omp_default_device`, from GCC 16 on.
+const DEFAULT_DEVICE: c_int = -5;
+
+/// Declares the functions that we call, each as a method of its own name.
+macro_rules! functions {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        /// Each is absent from some release, or from another vendor's runtime.
+        pub struct Functions {
+            $(pub $name: Option<unsafe extern "C" fn($($type),*) $(-> $result)?>,)*
+        }
+
+        impl Functions {
+            fn find(scope: Pointer) -> Self {
+                // SAFETY: libgomp gives these functions these types.
+                unsafe { Self { $($name: function(scope, c_name(concat!(stringify!($name), "\0"))),)* } }
+            }
+        }
+
+        #[allow(dead_code, clippy::too_many_arguments)]
+        impl Libgomp {
+            $(pub unsafe fn $name(&self, $($argument: $type),*) $(-> $result)? {
+                let function = self.functions.$name.unwrap_or_else(|| missing(stringify!($name)));
+                // SAFETY: the caller keeps the contract of libgomp's function.
+                unsafe { function($($argument),*) }
+            })*
+        }
+    };
+}
+
+functions! {
+    fn GOMP_task(body: Body, data: Pointer, copy: Pointer, size: c_long, align: c_long,
+        deferrable: bool, flags: c_uint, depend: *const usize, priority: c_int, detach: Pointer);
+    fn omp_get_default_device() -> c_int;
+    fn omp_get_num_devices() -> c_int;
+    fn omp_target_memcpy(to: Pointer, from: Pointer, size: usize, to_offset: usize,
+        from_offset: usize, to_device: c_int, from_device: c_int) -> c_int;
+    fn omp_target_memcpy_async(to: Pointer, from: Pointer, size: usize, to_offset: usize,
+        from_offset: usize, to_device: c_int, from_device: c_int, count: c_int,
+        objects: Pointer) -> c_int;
+    fn omp_target_memcpy_rect(to: Pointer, from: Pointer, element_size: usize, rank: c_int,
+        volume: Sizes, to_offsets: Sizes, from_offsets: Sizes, to_dimensions: Sizes,
+        from_dimensions: Sizes, to_device: c_int, from_device: c_int) -> c_int;
+    fn omp_target_memcpy_rect_async(to: Pointer, from: Pointer, element_size: usize, rank: c_int,
+        volume: Sizes, to_offsets: Sizes, from_offsets: Sizes, to_dimensions: Sizes,
+        from_dimensions: Sizes, to_device: c_int, from_device: c_int, count: c_int,
+        objects: Pointer) -> c_int;
+    fn omp_target_memset(start: Pointer, value: c_int, size: usize, device: c_int) -> Pointer;
+}
+
+fn missing(name: &str) -> ! {
+    crate::fatal(format_args!(
+        "{name} was called, but no OpenMP library in this process has it; link with -fopenmp, \
+         or use a newer libgomp"
+    ))
+}
+
+fn c_name(name: &str) -> &CStr {
+    CStr::from_bytes_with_nul(name.as_bytes()).unwrap_or_default()
+}
+
+/// # Safety
+/// `scope` is a handle for `dlsym`, and `F` is the pointer type of the function `name`.
+pub unsafe fn function<F>(scope: Pointer, name: &CStr) -> Option<F> {
+    const { assert!(size_of::<Option<F>>() == size_of::<Pointer>()) };
+    // SAFETY: as the caller promises. A failure is cleared, lest the program take it for its own.
+    unsafe {
+        let address = libc::dlsym(scope, name.as_ptr());
+        libc::dlerror();
+        std::mem::transmute_copy(&address)
+    }
+}
+
+/// A handle on a library, if it is loaded already.
+pub fn loaded(library: &CStr) -> Option<Pointer> {
+    // SAFETY: this runs no code of the library's.
+    unsafe {
+        let handle = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        libc::dlerror();
+        (!handle.is_null()).then_some(handle)
+    }
+}
+
+/// A new handle on the library that contains `address`.
+fn library_at(address: usize) -> Option<Pointer> {
+    // SAFETY: the address is only looked up, and the name lasts as long as its library.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(ptr::without_provenance(address), &raw mut info) != 0;
+        found.then(|| loaded(CStr::from_ptr(info.dli_fname)))?
+    }
+}
+
+/// The address of a function in `scope` that libgomp has, and neither we nor LLVM's runtime.
+fn hallmark(scope: Pointer) -> Option<usize> {
+    // SAFETY: callers pass handles, and the function is not called.
+    unsafe { function::<Body>(scope, c"GOMP_offload_register_ver") }.map(|found| found as usize)
+}
+
+pub struct Libgomp {
+    pub functions: Functions,
+    /// If not, this is another vendor's runtime, and we only forward to it.
+    is_gnu: bool,
+    plugin: OnceLock<Option<Plugin>>,
+}
+
+impl Libgomp {
+    pub fn of(caller: Caller) -> &'static Self {
+        static GLOBAL: OnceLock<Libgomp> = OnceLock::new();
+        /// Libraries that were opened with `RTLD_LOCAL` may each have a libgomp of their own.
+        static BY_CALLER: RwLock<BTreeMap<usize, &'static Libgomp>> = RwLock::new(BTreeMap::new());
+
+        if let Some(global) = GLOBAL.get() {
+            return global;
+        }
+        let known = BY_CALLER
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&caller.0)
+            .copied();
+        if let Some(known) = known {
+            return known;
+        }
+        let next = Self::in_scope(libc::RTLD_NEXT);
+        if next.functions.omp_target_memcpy.is_some() {
+            return GLOBAL.get_or_init(|| next);
+        }
+        let local = Box::leak(Box::new(
+            Self::local_scope(caller).map_or(next, Self::in_scope),
+        ));
+        let mut by_caller = BY_CALLER.write().unwrap_or_else(PoisonError::into_inner);
+        by_caller.entry(caller.0).or_insert(local)
+    }
+
+    /// A handle, which is never closed, on the runtime among the caller's own dependencies.
+    fn local_scope(caller: Caller) -> Option<Pointer> {
+        let own = library_at(caller.0).and_then(|library| {
+            // SAFETY: the function is not called, and the handle is ours to close.
+            unsafe {
+                let runtime = function::<Body>(library, c"omp_target_is_present");
+                libc::dlclose(library);
+                library_at(runtime? as usize)
+            }
+        });
+        // After a tail call, the return address is not in the library that called.
+        own.or_else(|| loaded(c"libgomp.so.1"))
+    }
+
+    fn in_scope(scope: Pointer) -> Self {
+        let hallmark = hallmark(scope);
+        // Our pointers into it must outlast the library that brought it in.
+        hallmark.and_then(library_at);
+        Self {
+            functions: Functions::find(scope),
+            is_gnu: hallmark.is_some(),
+            plugin: OnceLock::new(),
+        }
+    }
+
+    /// Our plugin, if that is the one that this libgomp uses.
+    pub fn plugin(&self) -> Option<&Plugin> {
+        if let Some(plugin) = self.plugin.get() {
+            return plugin.as_ref();
+        }
+        // Counting the devices makes libgomp load its plugins.
+        let plugin = (self.is_gnu && self.initial_device() > 0)
+            .then(Plugin::find)
+            .flatten();
+        self.plugin.get_or_init(|| plugin).as_ref()
+    }
+
+    pub fn is_gnu(&self) -> bool {
+        self.is_gnu
+    }
+
+    /// The host's number, which is also how many other devices there are.
+    pub fn initial_device(&self) -> c_int {
+        // SAFETY: this has no preconditions.
+        unsafe { self.omp_get_num_devices() }
+    }
+
+    /// The device, up to the host, that this release takes a routine's argument to mean.
+    pub fn resolve(&self, mut device: c_int) -> Option<c_int> {
+        let host = self.initial_device();
+        if device == DEFAULT_DEVICE && self.functions.omp_target_memset.is_some() {
+            // SAFETY: this has no preconditions.
+            device = unsafe { self.omp_get_default_device() };
+        }
+        if device == INITIAL_DEVICE && self.functions.omp_target_memcpy_async.is_some() {
+            device = host;
+        }
+        (0..=host).contains(&device).then_some(device)
+    }
+}
