@@ -4,28 +4,70 @@
 //! While no observer takes an interest, an operation costs one call and allocates nothing.
 
 mod acc_profiling;
+mod activity;
 mod debug_log;
+mod profile;
+mod timeline;
+mod trace_file;
 
+use std::any::Any;
 use std::ffi::CStr;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
+use gcn_runtime::settings::Environment;
 use gcn_runtime::{DeviceAddress, Finished, Geometry, Kernel, Launch, Model, Module};
 
 use crate::device::Device;
 use crate::error::Result;
+use crate::{boundary, plugin};
 
 /// Makes the observers of a device that is being initialised for the first time.
-pub fn attach(_device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
+pub fn attach(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
     let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(acc_profiling::AccProfiling)];
     if log::log_enabled!(log::Level::Debug) {
         observers.push(Box::new(debug_log::DebugLog));
     }
+    let env = Environment::of_process();
+    let untimed = observers.len();
+    observers.extend(profile::Profile::if_wanted(&env).map(boxed));
+    observers.extend(timeline::Timeline::if_wanted(&env).map(boxed));
+    if observers.len() > untimed {
+        device.gpu().record_times()?;
+        watch_exit();
+    }
     Ok(observers)
 }
 
-pub trait Observer: Send + Sync {
+fn boxed(observer: impl Observer) -> Box<dyn Observer> {
+    Box::new(observer)
+}
+
+#[allow(unsafe_code)]
+fn watch_exit() {
+    extern "C" fn at_exit() {
+        boundary::release(|| {
+            for device in plugin::devices() {
+                device
+                    .observers()
+                    .iter()
+                    .for_each(|observer| observer.exiting(device));
+            }
+            Ok(())
+        });
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: this library is never unloaded.
+    REGISTERED.call_once(|| unsafe {
+        libc::atexit(at_exit);
+    });
+}
+
+pub trait Observer: Any + Send + Sync {
     /// Called under libgomp's device lock.
     fn notice(&self, _device: &'static Device, _event: Lifecycle<'_>) {}
+
+    /// The process has begun to exit. libgomp has yet to finalise the devices that are in use.
+    fn exiting(&self, _device: &'static Device) {}
 
     /// Called on the program's thread when it asks for an operation, maybe under libgomp's device
     /// lock. The result hears how that operation goes on.
@@ -150,6 +192,12 @@ impl Observation {
 }
 
 impl Device {
+    /// This device's observer of one kind.
+    pub fn observer<T: Observer>(&self) -> Option<&T> {
+        let mut observers = self.observers().iter();
+        observers.find_map(|observer| (observer.as_ref() as &dyn Any).downcast_ref())
+    }
+
     pub fn observe(&'static self, operation: &Operation<'_>) -> Observation {
         Observation(
             self.observers()

@@ -24,4 +24,5 @@ mod memory;
 mod offload;
 mod peer;
 mod process;
+mod profile;
 mod settings;
