@@ -10,6 +10,33 @@
 #include <stdint.h>
 
 /**
+ * The members of `ompt_callbacks_t` that we can deliver.
+ */
+enum Event
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  Target = 8,
+  DataOp = 9,
+  Submit = 10,
+  DeviceInitialize = 12,
+  DeviceFinalize = 13,
+  DeviceLoad = 14,
+  DeviceUnload = 15,
+  TargetEmi = 33,
+  DataOpEmi = 34,
+  SubmitEmi = 35,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum Event Event;
+#else
+typedef uint32_t Event;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/**
  * An async queue.
  */
 typedef struct goacc_asyncqueue goacc_asyncqueue;
@@ -49,6 +76,20 @@ typedef struct gcn_ext_copy {
 } gcn_ext_copy;
 
 /**
+ * What the program is doing on some thread, or in the task that the thread is running.
+ */
+typedef struct gcn_ext_context {
+  /**
+   * The return address of the OpenMP routine that is being called, or zero.
+   */
+  size_t caller;
+  /**
+   * The key of the region that is being executed, or zero.
+   */
+  uint32_t region;
+} gcn_ext_context;
+
+/**
  * Version 1 of the interface between the plugin and its extension library.
  */
 typedef struct gcn_ext_table {
@@ -60,6 +101,21 @@ typedef struct gcn_ext_table {
    * Copies between two devices, of which one at least is the plugin's.
    */
   bool (*copy)(const struct gcn_ext_copy *copy);
+  /**
+   * Starts the OMPT tool, and returns whether there is one. The plugin calls `context` on the
+   * thread that asks for an operation.
+   */
+  bool (*start_tool)(int initial_device, struct gcn_ext_context (*context)(void));
+  /**
+   * Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool listens.
+   * Unless it begins now, it does with its first operation.
+   */
+  uint32_t (*open_region)(int device, unsigned int kind, size_t caller, bool begins_now);
+  void (*close_region)(int device, uint32_t key);
+  /**
+   * Reports `omp_target_associate_ptr`, or with a null `address` its opposite.
+   */
+  void (*report_association)(int device, const void *host, const void *address, size_t size);
 } gcn_ext_table;
 
 /**

@@ -40,7 +40,10 @@ impl Plugin {
         let absence = gpus.as_ref().err().cloned();
         match &absence {
             Some(reason) => log::info!("no AMD GPU can be used: {reason}"),
-            None => termination::watch_process(),
+            None => {
+                termination::watch_process();
+                crate::observe::prepare();
+            }
         }
         let plugin = Self {
             devices: gpus.into_iter().flatten().map(Device::new).collect(),

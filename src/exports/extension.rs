@@ -7,6 +7,7 @@ use gcn_runtime::DeviceAddress;
 
 use crate::boundary;
 use crate::error::Error;
+use crate::observe::ompt::{self, Ompt, Tool, gcn_ext_context};
 use crate::peer::{self, Array, Layout, OtherDevices};
 
 /// One side of a copy. Both lists have an entry for each dimension.
@@ -46,12 +47,31 @@ pub struct gcn_ext_table {
     pub has_device: extern "C" fn(device: c_int) -> bool,
     /// Copies between two devices, of which one at least is the plugin's.
     pub copy: unsafe extern "C" fn(copy: *const gcn_ext_copy) -> bool,
+    /// Starts the OMPT tool, and returns whether there is one. The plugin calls `context` on the
+    /// thread that asks for an operation.
+    pub start_tool:
+        extern "C" fn(initial_device: c_int, context: extern "C" fn() -> gcn_ext_context) -> bool,
+    /// Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool listens.
+    /// Unless it begins now, it does with its first operation.
+    pub open_region:
+        extern "C" fn(device: c_int, kind: c_uint, caller: usize, begins_now: bool) -> u32,
+    pub close_region: extern "C" fn(device: c_int, key: u32),
+    /// Reports `omp_target_associate_ptr`, or with a null `address` its opposite.
+    pub report_association:
+        extern "C" fn(device: c_int, host: *const c_void, address: *const c_void, size: usize),
 }
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
 #[unsafe(no_mangle)]
 pub extern "C" fn gcn_ext_get_table(version: c_uint) -> *const gcn_ext_table {
-    static TABLE: gcn_ext_table = gcn_ext_table { has_device, copy };
+    static TABLE: gcn_ext_table = gcn_ext_table {
+        has_device,
+        copy,
+        start_tool,
+        open_region,
+        close_region,
+        report_association,
+    };
     if version == 1 {
         &raw const TABLE
     } else {
@@ -65,6 +85,57 @@ extern "C" fn has_device(device: c_int) -> bool {
         .ok()
         .and_then(peer::device_numbered)
         .is_some()
+}
+
+extern "C" fn start_tool(
+    initial_device: c_int,
+    context: extern "C" fn() -> gcn_ext_context,
+) -> bool {
+    let mut has_tool = false;
+    boundary::release(|| {
+        ompt::connect_extension(context);
+        has_tool = Tool::start(|| initial_device).is_some();
+        Ok(())
+    });
+    has_tool
+}
+
+/// Does `work` if a tool listens to `device`. A child of `fork` reports nothing.
+fn with_ompt(device: c_int, work: impl FnOnce(&'static Ompt)) {
+    boundary::release(|| {
+        let device = device.try_into().ok().and_then(peer::device_numbered);
+        if let Some(ompt) = Tool::active()
+            .and(device)
+            .and_then(|device| device.observer())
+        {
+            work(ompt);
+        }
+        Ok(())
+    });
+}
+
+extern "C" fn open_region(device: c_int, kind: c_uint, caller: usize, begins_now: bool) -> u32 {
+    let mut key = 0;
+    with_ompt(device, |ompt| {
+        key = ompt.open_region(kind, caller, begins_now)
+    });
+    key
+}
+
+extern "C" fn close_region(device: c_int, key: u32) {
+    with_ompt(device, |ompt| ompt.close_region(key));
+}
+
+extern "C" fn report_association(
+    device: c_int,
+    host: *const c_void,
+    address: *const c_void,
+    size: usize,
+) {
+    let address = (!address.is_null()).then(|| address.expose_provenance());
+    with_ompt(device, |ompt| {
+        ompt.report_association(host.expose_provenance(), address, size)
+    });
 }
 
 /// # Safety

@@ -6,6 +6,7 @@
 mod acc_profiling;
 mod activity;
 mod debug_log;
+pub mod ompt;
 mod profile;
 mod timeline;
 mod trace_file;
@@ -21,12 +22,18 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::{boundary, plugin};
 
+/// Does what must not wait until libgomp holds a device lock. To be called when GPUs are found.
+pub fn prepare() {
+    ompt::entry_point_in_process();
+}
+
 /// Makes the observers of a device that is being initialised for the first time.
 pub fn attach(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
     let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(acc_profiling::AccProfiling)];
     if log::log_enabled!(log::Level::Debug) {
         observers.push(Box::new(debug_log::DebugLog));
     }
+    observers.extend(ompt::Ompt::if_wanted(device).map(boxed));
     let env = Environment::of_process();
     let untimed = observers.len();
     observers.extend(profile::Profile::if_wanted(&env).map(boxed));

@@ -22,6 +22,7 @@ mod install;
 mod libraries;
 mod memory;
 mod offload;
+mod ompt;
 mod peer;
 mod process;
 mod profile;

@@ -5,8 +5,9 @@ use std::{ptr, slice};
 
 use libc::EINVAL;
 
-use crate::caller::export;
+use crate::caller::{Caller, export};
 use crate::libgomp::{Libgomp, Pointer, Sizes};
+use crate::memory::routine;
 use crate::plugin::{Array, PeerCopy, Plugin};
 use crate::task::Dependences;
 
@@ -20,7 +21,8 @@ enum Route {
 impl Route {
     fn between(libgomp: &'static Libgomp, [to, from]: [c_int; 2]) -> Self {
         let to_plugin = || {
-            let plugin = libgomp.plugin()?;
+            // A tool is to start before the probe below takes a lock of libgomp's.
+            let plugin = libgomp.plugin_with_tool().or(libgomp.plugin())?;
             let devices @ [to, from] = [libgomp.resolve(to)?, libgomp.resolve(from)?];
             if to == from || devices.contains(&libgomp.initial_device()) {
                 return None;
@@ -144,24 +146,25 @@ impl Request {
     /// The request stays valid for these devices, and the depend objects are initialised.
     unsafe fn defer(
         self,
-        libgomp: &'static Libgomp,
+        caller: Caller,
         route: Route,
         devices: [c_int; 2],
         after: &Dependences,
     ) -> c_int {
+        let libgomp = Libgomp::of(caller);
         let [Some(to), Some(from)] = devices.map(|device| libgomp.resolve(device)) else {
             return EINVAL;
         };
         let copy = move || {
             // SAFETY: as the caller promises.
-            let status = unsafe {
+            let status = routine(caller, |libgomp| unsafe {
                 match route {
                     Route::Plugin(plugin, devices) => self.by_plugin(libgomp, plugin, devices),
                     // To libgomp, two null addresses would be a question.
                     Route::Libgomp if self.volume == [0] => 0,
                     Route::Libgomp => self.by_libgomp(libgomp, [to, from]),
                 }
-            };
+            });
             if status != 0 {
                 crate::fatal(format_args!(
                     "an asynchronous copy from device {from} to device {to} failed"
@@ -174,9 +177,11 @@ impl Request {
     }
 }
 
-/// Whether an asynchronous copy needs a task of ours. libgomp 12 has no such routines at all.
+/// Whether an asynchronous copy needs a task of ours. libgomp's would not tell a tool who called,
+/// and libgomp 12 has no such routines at all.
 fn needs_our_task(libgomp: &Libgomp, route: Route) -> bool {
     matches!(route, Route::Plugin(..))
+        || libgomp.plugin_with_tool().is_some()
         || libgomp.is_gnu() && libgomp.functions.omp_target_memcpy_async.is_none()
 }
 
@@ -185,9 +190,8 @@ export! {
         caller; to: Pointer, from: Pointer, size: usize, to_offset: usize, from_offset: usize,
         to_device: c_int, from_device: c_int,
     ) -> c_int {
-        let libgomp = Libgomp::of(caller);
         // SAFETY: as the caller promises.
-        unsafe {
+        routine(caller, |libgomp| unsafe {
             match Route::between(libgomp, [to_device, from_device]) {
                 Route::Plugin(plugin, devices) => {
                     Request::linear([to, from], size, [to_offset, from_offset])
@@ -197,7 +201,7 @@ export! {
                     to, from, size, to_offset, from_offset, to_device, from_device,
                 ),
             }
-        }
+        })
     }
 }
 
@@ -216,7 +220,7 @@ export! {
                 );
             }
             Request::linear([to, from], size, [to_offset, from_offset])
-                .defer(libgomp, route, devices, &Dependences::on_objects(count, objects))
+                .defer(caller, route, devices, &Dependences::on_objects(count, objects))
         }
     }
 }
@@ -228,10 +232,9 @@ export! {
         to_offsets: Sizes, from_offsets: Sizes, to_dimensions: Sizes, from_dimensions: Sizes,
         to_device: c_int, from_device: c_int,
     ) -> c_int {
-        let libgomp = Libgomp::of(caller);
         let lists = [volume, to_offsets, from_offsets, to_dimensions, from_dimensions];
         // SAFETY: as the caller promises.
-        unsafe {
+        routine(caller, |libgomp| unsafe {
             match Route::between(libgomp, [to_device, from_device]) {
                 Route::Plugin(plugin, devices) if !(to.is_null() && from.is_null()) => {
                     Request::rectangle([to, from], element_size, rank, lists)
@@ -242,7 +245,7 @@ export! {
                     from_dimensions, to_device, from_device,
                 ),
             }
-        }
+        })
     }
 }
 
@@ -268,7 +271,7 @@ export! {
             }
             let after = Dependences::on_objects(count, objects);
             Request::rectangle([to, from], element_size, rank, lists)
-                .map_or(EINVAL, |request| request.defer(libgomp, route, devices, &after))
+                .map_or(EINVAL, |request| request.defer(caller, route, devices, &after))
         }
     }
 }

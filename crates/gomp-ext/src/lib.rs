@@ -11,8 +11,11 @@
 #![deny(clippy::print_stdout)]
 
 mod caller;
+mod constructs;
+mod context;
 mod copy;
 mod libgomp;
+mod memory;
 mod plugin;
 mod task;
 

@@ -37,7 +37,7 @@ macro_rules! functions {
             }
         }
 
-        #[allow(dead_code, clippy::too_many_arguments)]
+        #[allow(clippy::too_many_arguments)]
         impl Libgomp {
             $(pub unsafe fn $name(&self, $($argument: $type),*) $(-> $result)? {
                 let function = self.functions.$name.unwrap_or_else(|| missing(stringify!($name)));
@@ -49,10 +49,28 @@ macro_rules! functions {
 }
 
 functions! {
+    fn GOMP_target_data_ext(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
+        kinds: Pointer);
+    fn GOMP_target_end_data();
+    fn GOMP_target_enter_exit_data(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
+        kinds: Pointer, flags: c_uint, depend: Sizes);
+    fn GOMP_target_ext(device: c_int, function: Pointer, count: usize, addresses: Pointer,
+        sizes: Sizes, kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer);
+    fn GOMP_target_update_ext(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
+        kinds: Pointer, flags: c_uint, depend: Sizes);
     fn GOMP_task(body: Body, data: Pointer, copy: Pointer, size: c_long, align: c_long,
         deferrable: bool, flags: c_uint, depend: *const usize, priority: c_int, detach: Pointer);
     fn omp_get_default_device() -> c_int;
     fn omp_get_num_devices() -> c_int;
+    fn omp_get_schedule(kind: *mut c_uint, chunk: *mut c_int);
+    fn omp_in_final() -> c_int;
+    fn omp_set_schedule(kind: c_uint, chunk: c_int);
+    fn omp_target_alloc(size: usize, device: c_int) -> Pointer;
+    fn omp_target_associate_ptr(host: Pointer, block: Pointer, size: usize, offset: usize,
+        device: c_int) -> c_int;
+    fn omp_target_disassociate_ptr(host: Pointer, device: c_int) -> c_int;
+    fn omp_target_free(block: Pointer, device: c_int);
+    fn omp_target_is_present(host: Pointer, device: c_int) -> c_int;
     fn omp_target_memcpy(to: Pointer, from: Pointer, size: usize, to_offset: usize,
         from_offset: usize, to_device: c_int, from_device: c_int) -> c_int;
     fn omp_target_memcpy_async(to: Pointer, from: Pointer, size: usize, to_offset: usize,
@@ -66,6 +84,8 @@ functions! {
         from_dimensions: Sizes, to_device: c_int, from_device: c_int, count: c_int,
         objects: Pointer) -> c_int;
     fn omp_target_memset(start: Pointer, value: c_int, size: usize, device: c_int) -> Pointer;
+    fn omp_target_memset_async(start: Pointer, value: c_int, size: usize, device: c_int,
+        count: c_int, objects: Pointer) -> Pointer;
 }
 
 fn missing(name: &str) -> ! {
@@ -122,6 +142,7 @@ pub struct Libgomp {
     /// If not, this is another vendor's runtime, and we only forward to it.
     is_gnu: bool,
     plugin: OnceLock<Option<Plugin>>,
+    has_tool: OnceLock<bool>,
 }
 
 impl Libgomp {
@@ -174,6 +195,7 @@ impl Libgomp {
             functions: Functions::find(scope),
             is_gnu: hallmark.is_some(),
             plugin: OnceLock::new(),
+            has_tool: OnceLock::new(),
         }
     }
 
@@ -187,6 +209,16 @@ impl Libgomp {
             .then(Plugin::find)
             .flatten();
         self.plugin.get_or_init(|| plugin).as_ref()
+    }
+
+    /// Our plugin, if an OMPT tool listens to it. The first call starts the tool.
+    pub fn plugin_with_tool(&self) -> Option<&Plugin> {
+        let plugin = self.plugin()?;
+        let has_tool = self.has_tool.get().copied().unwrap_or_else(|| {
+            let has_tool = (plugin.start_tool)(self.initial_device(), crate::context::current);
+            *self.has_tool.get_or_init(|| has_tool)
+        });
+        has_tool.then_some(plugin)
     }
 
     pub fn is_gnu(&self) -> bool {

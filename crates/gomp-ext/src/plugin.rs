@@ -1,10 +1,22 @@
 //! The plugin's table, as `include/libgomp-plugin.h` declares it.
 
 use std::ffi::{c_int, c_uint};
+use std::num::NonZeroU32;
 
+use crate::caller::Caller;
 use crate::libgomp::{self, Memcpy, Pointer, Sizes};
 
 const TABLE_VERSION: c_uint = 1;
+
+/// Below 2^28.
+pub type RegionKey = NonZeroU32;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Context {
+    pub caller: Caller,
+    pub region: Option<RegionKey>,
+}
 
 #[repr(C)]
 pub struct Array {
@@ -30,6 +42,17 @@ pub struct PeerCopy {
 pub struct Plugin {
     pub has_device: extern "C" fn(device: c_int) -> bool,
     pub copy: unsafe extern "C" fn(copy: &PeerCopy) -> bool,
+    pub start_tool:
+        extern "C" fn(initial_device: c_int, context: extern "C" fn() -> Context) -> bool,
+    pub open_region: extern "C" fn(
+        device: c_int,
+        kind: c_uint,
+        caller: Caller,
+        begins_now: bool,
+    ) -> Option<RegionKey>,
+    pub close_region: extern "C" fn(device: c_int, key: RegionKey),
+    pub report_association:
+        extern "C" fn(device: c_int, host: Pointer, address: Pointer, size: usize),
 }
 
 impl Plugin {

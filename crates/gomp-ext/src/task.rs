@@ -1,7 +1,7 @@
 //! OpenMP tasks, and their lists of dependences.
 
 use std::ffi::{c_int, c_long, c_uint};
-use std::ptr;
+use std::{ptr, slice};
 
 use crate::libgomp::{Libgomp, Pointer};
 
@@ -26,6 +26,32 @@ impl Dependences {
                 .chain((0..count).map(object))
                 .collect(),
         )
+    }
+
+    /// A construct's own list, and an `out` dependence on an address that only `token` gives.
+    ///
+    /// # Safety
+    /// `list` is null, or in this form or the older one: the total, the count of `out` entries,
+    /// and the addresses.
+    pub unsafe fn with_token(list: *const usize, token: u32) -> Self {
+        // SAFETY: as the caller promises.
+        let words = |start, count| unsafe { slice::from_raw_parts(list.add(start), count) };
+        let header = if list.is_null() { &[0, 0] } else { words(0, 2) };
+        let ([out, exclusive, input], addresses) = match (header[0], header[1]) {
+            (0, 0) => ([0; 3], &[][..]),
+            (0, total) => ([0, 1, 2].map(|kind| words(2, 3)[kind]), words(5, total)),
+            (total, out) => ([out, 0, total - out], words(2, total)),
+        };
+        let unmapped_address = 1 << 62 | token as usize;
+        let start = [
+            0,
+            addresses.len() + 1,
+            out + 1,
+            exclusive,
+            input,
+            unmapped_address,
+        ];
+        Self([&start, addresses].concat())
     }
 
     pub fn as_ptr(&self) -> *const usize {

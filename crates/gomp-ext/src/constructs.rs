@@ -1,0 +1,210 @@
+//! The calls that GCC makes for `target` constructs. Without a tool, they are only forwarded.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_uint};
+use std::ptr;
+
+use crate::caller::{Caller, export};
+use crate::context;
+use crate::libgomp::{Libgomp, Pointer, Sizes};
+use crate::plugin::Plugin;
+use crate::task::Dependences;
+
+// libgomp's flags.
+const NOWAIT: c_uint = 1;
+const EXIT_DATA: c_uint = 2;
+
+/// `ompt_target_t`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Target = 1,
+    EnterData = 2,
+    ExitData = 3,
+    Update = 4,
+}
+
+/// Added to a [`Kind`].
+const KIND_NOWAIT: c_uint = 8;
+
+/// A construct on one of the plugin's devices, while a tool listens.
+#[derive(Clone, Copy)]
+struct Watched {
+    libgomp: &'static Libgomp,
+    plugin: &'static Plugin,
+    device: c_int,
+}
+
+impl Watched {
+    fn on(libgomp: &'static Libgomp, device: c_int) -> Option<Self> {
+        const DEFAULT: c_int = -1;
+        const HOST: c_int = -2;
+        if device == HOST {
+            return None;
+        }
+        let plugin = libgomp.plugin_with_tool()?;
+        // SAFETY: these calls have no preconditions, and the address is only looked up.
+        let device = unsafe {
+            let named = if device == DEFAULT {
+                libgomp.omp_get_default_device()
+            } else {
+                device
+            };
+            let device = libgomp.resolve(named)?;
+            // This has libgomp initialise the device, which the tool must hear of first.
+            libgomp.omp_target_is_present(ptr::dangling_mut(), device);
+            device
+        };
+        (plugin.has_device)(device).then_some(Self {
+            libgomp,
+            plugin,
+            device,
+        })
+    }
+}
+
+/// Makes `call`, which takes a list of dependences, as a region of `kind` if it is `watched`.
+///
+/// # Safety
+/// `depend` is null or one of libgomp's lists.
+unsafe fn region(
+    watched: Option<Watched>,
+    caller: Caller,
+    kind: Kind,
+    flags: c_uint,
+    depend: Sizes,
+    call: impl FnOnce(Sizes),
+) {
+    let Some(Watched {
+        libgomp,
+        plugin,
+        device,
+    }) = watched
+    else {
+        return call(depend);
+    };
+    let nowait = flags & NOWAIT != 0;
+    // SAFETY: this has no preconditions.
+    let deferrable = nowait
+        && (kind == Kind::Target || !depend.is_null())
+        && unsafe { libgomp.omp_in_final() } == 0;
+    let code = kind as c_uint + if nowait { KIND_NOWAIT } else { 0 };
+    // A region that may have to wait for others begins with its first operation.
+    let begins_now = depend.is_null();
+    let Some(key) = (plugin.open_region)(device, code, caller, begins_now) else {
+        return call(depend);
+    };
+    let close = move || (plugin.close_region)(device, key);
+    if !deferrable {
+        context::within(caller, Some(key), || call(depend));
+        return close();
+    }
+    // Nothing marks the end of libgomp's task, so one of ours follows it. That has the same
+    // dependences, so that whatever waits for the construct waits for its end event too.
+    // SAFETY: as the caller promises.
+    let dependences = unsafe { Dependences::with_token(depend, key.get()) };
+    let has_started = context::within_task(libgomp, key, || call(dependences.as_ptr()));
+    if has_started && kind != Kind::Target {
+        close();
+    } else {
+        // SAFETY: the depend objects are the construct's, and any thread can close a region.
+        unsafe { libgomp.spawn(&dependences, close) };
+    }
+}
+
+/// A `target data` construct that has not ended. Those of one thread nest, even across tasks.
+struct OpenData {
+    watched: Option<Watched>,
+    outer: *mut OpenData,
+}
+
+// A plain pointer needs no destructor, so exit handlers can still use it.
+thread_local!(static OPEN_DATA: Cell<*mut OpenData> = const { Cell::new(ptr::null_mut()) });
+
+export! {
+    fn GOMP_target_ext(
+        caller; device: c_int, function: Pointer, count: usize, addresses: Pointer, sizes: Sizes,
+        kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer,
+    ) {
+        let libgomp = Libgomp::of(caller);
+        // SAFETY: as the caller promises.
+        unsafe {
+            region(Watched::on(libgomp, device), caller, Kind::Target, flags, depend, |depend| {
+                libgomp.GOMP_target_ext(
+                    device, function, count, addresses, sizes, kinds, flags, depend, arguments,
+                );
+            });
+        }
+    }
+}
+
+export! {
+    fn GOMP_target_update_ext(
+        caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
+        flags: c_uint, depend: Sizes,
+    ) {
+        let libgomp = Libgomp::of(caller);
+        // SAFETY: as the caller promises.
+        unsafe {
+            region(Watched::on(libgomp, device), caller, Kind::Update, flags, depend, |depend| {
+                libgomp.GOMP_target_update_ext(
+                    device, count, addresses, sizes, kinds, flags, depend,
+                );
+            });
+        }
+    }
+}
+
+export! {
+    fn GOMP_target_enter_exit_data(
+        caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
+        flags: c_uint, depend: Sizes,
+    ) {
+        let libgomp = Libgomp::of(caller);
+        let kind = if flags & EXIT_DATA == 0 { Kind::EnterData } else { Kind::ExitData };
+        // SAFETY: as the caller promises.
+        unsafe {
+            region(Watched::on(libgomp, device), caller, kind, flags, depend, |depend| {
+                libgomp.GOMP_target_enter_exit_data(
+                    device, count, addresses, sizes, kinds, flags, depend,
+                );
+            });
+        }
+    }
+}
+
+export! {
+    /// OpenMP reports the two ends of `target data` as `enter data` and `exit data`.
+    fn GOMP_target_data_ext(
+        caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
+    ) {
+        let libgomp = Libgomp::of(caller);
+        let (watched, outer) = (Watched::on(libgomp, device), OPEN_DATA.get());
+        if watched.is_some() || !outer.is_null() {
+            OPEN_DATA.set(Box::into_raw(Box::new(OpenData { watched, outer })));
+        }
+        // SAFETY: as the caller promises.
+        unsafe {
+            region(watched, caller, Kind::EnterData, 0, ptr::null(), |_| {
+                libgomp.GOMP_target_data_ext(device, count, addresses, sizes, kinds);
+            });
+        }
+    }
+}
+
+export! {
+    fn GOMP_target_end_data(caller;) {
+        let (libgomp, innermost) = (Libgomp::of(caller), OPEN_DATA.get());
+        // SAFETY: the list holds boxes, and this one leaves it.
+        let open = (!innermost.is_null()).then(|| unsafe { Box::from_raw(innermost) });
+        let watched = open.and_then(|open| {
+            OPEN_DATA.set(open.outer);
+            open.watched
+        });
+        // SAFETY: as the caller promises.
+        unsafe {
+            region(watched, caller, Kind::ExitData, 0, ptr::null(), |_| {
+                libgomp.GOMP_target_end_data();
+            });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The other memory routines, which are wrapped for a tool's sake.
+
+use std::ffi::c_int;
+
+use crate::caller::{Caller, export};
+use crate::context;
+use crate::libgomp::{Libgomp, Pointer};
+use crate::task::Dependences;
+
+/// Makes `call` as a routine outside any region. The tool is started first, if there is one.
+pub fn routine<T>(caller: Caller, call: impl FnOnce(&'static Libgomp) -> T) -> T {
+    let libgomp = Libgomp::of(caller);
+    match libgomp.plugin_with_tool() {
+        Some(_) => context::within(caller, None, || call(libgomp)),
+        None => call(libgomp),
+    }
+}
+
+fn report_association(
+    libgomp: &Libgomp,
+    device: c_int,
+    host: Pointer,
+    address: Pointer,
+    size: usize,
+) {
+    if let Some(plugin) = libgomp.plugin_with_tool()
+        && let Some(device) = libgomp.resolve(device)
+    {
+        (plugin.report_association)(device, host, address, size);
+    }
+}
+
+export! {
+    fn omp_target_alloc(caller; size: usize, device: c_int) -> Pointer {
+        // SAFETY: as the caller promises.
+        routine(caller, |libgomp| unsafe { libgomp.omp_target_alloc(size, device) })
+    }
+}
+
+export! {
+    fn omp_target_free(caller; block: Pointer, device: c_int) {
+        // SAFETY: as the caller promises.
+        routine(caller, |libgomp| unsafe { libgomp.omp_target_free(block, device) });
+    }
+}
+
+export! {
+    fn omp_target_associate_ptr(
+        caller; host: Pointer, block: Pointer, size: usize, offset: usize, device: c_int,
+    ) -> c_int {
+        routine(caller, |libgomp| {
+            // SAFETY: as the caller promises.
+            let status =
+                unsafe { libgomp.omp_target_associate_ptr(host, block, size, offset, device) };
+            if status == 0 {
+                report_association(libgomp, device, host, block.wrapping_byte_add(offset), size);
+            }
+            status
+        })
+    }
+}
+
+export! {
+    fn omp_target_disassociate_ptr(caller; host: Pointer, device: c_int) -> c_int {
+        routine(caller, |libgomp| {
+            // SAFETY: as the caller promises.
+            let status = unsafe { libgomp.omp_target_disassociate_ptr(host, device) };
+            if status == 0 {
+                report_association(libgomp, device, host, std::ptr::null_mut(), 0);
+            }
+            status
+        })
+    }
+}
+
+export! {
+    fn omp_target_memset(
+        caller; start: Pointer, value: c_int, size: usize, device: c_int,
+    ) -> Pointer {
+        // SAFETY: as the caller promises.
+        routine(caller, |libgomp| unsafe { libgomp.omp_target_memset(start, value, size, device) })
+    }
+}
+
+export! {
+    fn omp_target_memset_async(
+        caller; start: Pointer, value: c_int, size: usize, device: c_int, count: c_int,
+        objects: Pointer,
+    ) -> Pointer {
+        let libgomp = Libgomp::of(caller);
+        // SAFETY: as the caller promises.
+        unsafe {
+            let Some(device) = libgomp.plugin_with_tool().and_then(|_| libgomp.resolve(device))
+            else {
+                return libgomp.omp_target_memset_async(start, value, size, device, count, objects);
+            };
+            libgomp.spawn(&Dependences::on_objects(count, objects), move || {
+                routine(caller, |libgomp| libgomp.omp_target_memset(start, value, size, device));
+            });
+        }
+        start
+    }
+}

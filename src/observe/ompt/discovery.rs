@@ -1,0 +1,156 @@
+//! Finds a tool, as `OMP_TOOL`, `OMP_TOOL_LIBRARIES` and `OMP_TOOL_VERBOSE_INIT` direct.
+
+use std::ffi::{CStr, CString};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Write;
+use std::sync::OnceLock;
+
+use gcn_runtime::settings::Environment;
+use gcn_runtime::{ProcessIdentity, stdio};
+
+use super::abi::{OPENMP_VERSION, StartResult, StartTool};
+use super::executable;
+use crate::complain;
+use crate::libgomp::function_at;
+
+const ENTRY_POINT: &CStr = c"ompt_start_tool";
+const RUNTIME_VERSION: &str = concat!("libgomp-plugin-gcn ", env!("CARGO_PKG_VERSION"), "\0");
+
+/// Where the search is described.
+pub enum Log {
+    Disabled,
+    Stdout,
+    Stderr,
+    File(File),
+}
+
+impl Log {
+    pub fn open(env: &Environment<'_>) -> Self {
+        let Some(value) = env.text("OMP_TOOL_VERBOSE_INIT") else {
+            return Self::Disabled;
+        };
+        match value.trim().to_ascii_lowercase().as_str() {
+            "disabled" => Self::Disabled,
+            "stdout" => Self::Stdout,
+            "stderr" => Self::Stderr,
+            _ => {
+                let path = ProcessIdentity::read(env).output_path(value.trim());
+                File::create(&path).map_or_else(
+                    |error| {
+                        complain(format_args!(
+                            "ignoring OMP_TOOL_VERBOSE_INIT: cannot write {}: {error}",
+                            path.display()
+                        ));
+                        Self::Disabled
+                    },
+                    Self::File,
+                )
+            }
+        }
+    }
+
+    pub fn say(&mut self, text: impl Display) {
+        let line = || format!("libgomp-plugin-gcn: OMPT: {text}\n");
+        match self {
+            Self::Disabled => {}
+            Self::Stdout => {
+                stdio::write(line().as_bytes());
+                stdio::flush();
+            }
+            Self::Stderr => complain(format_args!("OMPT: {text}")),
+            Self::File(file) => {
+                if let Err(error) = file.write_all(line().as_bytes()) {
+                    complain(format_args!(
+                        "cannot write the log of OMP_TOOL_VERBOSE_INIT: {error}"
+                    ));
+                    *self = Self::Disabled;
+                }
+            }
+        }
+    }
+}
+
+/// The answer of the first `ompt_start_tool` that wants to be the tool.
+pub fn find_tool(log: &mut Log) -> Option<&'static StartResult> {
+    let mut env = Environment::of_process();
+    let enabled = env.parsed("OMP_TOOL", "enabled or disabled", |text| {
+        match text.to_ascii_lowercase().as_str() {
+            "enabled" => Some(true),
+            "disabled" => Some(false),
+            _ => None,
+        }
+    });
+    let libraries = env.text("OMP_TOOL_LIBRARIES").unwrap_or_default();
+    env.into_warnings().into_iter().for_each(complain);
+    if enabled == Some(false) {
+        log.say("not looking for a tool, since OMP_TOOL is disabled");
+        return None;
+    }
+    let mut libraries = libraries
+        .split(':')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    let tool = ask(entry_point_in_process(), "the process", log)
+        .or_else(|| libraries.find_map(|name| in_library(name, log)));
+    if tool.is_none() {
+        log.say("no tool was found");
+    }
+    tool
+}
+
+/// The process's own `ompt_start_tool`.
+///
+/// This should first be called while libgomp holds no device lock. It takes the loader's lock,
+/// and a thread in `dlopen` takes those two in the opposite order.
+pub fn entry_point_in_process() -> Option<StartTool> {
+    static FOUND: OnceLock<Option<StartTool>> = OnceLock::new();
+    // SAFETY: this only looks a name up, and OpenMP gives the function of that name this type.
+    *FOUND.get_or_init(|| unsafe {
+        // The executable comes first, but the loader sees its functions only if it exports them.
+        let exported = || libc::dlsym(libc::RTLD_DEFAULT, ENTRY_POINT.as_ptr());
+        function_at(executable::function(ENTRY_POINT).unwrap_or_else(exported))
+    })
+}
+
+fn in_library(name: &str, log: &mut Log) -> Option<&'static StartResult> {
+    let path = CString::new(name).ok()?;
+    // SAFETY: the user chooses which tools their own process loads. OpenMP gives the function its
+    // type, and a library is closed only if nothing of it is kept.
+    unsafe {
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
+        if library.is_null() {
+            let cause = libc::dlerror().as_ref().map(|text| CStr::from_ptr(text));
+            log.say(format_args!(
+                "cannot open {name}: {}",
+                cause.unwrap_or_default().to_string_lossy()
+            ));
+            return None;
+        }
+        let tool = ask(
+            function_at(libc::dlsym(library, ENTRY_POINT.as_ptr())),
+            name,
+            log,
+        );
+        if tool.is_none() {
+            libc::dlclose(library);
+        }
+        tool
+    }
+}
+
+fn ask(start: Option<StartTool>, place: &str, log: &mut Log) -> Option<&'static StartResult> {
+    let Some(start) = start else {
+        log.say(format_args!("{place} has no ompt_start_tool"));
+        return None;
+    };
+    // SAFETY: OpenMP has the tool return null, or a result that lasts.
+    let tool = unsafe { start(OPENMP_VERSION, RUNTIME_VERSION.as_ptr().cast()).as_ref() };
+    let answer = if tool.is_some() {
+        "accepted"
+    } else {
+        "declined"
+    };
+    log.say(format_args!("ompt_start_tool in {place} {answer}"));
+    tool
+}
