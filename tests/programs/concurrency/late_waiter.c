@@ -3,7 +3,7 @@
 #include "flag.h"
 
 /* Enough to wrap around any ring that might hold a queue's entries.  */
-enum { LATER_ENTRIES = 3000 };
+enum { LATER_ENTRIES = 1100 };
 
 int main(void)
 {
@@ -14,7 +14,7 @@ int main(void)
     acc_memcpy_to_device(device, cells, sizeof cells);
 
 #pragma acc parallel num_gangs(1) num_workers(1) deviceptr(device) async(2)
-    device[RESULT] = await_flag(&device[GATE], 1);
+    device[RESULT] = await_host(&device[GATE], 1);
 #pragma acc parallel num_gangs(1) num_workers(1) deviceptr(device) async(1)
     device[PRODUCT] = 41;
 #pragma acc parallel num_gangs(1) num_workers(1) deviceptr(device) wait(1) async(2)

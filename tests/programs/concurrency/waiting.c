@@ -65,9 +65,9 @@ int main(void)
 #pragma omp target is_device_ptr(flag) map(from : released)
     {
         printf("at once\n");
-        released = await_flag(flag, 1);
+        released = await_host(flag, 1);
         printf("after a while\n");
-        released += await_flag(flag, 2);
+        released += await_host(flag, 2);
     }
     CHECK_EQ(released, 2);
     pthread_join(watcher, NULL);

@@ -16,13 +16,13 @@ static void on_host(int *values, int count)
         values[i] *= 2;
 }
 
-#define CALL_HOST_TWICE(values)                                                  \
-    for (int call = 0; call < 2; call++) {                                       \
-        assert_on_device();                                                      \
-        printf("device sends %d\n", values[0]);                                  \
-        _Pragma("omp target device(ancestor : 1) map(always, tofrom : values)")  \
-            on_host(values, 3);                                                  \
-        values[0]++;                                                             \
+#define CALL_HOST_TWICE(values)                                                 \
+    for (int call = 0; call < 2; call++) {                                      \
+        assert_on_device();                                                     \
+        printf("device sends %d\n", values[0]);                                 \
+        _Pragma("omp target device(ancestor : 1) map(always, tofrom : values)") \
+            on_host(values, 3);                                                 \
+        values[0]++;                                                            \
     }
 
 int main(void)

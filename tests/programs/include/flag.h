@@ -17,6 +17,18 @@ static inline int await_flag(int *flag, int value)
     return 0;
 }
 
+/* The same, with time for the host to do a lot before it raises the flag.  */
+#ifdef _OPENACC
+#pragma acc routine seq
+#endif
+static inline int await_host(int *flag, int value)
+{
+    for (int round = 0; round < 30; round++)
+        if (await_flag(flag, value))
+            return 1;
+    return 0;
+}
+
 /* Whether PARTIES kernels, this one among them, were running at the same time.  */
 #ifdef _OPENACC
 #pragma acc routine seq

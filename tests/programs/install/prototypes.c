@@ -5,9 +5,9 @@
 
 #include <ours.h>
 
-#define SAME_FIELD(kind, type, field)                                             \
-    _Static_assert(sizeof(kind type) == sizeof(kind our_##type)                   \
-                       && offsetof(kind type, field) == offsetof(kind our_##type, field) \
+#define SAME_FIELD(kind, type, field)                                                           \
+    _Static_assert(sizeof(kind type) == sizeof(kind our_##type)                                 \
+                       && offsetof(kind type, field) == offsetof(kind our_##type, field)        \
                        && sizeof((kind type *)0)->field == sizeof((kind our_##type *)0)->field, \
                    #type "." #field)
 

@@ -7,12 +7,12 @@
     HUNDRED(f, 10) HUNDRED(f, 11) HUNDRED(f, 12) HUNDRED(f, 13) HUNDRED(f, 14) \
     HUNDRED(f, 15) HUNDRED(f, 16) HUNDRED(f, 17) HUNDRED(f, 18) HUNDRED(f, 19)
 
-#define DEFINE(n)                                        \
-    static int kernel##n(void)                           \
-    {                                                    \
-        int result;                                      \
+#define DEFINE(n)                                            \
+    static int kernel##n(void)                               \
+    {                                                        \
+        int result;                                          \
         _Pragma("omp target map(from : result)") result = n; \
-        return result;                                   \
+        return result;                                       \
     }
 #define NAME(n) kernel##n,
 

@@ -3,8 +3,8 @@
 
 enum { GANG, WORKER, N = 500 };
 
-#define RECORD_SIZE(size)                                \
-    (size[GANG] = __builtin_goacc_parlevel_size(GANG),   \
+#define RECORD_SIZE(size)                              \
+    (size[GANG] = __builtin_goacc_parlevel_size(GANG), \
      size[WORKER] = __builtin_goacc_parlevel_size(WORKER))
 
 int main(int argc, char **argv)

@@ -8,11 +8,11 @@ enum { N = 128 };
 #define LOAD(n) double term##n = x[i + n] * n;
 #define SUM(n) sum += term##n;
 #define WEIGH(n) result += term##n * sum;
-#define FORMULA(i, out)                      \
-    {                                        \
-        double sum = 0, result = 0;          \
-        EACH_TERM(LOAD) EACH_TERM(SUM)       \
-        EACH_TERM(WEIGH) out = result;       \
+#define FORMULA(i, out)                \
+    {                                  \
+        double sum = 0, result = 0;    \
+        EACH_TERM(LOAD) EACH_TERM(SUM) \
+        EACH_TERM(WEIGH) out = result; \
     }
 
 int main(void)
