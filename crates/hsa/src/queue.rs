@@ -16,6 +16,7 @@ const HEADER_SIZE: usize = 4;
 /// Host and device see each other's writes across every packet that we send.
 const SYSTEM_FENCES: u32 = HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE.0
     | HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE.0;
+const BARRIER: u32 = 1 << HSA_PACKET_HEADER_BARRIER.0;
 const THREE_DIMENSIONS: u32 = 3 << 16;
 
 /// A ring of packets that one GPU works through.
@@ -45,6 +46,8 @@ pub struct Dispatch {
     pub private_bytes_per_lane: u32,
     pub lds_bytes: u32,
     pub kernargs: *mut u8,
+    /// Whether it waits for all earlier packets of its queue.
+    pub barrier: bool,
 }
 
 impl Queue {
@@ -98,7 +101,7 @@ impl Queue {
         }
     }
 
-    /// Launches a kernel, which may overlap earlier ones. `done` reports its end.
+    /// Launches a kernel. `done` reports its end.
     ///
     /// # Safety
     /// The kernel, its arguments, all that they point to, and `done` stay valid until then.
@@ -118,7 +121,8 @@ impl Queue {
             ..Default::default()
         };
         done.arm();
-        let header = HSA_PACKET_TYPE_KERNEL_DISPATCH.0 | SYSTEM_FENCES | THREE_DIMENSIONS;
+        let order = if dispatch.barrier { BARRIER } else { 0 };
+        let header = HSA_PACKET_TYPE_KERNEL_DISPATCH.0 | SYSTEM_FENCES | THREE_DIMENSIONS | order;
         // SAFETY: the header matches the packet, for whose contents the caller answers.
         unsafe { self.submit(header, &packet) }
     }
@@ -131,8 +135,7 @@ impl Queue {
             ..Default::default()
         };
         done.arm();
-        let header =
-            HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES | 1 << HSA_PACKET_HEADER_BARRIER.0;
+        let header = HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES | BARRIER;
         // SAFETY: the header matches the packet, and we keep `done` until it completes.
         unsafe { self.submit(header, &packet) };
         let status = if done.wait() {

@@ -100,6 +100,7 @@ impl Launch {
             work_group: [1, narrow(LANES), threads].map(|size| size.try_into().unwrap_or(u16::MAX)),
             private_bytes_per_lane: narrow(scratch / LANES),
             lds_bytes: self.lds_size(),
+            barrier: false,
             // SAFETY: the kit is ours, and its last kernel has ended.
             kernargs: unsafe { mailbox.prepare(kernargs, pace) },
         };

@@ -1,7 +1,7 @@
 //! The hardware queues of one GPU, and what is running on them.
 //!
 //! All processes on a GPU share a few dozen hardware queues, so ours are made only when those we
-//! have are busy. Packets carry no barrier, so launches overlap even on one queue.
+//! have are busy. Packets rarely carry a barrier, so launches overlap even on one queue.
 
 #![allow(unsafe_code)]
 
@@ -34,6 +34,8 @@ struct Ring {
     queue: Queue,
     submitted: u64,
     load: usize,
+    /// The most scratch that a lane has asked for.
+    scratch: u32,
 }
 
 /// A launch whose end has not been collected.
@@ -80,6 +82,7 @@ impl State {
             queue,
             submitted: 0,
             load: 0,
+            scratch: 0,
         });
         log::debug!(
             "device {}: {} hardware queues",
@@ -141,6 +144,13 @@ impl Queues {
         let ring = &mut state.rings[ring];
         ring.submitted += 1;
         ring.load += 1;
+        // To enlarge a queue's scratch, ROCr frees the old, so earlier kernels must have left it.
+        let barrier = ring.scratch > 0 && dispatch.private_bytes_per_lane > ring.scratch;
+        ring.scratch = ring.scratch.max(dispatch.private_bytes_per_lane);
+        let dispatch = &Dispatch {
+            barrier,
+            ..*dispatch
+        };
         // SAFETY: as the caller promises; and `running` keeps the code and the signal alive.
         unsafe { ring.queue.dispatch(dispatch, &mailbox.done) };
         Ok(Some(state.record_times))
