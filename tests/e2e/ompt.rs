@@ -8,7 +8,7 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use crate::peer::{extended, linked_ahead, with_appended, with_other_plugin};
-use crate::support::{Outcome, Program, Run, scratch_dir};
+use crate::support::{Gcc16, Outcome, Program, Run, scratch_dir};
 
 /// After GCC's own headers, which that directory has rivals to.
 const HEADERS: &str = "-idirafter/usr/lib/llvm-19/lib/clang/19/include";
@@ -207,7 +207,43 @@ fn nowait_stays_asynchronous_on_the_emulated_gpu(#[values(12, 16)] libgomp: u32)
             .arg("overlap")
             .pass(),
     );
+    assert_eq!(events.table("target", &["kind"]), json!(vec![[9]; 100]));
+}
+
+#[test]
+fn a_region_that_is_never_awaited_ends_with_the_program() {
+    let events = Events::of(&with_tool(&program(), "trace").arg("unawaited").pass());
     assert_eq!(events.table("target", &["kind"]), json!([[9]]));
+    assert_eq!(events.named("submit_record").count(), 1);
+}
+
+#[rstest]
+fn the_newest_compilers_code_is_reported_too(#[values("constructs", "team")] case: &str) {
+    let source = linked_ahead(Program::openmp("ompt/program.c").compiler(Gcc16));
+    let run = with_tool(&source, "").env("OMP_TARGET_OFFLOAD", "mandatory");
+    // In a team that was made before its first device call, libgomp 16 has no default device.
+    let events = Events::of(&run.env("OMP_DEFAULT_DEVICE", "0").arg(case).pass());
+    assert_eq!(
+        events.named("target").count(),
+        if case == "team" { 18 } else { 6 }
+    );
+    assert!(
+        events
+            .named("data_op")
+            .all(|operation| operation["target"] != 0)
+    );
+}
+
+#[rstest]
+fn a_local_libgomp_is_reported_on_emulated_gpus(#[values(12, 16)] libgomp: u32) {
+    let library = Program::openmp("peer/library.c").shared().build();
+    let run = extended(Program::host("libraries/interpreter.c").build()).arg(library);
+    let run = run.env("OMP_TOOL_LIBRARIES", tool().build());
+    let events = Events::of(&run.libgomp(libgomp).devices(2).pass());
+    assert_eq!(
+        events.table("target", &["device", "caller"]),
+        json!([[1, "first_next"], [1, "first_next"]])
+    );
 }
 
 #[rstest]

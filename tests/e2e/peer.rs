@@ -92,6 +92,14 @@ mod emulated {
     }
 
     #[test]
+    fn shared_memory_is_left_to_libgomp() {
+        let program = Program::openmp("peer/unified.c").compiler(Gcc16);
+        let run = linked_ahead(program).run().env("HSA_XNACK", "1");
+        let outcome = run.devices(2).emulator(["--peer-access"]).pass();
+        assert_eq!(outcome.counter("bytes_between_devices"), 0);
+    }
+
+    #[test]
     fn staging_takes_bounded_memory() {
         limits("large").pass();
     }

@@ -6,13 +6,9 @@ use std::ptr;
 
 use crate::caller::{Caller, export};
 use crate::context;
-use crate::libgomp::{Libgomp, Pointer, Sizes};
+use crate::libgomp::{EXIT_DATA, HOST_FALLBACK, Libgomp, NOWAIT, Pointer, Sizes};
 use crate::plugin::Plugin;
 use crate::task::Dependences;
-
-// libgomp's flags.
-const NOWAIT: c_uint = 1;
-const EXIT_DATA: c_uint = 2;
 
 /// `ompt_target_t`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,8 +33,7 @@ struct Watched {
 impl Watched {
     fn on(libgomp: &'static Libgomp, device: c_int) -> Option<Self> {
         const DEFAULT: c_int = -1;
-        const HOST: c_int = -2;
-        if device == HOST {
+        if device == HOST_FALLBACK {
             return None;
         }
         let plugin = libgomp.plugin_with_tool()?;
@@ -103,11 +98,14 @@ unsafe fn region(
     // SAFETY: as the caller promises.
     let dependences = unsafe { Dependences::with_token(depend, key.get()) };
     let has_started = context::within_task(libgomp, key, || call(dependences.as_ptr()));
-    if has_started && kind != Kind::Target {
-        close();
-    } else {
-        // SAFETY: the depend objects are the construct's, and any thread can close a region.
-        unsafe { libgomp.spawn(&dependences, close) };
+    // SAFETY: the depend objects are the construct's, and any thread can close a region.
+    unsafe {
+        match kind {
+            Kind::Target => libgomp.spawn_deferred(&dependences, close),
+            // libgomp does a data construct at once if it can, and has no team made for it.
+            _ if has_started => close(),
+            _ => libgomp.spawn(&dependences, close),
+        }
     }
 }
 

@@ -19,7 +19,9 @@ const MARKED_KIND: c_uint = 0x8000_0003;
 const MARKED_CHUNK: c_int = 0x7000_0000;
 
 thread_local! {
-    static CURRENT: Cell<Context> = const { Cell::new(Context { caller: Caller(0), region: None }) };
+    static CURRENT: Cell<Context> = const {
+        Cell::new(Context { caller: Caller(0), region: None })
+    };
     /// The deferrable region that this thread last did an operation for.
     static LAST_SERVED: Cell<Option<RegionKey>> = const { Cell::new(None) };
 }

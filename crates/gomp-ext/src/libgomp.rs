@@ -17,6 +17,12 @@ pub type Memcpy =
     unsafe extern "C" fn(Pointer, Pointer, usize, usize, usize, c_int, c_int) -> c_int;
 pub type Body = unsafe extern "C" fn(Pointer);
 
+/// The host, as the device of a construct.
+pub const HOST_FALLBACK: c_int = -2;
+/// Flags of a construct.
+pub const NOWAIT: c_uint = 1;
+pub const EXIT_DATA: c_uint = 2;
+
 /// `omp_initial_device`, from GCC 13 on.
 const INITIAL_DEVICE: c_int = -1;
 /// `omp_default_device`, from GCC 16 on.
@@ -33,7 +39,9 @@ macro_rules! functions {
         impl Functions {
             fn find(scope: Pointer) -> Self {
                 // SAFETY: libgomp gives these functions these types.
-                unsafe { Self { $($name: function(scope, c_name(concat!(stringify!($name), "\0"))),)* } }
+                unsafe {
+                    Self { $($name: function(scope, c_name(concat!(stringify!($name), "\0"))),)* }
+                }
             }
         }
 

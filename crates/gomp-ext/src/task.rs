@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_long, c_uint};
 use std::{ptr, slice};
 
-use crate::libgomp::{Libgomp, Pointer};
+use crate::libgomp::{HOST_FALLBACK, Libgomp, NOWAIT, Pointer};
 
 const HAS_DEPENDENCES: c_uint = 8;
 const DEPEND_OBJECT_SIZE: usize = 16;
@@ -59,17 +59,45 @@ impl Dependences {
     }
 }
 
+/// # Safety
+/// `data` points to the address of a boxed `F`, which is given up.
+unsafe extern "C" fn run<F: FnOnce()>(data: Pointer) {
+    // SAFETY: as the caller promises.
+    let work = unsafe { Box::from_raw(*data.cast::<*mut F>()) };
+    work();
+}
+
 impl Libgomp {
+    /// As [`Self::spawn`], but never waits. libgomp runs an ordinary task at once when its team has
+    /// many, so this one is a `target nowait` region for the host.
+    ///
+    /// # Safety
+    /// As for [`Self::spawn`].
+    pub unsafe fn spawn_deferred<F: FnOnce() + 'static>(&self, dependences: &Dependences, work: F) {
+        const BY_VALUE: u16 = 13;
+        static NO_ARGUMENTS: usize = 0;
+        let (mut work, mut kind) = (Box::into_raw(Box::new(work)), BY_VALUE);
+        // SAFETY: as the caller promises; libgomp copies the lists before it returns.
+        unsafe {
+            self.GOMP_target_ext(
+                HOST_FALLBACK,
+                run::<F> as Pointer,
+                1,
+                (&raw mut work).cast(),
+                &0,
+                (&raw mut kind).cast(),
+                NOWAIT,
+                dependences.as_ptr(),
+                (&raw const NO_ARGUMENTS).cast_mut().cast(),
+            );
+        }
+    }
+
     /// Runs `work` as a deferrable task.
     ///
     /// # Safety
     /// The depend objects are initialised, and `work` can run later, on any thread of the team.
     pub unsafe fn spawn<F: FnOnce() + 'static>(&self, dependences: &Dependences, work: F) {
-        unsafe extern "C" fn run<F: FnOnce()>(data: Pointer) {
-            // SAFETY: the data is libgomp's copy of the pointer below, and a task runs once.
-            let work = unsafe { Box::from_raw(*data.cast::<*mut F>()) };
-            work();
-        }
         const WORD: c_long = 8;
         let mut work = Box::into_raw(Box::new(work));
         let flags = if dependences.0[1] > 0 {

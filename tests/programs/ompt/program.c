@@ -35,7 +35,8 @@ NAMED routines(int first, int second)
     CHECK_EQ(omp_target_memcpy(p, a, 10, 0, 0, first, HOST), 0);
     CHECK_EQ(omp_target_memcpy(p, p, 20, 50, 0, first, first), 0);
     CHECK_EQ(omp_target_memcpy(q, p, 30, 0, 0, second, first), 0);
-    CHECK_EQ(omp_target_memcpy_rect(p, q, 1, 2, volume, zero, zero, whole, whole, first, second), 0);
+    CHECK_EQ(omp_target_memcpy_rect(p, q, 1, 2, volume, zero, zero, whole, whole, first, second),
+             0);
     CHECK_EQ(omp_target_memcpy_async(a, p, 40, 0, 0, HOST, first, 0, NULL), 0);
     CHECK_EQ(omp_target_associate_ptr(a, p, 50, 8, first), 0);
     CHECK_EQ(omp_target_disassociate_ptr(a, first), 0);
@@ -88,9 +89,14 @@ static void overlap(void)
 {
     int *flag = omp_target_alloc(sizeof(int), 0), value = 0;
     to_device(0, flag, &value, sizeof value);
-#pragma omp target is_device_ptr(flag) nowait
+#pragma omp target is_device_ptr(flag) depend(out : value) nowait
     while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE))
         continue;
+    /* More than libgomp would defer, if they were ordinary tasks.  */
+    for (int region = 0; region < 99; region++) {
+#pragma omp target is_device_ptr(flag) depend(inout : value) nowait
+        ++*flag;
+    }
     value = 1;
     to_device(0, flag, &value, sizeof value);
 #pragma omp taskwait
@@ -121,6 +127,8 @@ int main(int argc, char **argv)
         deferred();
     } else if (CASE("overlap")) {
         overlap();
+    } else if (CASE("unawaited")) {
+        on_a();
     } else if (CASE("steer")) {
         steer();
     } else if (CASE("memset")) {

@@ -14,6 +14,7 @@
 
 static ompt_function_lookup_t host_lookup, device_lookup;
 static ompt_device_t *devices[4];
+static int is_destroyed;
 
 static int mode(const char *word)
 {
@@ -195,6 +196,12 @@ static void device_unload(int device, uint64_t module)
     EVENT("device_unload", "\"device\":%d,\"module\":%lu", device, module);
 }
 
+/* Stands for the destructor of a static object, which must find the tool finalised.  */
+static void destroy(void)
+{
+    is_destroyed = 1;
+}
+
 static int initialize(ompt_function_lookup_t lookup, int host, ompt_data_t *data)
 {
 #define SET(event, callback) \
@@ -222,6 +229,7 @@ static int initialize(ompt_function_lookup_t lookup, int host, ompt_data_t *data
 
 static void finalize(ompt_data_t *data)
 {
+    CHECK(!is_destroyed);
     EVENT("finalize", "\"data\":%lu", data->value);
 }
 
@@ -232,5 +240,6 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 #ifdef DECLINE
     return NULL;
 #endif
+    atexit(destroy);
     return &result;
 }

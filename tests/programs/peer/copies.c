@@ -119,7 +119,8 @@ static void *copy_often(void *argument)
     for (int round = 0; round < 100; round++) {
         CHECK_EQ(omp_target_memcpy(target, source, 4096, 0, 0, to, from), 0);
         CHECK_EQ(
-            omp_target_memcpy_rect(target, source, 1, 2, rows, zero, zero, rows, rows, to, from), 0);
+            omp_target_memcpy_rect(target, source, 1, 2, rows, zero, zero, rows, rows, to, from),
+            0);
     }
     check_block(to, target, patterned(4096, from), 4096);
     return NULL;
