@@ -139,7 +139,6 @@ pub fn free_page_locked(start: usize) -> Result<()> {
 }
 
 /// Whether the program holds managed or page-locked memory, which kernels can use unmapped.
-#[allow(dead_code, reason = "for the recorder")]
 pub fn any_is_allocated() -> bool {
     !PAGE_LOCKED.lock().is_empty()
         || plugin::devices()

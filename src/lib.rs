@@ -25,6 +25,7 @@ mod observe;
 mod openacc;
 mod peer;
 mod plugin;
+mod record;
 mod termination;
 mod transfer;
 mod worker;

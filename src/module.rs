@@ -24,7 +24,6 @@ pub struct LoadedImage {
     pub variables: Vec<Range<usize>>,
     /// The device address of each region's function, if reverse offload needs them.
     pub functions: Option<Vec<usize>>,
-    #[allow(dead_code, reason = "kept alive for the device")]
     pub indirect_table: Option<gcn_runtime::Block>,
     finished: AtomicBool,
 }

@@ -42,6 +42,7 @@ pub fn attach(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
         device.gpu().record_times()?;
         watch_exit();
     }
+    observers.extend(crate::record::observer());
     Ok(observers)
 }
 

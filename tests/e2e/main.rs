@@ -26,4 +26,5 @@ mod ompt;
 mod peer;
 mod process;
 mod profile;
+mod record_replay;
 mod settings;

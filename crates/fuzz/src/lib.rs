@@ -8,6 +8,7 @@ pub mod descriptor;
 pub mod environment;
 pub mod image;
 pub mod instruction;
+pub mod recording;
 
 // The plugin is only a `cdylib`, which no crate can depend on.
 #[allow(unsafe_code)]
@@ -59,5 +60,10 @@ mod tests {
     #[test]
     fn kept_instructions_pass() {
         replay("instruction", crate::instruction::check);
+    }
+
+    #[test]
+    fn kept_recordings_pass() {
+        replay("recording", crate::recording::check);
     }
 }

@@ -2,6 +2,8 @@
 
 mod doctor;
 mod installation;
+mod record;
+mod replay;
 mod run;
 
 use std::process::ExitCode;
@@ -27,6 +29,10 @@ enum Task {
     Run(run::Options),
     /// Show the runtime, plugin and GPUs that a program would get, and what is wrong
     Doctor(doctor::Options),
+    /// Run a command, and save some of its kernel launches
+    Record(record::Options),
+    /// Run recorded launches again, without their program
+    Replay(replay::Options),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +40,8 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(options) => run::run(&options),
         Task::Doctor(options) => doctor::run(&options),
+        Task::Record(options) => record::run(&options),
+        Task::Replay(options) => replay::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{NAME}: {error:#}");

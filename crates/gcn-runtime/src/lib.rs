@@ -13,6 +13,7 @@ mod address;
 mod error;
 mod failure;
 mod gpu;
+mod heap_use;
 mod image;
 mod isa;
 mod launch;
@@ -32,8 +33,8 @@ pub use hsa;
 pub use image::{CodeProfile, Image, ImageError, Symbol};
 pub use isa::Isa;
 pub use launch::{
-    Ending, Finished, Flight, Geometry, Host, Launch, Model, Patience, Progress, ReverseCall,
-    StdoutHost,
+    Ending, Finished, Flight, Footprint, Geometry, Host, Launch, Model, Patience, Progress,
+    ReverseCall, StdoutHost,
 };
 pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};

@@ -1,5 +1,7 @@
 //! Compiles the programs under `tests/programs`, and keeps the results between runs.
 
+mod tool;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -1,5 +1,7 @@
 //! Runs a command on the emulated or the real GPU, with a chosen plugin and libgomp.
 
+mod wrapper;
+
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};

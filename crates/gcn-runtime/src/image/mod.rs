@@ -4,6 +4,7 @@ mod call_graph;
 mod descriptor;
 mod own_stack;
 mod scan;
+mod segments;
 
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -5,6 +5,7 @@
 
 mod console;
 mod flight;
+mod footprint;
 mod guard;
 mod kit;
 mod mailbox;
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 pub use console::{Host, ReverseCall, StdoutHost};
 pub use flight::{Flight, Progress};
+pub use footprint::Footprint;
 pub use patience::Patience;
 
 use crate::{DeviceAddress, Kernel, Result};

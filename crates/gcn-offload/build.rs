@@ -1,0 +1,8 @@
+//! Exports the `mmap` through which a replay places memory; see `src/replay/placement.rs`.
+
+fn main() {
+    for symbol in ["mmap", "mmap64"] {
+        println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={symbol}");
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+}

@@ -1,0 +1,89 @@
+//! `gcn-offload record`: a command, with the variables that make our plugin record it.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use gcn_recording::{KernelPattern, LaunchRange, Writer, variables};
+use gcn_runtime::ProcessIdentity;
+use gcn_runtime::settings::Environment;
+
+use crate::run::{exec, offloading_command};
+
+const AFTER_HELP: &str = "\
+The output and the exit status are the command's, as with `gcn-offload run`. In a batch script,
+GCN_RECORD, GCN_RECORD_KERNEL, GCN_RECORD_LAUNCH and GCN_RECORD_WAIT do the work of the options.
+
+Example:
+  gcn-offload record --output step500 --kernel advect --launch 500 -- ./model input.nml";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Options {
+    /// A new or empty directory; %r stands for the MPI rank, and %p for the process id
+    #[arg(long, short, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    output: String,
+
+    /// Names of kernels or of their functions, with * and ?, separated by commas [default: all]
+    #[arg(long, value_name = "PATTERN")]
+    kernel: Option<KernelPattern>,
+
+    /// Which launches of each kernel, such as 3, 3-5, 3- or 1,10 [default: 1]
+    #[arg(long, value_name = "RANGE")]
+    launch: Option<LaunchRange>,
+
+    /// How long a recorded launch and concurrent work wait for each other [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    wait: Option<Duration>,
+
+    /// The command to run, and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let pattern = absolute_pattern(&options.output)?;
+    // The plugin would only warn. Here the job has not begun, so nothing is lost by refusing.
+    let directory = ProcessIdentity::read(&Environment::of_process()).output_path(&pattern);
+    Writer::check_vacant(&directory)?;
+    if let Some(parent) = directory.parent().filter(|_| !pattern.contains('%')) {
+        fs::create_dir_all(parent)
+            .with_context(|| format!("cannot create {}", parent.display()))?;
+    }
+
+    let mut command = offloading_command(&options.command)?;
+    let seconds = options.wait.map(|wait| wait.as_secs_f64());
+    for (name, value) in [
+        (variables::DIRECTORY, Some(pattern)),
+        (variables::KERNEL, text(options.kernel.as_ref())),
+        (variables::LAUNCH, text(options.launch.as_ref())),
+        (variables::WAIT, text(seconds)),
+    ] {
+        command.envs(value.map(|value| (name, value)));
+    }
+    Ok(exec(&mut command))
+}
+
+fn text(value: Option<impl ToString>) -> Option<String> {
+    value.map(|value| value.to_string())
+}
+
+/// The command may start its programs in other directories.
+fn absolute_pattern(pattern: &str) -> Result<String> {
+    if pattern.starts_with('/') {
+        return Ok(pattern.to_owned());
+    }
+    let here = env::current_dir().context("cannot find the working directory")?;
+    let here = here
+        .to_str()
+        .context("the working directory's name is not UTF-8; give --output an absolute path")?;
+    Ok(format!("{}/{pattern}", here.replace('%', "%%")))
+}

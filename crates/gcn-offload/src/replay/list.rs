@@ -1,0 +1,80 @@
+//! `gcn-offload replay --list`.
+
+use anyhow::Result;
+use gcn_recording::{Launch, Recording, RegionKind};
+use gcn_runtime::{Bytes, Geometry};
+
+use super::{counted, say, title};
+
+pub fn show(recording: &Recording, numbers: &[u32]) -> Result<()> {
+    say(format_args!(
+        "Recorded by {}; launches: {}; stored data: {}",
+        recording.writer(),
+        recording.numbers().end(),
+        Bytes(recording.stored_bytes().try_into()?)
+    ));
+    for &number in numbers {
+        let launch = recording.launch(number)?;
+        say(format_args!("\n{}", title(&launch)));
+        for (label, text) in rows(&launch) {
+            say(format_args!("  {label:<10} {text}"));
+        }
+    }
+    Ok(())
+}
+
+fn rows(launch: &Launch) -> Vec<(&'static str, String)> {
+    let (device, teams, threads) = (&launch.device, launch.teams, launch.threads);
+    let mut rows = vec![
+        (
+            "size",
+            format!("{} ({})", Geometry { teams, threads }, launch.model),
+        ),
+        (
+            "device",
+            format!(
+                "{}, a {} with {}",
+                device.number,
+                device.isa,
+                counted(device.compute_units as usize, "compute unit")
+            ),
+        ),
+    ];
+    if !launch.images.is_empty() {
+        rows.push(("memory", memory(launch)));
+    }
+    let variables = launch.images.iter().flat_map(|image| &image.variables);
+    let names: Vec<_> = variables.map(|variable| variable.name.as_str()).collect();
+    if !names.is_empty() {
+        rows.push(("variables", names.join(", ")));
+    }
+    rows.extend(match (&launch.outcome, launch.obstacle) {
+        (_, Some(obstacle)) => vec![("state", format!("cannot be replayed: {obstacle}"))],
+        (Some(outcome), None) => vec![
+            ("output", Bytes(outcome.output.size).to_string()),
+            ("state", outcome.ending.to_string()),
+        ],
+        (None, None) => vec![("state", format!("incomplete: {INCOMPLETE}"))],
+    });
+    if launch.shares_host_memory && launch.obstacle.is_none() {
+        rows.push(("warning", SHARED_MEMORY.into()));
+    }
+    rows
+}
+
+pub const INCOMPLETE: &str =
+    "the program or the recording stopped before the kernel's end was saved";
+pub const SHARED_MEMORY: &str =
+    "it could reach managed, pinned or unified host memory, which is not recorded";
+
+fn memory(launch: &Launch) -> String {
+    let of_kind = |kind| launch.regions.iter().filter(move |r| r.kind == kind);
+    let total = |kind| Bytes(of_kind(kind).map(|region| region.size).sum());
+    format!(
+        "{} in {}, {} of heap, {}",
+        total(RegionKind::Allocation),
+        counted(of_kind(RegionKind::Allocation).count(), "allocation"),
+        total(RegionKind::Heap),
+        counted(launch.images.len(), "image"),
+    )
+}

@@ -1,0 +1,193 @@
+//! `gcn-offload replay`: recorded launches, without their program.
+//!
+//! Each launch gets a process of its own. It needs its recorded addresses to be free, and if it
+//! faults, its GPU is of no more use to that process.
+
+mod list;
+mod placement;
+mod save;
+mod stage;
+mod times;
+mod verify;
+mod worker;
+
+use std::collections::HashSet;
+use std::env;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::value_parser;
+use gcn_recording::{KernelPattern, Launch, LaunchRange, Recording};
+use gcn_runtime::stdio;
+
+use crate::{NAME, OWN_FAILURE};
+use verify::Tolerance;
+
+/// A kernel failed, differed from its recording, or cannot be replayed.
+const FAILED: u8 = 1;
+/// A worker found one of its addresses taken.
+const COLLISION: u8 = 75;
+/// Even 64 GiB of addresses collide in only one start of twenty.
+const ATTEMPTS: u32 = 20;
+
+const AFTER_HELP: &str = "\
+The exit status is 1 if a kernel fails, differs from the recording or cannot be replayed, and 125
+if gcn-offload itself fails or the recording is damaged.
+
+Examples:
+  gcn-offload replay --verify --tolerance f64:1e-12 step500
+  gcn-offload replay --teams 60,120,240 --threads 4,8,16 --repeat 5 step500";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Options {
+    /// The recording
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    recording: PathBuf,
+
+    /// Show what the recording holds, and run nothing
+    #[arg(long, conflicts_with_all = ["device", "teams", "threads", "repeat", "verify", "save_output"])]
+    list: bool,
+
+    /// Names of kernels or of their functions, with * and ?, separated by commas [default: all]
+    #[arg(long, value_name = "PATTERN")]
+    kernel: Option<KernelPattern>,
+
+    /// Which launches of each kernel, as numbered in the original run [default: all]
+    #[arg(long, value_name = "RANGE")]
+    launch: Option<LaunchRange>,
+
+    /// Use this GPU [default: the first that can run the code]
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+
+    /// Numbers of teams (gangs) to try [default: as recorded]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    teams: Vec<u32>,
+
+    /// Numbers of threads (workers) in each team to try [default: as recorded]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    #[arg(value_parser = value_parser!(u32).range(1..=16))]
+    threads: Vec<u32>,
+
+    /// Run each launch size this many times, from the recorded memory each time
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    repeat: u32,
+
+    /// Compare memory and output with the original run
+    #[arg(long)]
+    verify: bool,
+
+    /// Let f32 or f64 data differ by this much, as in f64:1e-12; may be given for both
+    #[arg(long, value_name = "TYPE:RELATIVE[:ABSOLUTE]", requires = "verify")]
+    tolerance: Vec<Tolerance>,
+
+    /// Write the resulting memory and output into a new or empty directory
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    save_output: Option<PathBuf>,
+
+    /// Be the process that runs this launch
+    #[arg(long, hide = true)]
+    worker: Option<u32>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let recording = Recording::open(&options.recording)?;
+    if let Some(number) = options.worker {
+        return worker::run(options, &recording, &recording.launch(number)?).map(ExitCode::from);
+    }
+    let chosen = check_and_choose(options, &recording)?;
+    if options.list {
+        return list::show(&recording, &chosen).map(|()| ExitCode::SUCCESS);
+    }
+    ensure!(
+        !chosen.is_empty(),
+        "{} holds no such launch; --list shows what it has",
+        options.recording.display()
+    );
+    if let Some(directory) = &options.save_output {
+        save::prepare(directory)?;
+    }
+    let mut worst = 0;
+    for number in chosen {
+        worst = worst.max(supervise(&recording.launch(number)?)?);
+        if worst == OWN_FAILURE {
+            break;
+        }
+    }
+    Ok(worst.into())
+}
+
+/// The numbers of the launches that were asked for, once all their data has proved intact.
+fn check_and_choose(options: &Options, recording: &Recording) -> Result<Vec<u32>> {
+    let (mut chosen, mut checked) = (Vec::new(), HashSet::new());
+    let (pattern, range) = (options.kernel.as_ref(), options.launch.as_ref());
+    for number in recording.numbers() {
+        let launch = recording.launch(number)?;
+        if pattern.is_none_or(|pattern| pattern.matches(&launch.kernel))
+            && range.is_none_or(|range| range.contains(launch.occurrence))
+        {
+            recording.check(&launch, &mut checked)?;
+            chosen.push(number);
+        }
+    }
+    Ok(chosen)
+}
+
+/// Has a worker run `launch`, and gives its status.
+fn supervise(launch: &Launch) -> Result<u8> {
+    if let Some(obstacle) = launch.obstacle {
+        warn(format_args!(
+            "{} cannot be replayed: {obstacle}",
+            title(launch)
+        ));
+        return Ok(FAILED);
+    }
+    for attempt in 0..ATTEMPTS {
+        let mut arguments = env::args_os().skip(1);
+        let mut command = Command::new(env::current_exe().context("cannot find its executable")?);
+        command.args(arguments.next());
+        command.arg(format!("--worker={}", launch.number));
+        command.args(arguments);
+        placement::prepare_process(&mut command, attempt);
+        if launch.device.xnack && env::var_os("HSA_XNACK").is_none() {
+            command.env("HSA_XNACK", "1");
+        }
+        let status = command.status().context("cannot start a process")?;
+        match status.code().and_then(|code| u8::try_from(code).ok()) {
+            Some(COLLISION) => {}
+            Some(code) => return Ok(code),
+            None => bail!("the replay of {} ended with {status}", title(launch)),
+        }
+    }
+    bail!(
+        "{} was not run: its addresses were taken in {ATTEMPTS} new processes",
+        title(launch)
+    )
+}
+
+fn title(launch: &Launch) -> String {
+    format!(
+        "#{} {}, launch {}",
+        launch.number, launch.kernel, launch.occurrence
+    )
+}
+
+/// Prints a line on standard output, in order with what kernels print there.
+fn say(text: impl Display) {
+    stdio::write(format!("{text}\n").as_bytes());
+    stdio::flush();
+}
+
+fn warn(text: impl Display) {
+    stdio::flush();
+    stdio::complain(NAME, text);
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

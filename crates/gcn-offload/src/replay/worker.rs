@@ -1,0 +1,302 @@
+//! The process that runs one recorded launch, in every size that was asked for.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use anyhow::{Result, ensure};
+use gcn_recording::{self as format, Recording};
+use gcn_runtime::settings::{Environment, start_logging};
+use gcn_runtime::{Bytes, Ending, Failure, Geometry, Host, Launch, ReverseCall, Settings, stdio};
+
+use super::list::{INCOMPLETE, SHARED_MEMORY};
+use super::stage::{self, Reservations, Stage};
+use super::times::{self, Trial};
+use super::verify::Verifier;
+use super::{COLLISION, FAILED, Options, save, say, title, warn};
+
+/// How the recorded run ended, for the thread that hears of a fault.
+static RECORDED_ENDING: OnceLock<format::Ending> = OnceLock::new();
+/// The sizes that have run. They are reported even if a later one faults.
+static TRIALS: Mutex<Vec<Trial>> = Mutex::new(Vec::new());
+
+/// Gives the process's exit status.
+pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) -> Result<u8> {
+    ensure!(recorded.obstacle.is_none(), "it cannot be replayed");
+    let Some(reservations) = Reservations::new(recorded)? else {
+        return Ok(COLLISION);
+    };
+    if let Some(outcome) = &recorded.outcome {
+        RECORDED_ENDING.get_or_init(|| outcome.ending.clone());
+    }
+    let mut env = Environment::of_process();
+    start_logging(&mut env, false);
+    let settings = Settings::read(&mut env);
+    env.into_warnings().into_iter().for_each(warn);
+    warn_of_changes(options, &settings, recorded);
+
+    let varies_teams = options.teams.iter().any(|&teams| teams != recorded.teams);
+    let gpus = stage::find_gpus(recorded, settings, varies_teams, end_after_fault)?;
+    // Waves that outlive an `exit` may still be using the memory.
+    let stage = Stage::new(recording, recorded, reservations, &gpus, options.device)?;
+    let stage = ManuallyDrop::new(stage);
+    let gpu = stage.gpu().info();
+    say(format_args!(
+        "{}, on device {} ({})",
+        title(recorded),
+        gpu.ordinal,
+        gpu.processor
+    ));
+
+    let launches = geometries(options, recorded).map(|geometry| stage.launch(geometry));
+    let launches: Vec<_> = launches.collect::<Result<_>>()?;
+    let can_verify = options.verify && recorded.outcome.is_some();
+    let verifier = can_verify.then(|| Verifier::new(recording, recorded, &options.tolerance));
+    let mut runner = Runner {
+        options,
+        stage: &stage,
+        verifier: verifier.transpose()?,
+        has_sizes: launches.len() > 1,
+        has_run: false,
+    };
+    let mut all_match = true;
+    for launch in &launches {
+        let progress = runner.try_size(launch);
+        match progress.inspect_err(|_| report_times())? {
+            Progress::Ran(trial) => {
+                all_match &= trial.matches != Some(false);
+                trials().push(trial);
+            }
+            Progress::Stopped { succeeded } => {
+                report_times();
+                return Ok(status(succeeded));
+            }
+        }
+    }
+    report_times();
+    stage.gpu().release_resources()?;
+    if can_verify && all_match {
+        say("verified: memory and output match the recording");
+    } else if options.verify && !can_verify {
+        warn(format_args!("cannot verify: {INCOMPLETE}"));
+    }
+    Ok(status(all_match && can_verify == options.verify))
+}
+
+fn trials() -> MutexGuard<'static, Vec<Trial>> {
+    TRIALS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn report_times() {
+    let finished = std::mem::take(&mut *trials());
+    if !finished.is_empty() {
+        times::report(finished).into_iter().for_each(say);
+    }
+}
+
+fn status(succeeded: bool) -> u8 {
+    if succeeded { 0 } else { FAILED }
+}
+
+fn geometries(options: &Options, recorded: &format::Launch) -> impl Iterator<Item = Geometry> {
+    let choices = |asked: &[u32], recorded| {
+        let mut values = asked.to_vec();
+        values.extend(asked.is_empty().then_some(recorded));
+        values.sort_unstable();
+        values.dedup();
+        values
+    };
+    let threads = choices(&options.threads, recorded.threads);
+    let teams = choices(&options.teams, recorded.teams).into_iter();
+    teams.flat_map(move |teams| {
+        let threads = threads.clone().into_iter();
+        threads.map(move |threads| Geometry { teams, threads })
+    })
+}
+
+fn warn_of_changes(options: &Options, settings: &Settings, recorded: &format::Launch) {
+    let name = title(recorded);
+    for (option, asked, original) in [
+        ("teams", &options.teams, recorded.teams),
+        ("threads", &options.threads, recorded.threads),
+    ] {
+        if asked.iter().any(|&count| count != original) {
+            warn(format_args!(
+                "warning: {name} was recorded with --{option} {original}; with another number \
+                 its results may differ, or be wrong if it was compiled for that one"
+            ));
+        }
+    }
+    let sizes = recorded.resources;
+    for (variable, asked, original) in [
+        (
+            "GCN_STACK_SIZE",
+            settings.stack_size,
+            sizes.stack_per_thread,
+        ),
+        (
+            "GCN_TEAM_ARENA_SIZE",
+            settings.team_arena_size,
+            sizes.arena_per_team,
+        ),
+        (
+            "GOMP_GCN_LOWLAT_POOL",
+            settings.low_latency_pool,
+            sizes.lds_per_team,
+        ),
+    ] {
+        if asked.is_some_and(|size| size != original as usize) {
+            let original = Bytes(original as usize);
+            warn(format_args!(
+                "warning: {variable} overrides the {original} that {name} was recorded with"
+            ));
+        }
+    }
+    if recorded.shares_host_memory {
+        warn(format_args!("warning: {name}: {SHARED_MEMORY}"));
+    }
+}
+
+struct Runner<'a> {
+    options: &'a Options,
+    stage: &'a Stage<'a>,
+    verifier: Option<Verifier<'a>>,
+    /// More than one launch size is being tried.
+    has_sizes: bool,
+    has_run: bool,
+}
+
+enum Progress {
+    Ran(Trial),
+    /// The kernel did not end normally, so nothing more can be run.
+    Stopped {
+        succeeded: bool,
+    },
+}
+
+impl Runner<'_> {
+    fn try_size(&mut self, launch: &Launch) -> Result<Progress> {
+        let (options, geometry) = (self.options, launch.geometry);
+        let mut trial = Trial {
+            geometry,
+            times: Vec::new(),
+            matches: None,
+        };
+        let mut output = Vec::new();
+        for _ in 0..options.repeat {
+            self.stage.restore()?;
+            let mut console = Console {
+                is_shown: !std::mem::replace(&mut self.has_run, true),
+                kept: (options.verify || options.save_output.is_some()).then(Vec::new),
+                ends_mid_line: false,
+            };
+            let finished = launch.run(&mut console)?;
+            output = console.finish();
+            if finished.ending != Ending::Normal {
+                return Ok(self.stop(launch, finished.ending, &output));
+            }
+            trial
+                .times
+                .extend(finished.time.map(|t| t.end.saturating_sub(t.start)));
+            // The first difference at each size is enough.
+            if let Some(verifier) = self
+                .verifier
+                .as_ref()
+                .filter(|_| trial.matches != Some(false))
+            {
+                let differences = verifier.compare(self.stage.gpu(), geometry, &output)?;
+                trial.matches = Some(self.report(geometry, &differences));
+            }
+        }
+        if let Some(directory) = &options.save_output {
+            let size = self.has_sizes.then_some(geometry);
+            save::write(directory, self.stage, size, &output)?;
+        }
+        Ok(Progress::Ran(trial))
+    }
+
+    fn stop(&self, launch: &Launch, ending: Ending, output: &[u8]) -> Progress {
+        warn(Failure::of_ending(launch, ending));
+        let is_as_recorded = compare_ending(&match ending {
+            Ending::Normal => format::Ending::Normal,
+            Ending::Exit(status) => format::Ending::Exit(status),
+            Ending::Signal(signal) => format::Ending::Signal(signal),
+            Ending::Returned(value) => format::Ending::BadStatus(value),
+        });
+        let verifier = self.verifier.as_ref();
+        let difference = verifier.and_then(|v| v.compare_output(launch.geometry, output));
+        let matches = self.report(launch.geometry, difference.as_slice()) && is_as_recorded;
+        Progress::Stopped {
+            succeeded: ending == Ending::Exit(0) && (matches || !self.options.verify),
+        }
+    }
+
+    /// Returns whether there were none.
+    fn report(&self, geometry: Geometry, differences: &[String]) -> bool {
+        if !differences.is_empty() {
+            let (name, list) = (title(self.stage.recorded), differences.join("\n"));
+            warn(format_args!(
+                "{name}, with {geometry}, differs from the recording:\n  {}",
+                list.replace('\n', "\n  ")
+            ));
+        }
+        differences.is_empty()
+    }
+}
+
+/// Says whether the recorded run came to the same bad end.
+fn compare_ending(ending: &format::Ending) -> bool {
+    let recorded = RECORDED_ENDING.get();
+    match recorded {
+        Some(recorded) if recorded == ending => warn("the recorded run ended in the same way"),
+        Some(recorded) => warn(format_args!("in the recorded run, the kernel {recorded}")),
+        None => warn(format_args!("in the recorded run, {INCOMPLETE}")),
+    }
+    recorded == Some(ending)
+}
+
+#[expect(
+    clippy::exit,
+    reason = "the main thread is waiting for a GPU that has stopped"
+)]
+fn end_after_fault(failure: Failure) -> ! {
+    warn(&failure);
+    compare_ending(&format::Ending::Fault(failure.cause().to_owned()));
+    report_times();
+    std::process::exit(FAILED.into())
+}
+
+struct Console {
+    /// Only the first run's output is.
+    is_shown: bool,
+    kept: Option<Vec<u8>>,
+    ends_mid_line: bool,
+}
+
+impl Console {
+    fn finish(self) -> Vec<u8> {
+        if self.is_shown && self.ends_mid_line {
+            say("");
+        }
+        self.kept.unwrap_or_default()
+    }
+}
+
+impl Host for Console {
+    fn print(&mut self, text: &[u8]) {
+        if self.is_shown {
+            stdio::write(text);
+        }
+        if let Some(kept) = &mut self.kept {
+            kept.extend(text);
+        }
+        if let Some(&last) = text.last() {
+            self.ends_mid_line = last != b'\n';
+        }
+    }
+
+    /// The kernel must not go on as if it had been answered.
+    fn call(&mut self, _: ReverseCall) {
+        warn("the kernel made a reverse offload, which needs the host program");
+        std::process::exit(FAILED.into())
+    }
+}

@@ -1,0 +1,140 @@
+//! Choosing what to record and how to replay it.
+
+use std::fs;
+
+use super::{Recording, assert_prints, assert_verifies, cases, launches, list, pointers};
+use crate::support::{installed, scratch_dir};
+
+#[test]
+fn the_first_launch_of_each_kernel_is_taken_and_listed() {
+    let recording = Recording::of(&pointers(), &[], &[]);
+    let expected = ["build._omp_fn.0, launch 1", "walk._omp_fn.0, launch 1"];
+    assert_eq!(recording.launches(), expected);
+    let isa = recording.program.target_isa();
+    let facts = ["1 team of 4 threads (OpenMP)", &isa, "total", "40 bytes"];
+    assert_prints(&list(&recording.path()), &facts);
+}
+
+#[test]
+fn kernels_and_launches_are_chosen_in_both_commands() {
+    let recording = Recording::of(&pointers(), &[], &["--kernel", "w*", "--launch", "2-"]);
+    let expected = ["walk._omp_fn.0, launch 2", "walk._omp_fn.0, launch 3"];
+    assert_eq!(recording.launches(), expected);
+    let options = ["--verify", "--kernel", "walk", "--launch", "3"];
+    assert_prints(&assert_verifies(recording.replay(&options), 1), &["step 3"]);
+    let refused = recording.replay(&["--kernel", "build"]).finish();
+    refused.assert_status(125).assert_says(&["no such launch"]);
+}
+
+#[test]
+fn a_filter_that_matches_nothing_is_explained() {
+    let recording = Recording::new(&pointers());
+    let outcome = recording.record(&["--kernel", "wlak"]).finish();
+    let facts = ["nothing was recorded", "wlak", "walk"];
+    outcome.assert_passed().assert_says(&facts);
+    assert!(!recording.path().exists());
+}
+
+#[test]
+fn variables_give_each_rank_a_recording() {
+    let home = scratch_dir();
+    for (pattern, rank, name) in [("r", "0", "r.0"), ("r", "1", "r.1"), ("%r/r", "5", "5/r")] {
+        let run = pointers().run().env("OMPI_COMM_WORLD_RANK", rank);
+        run.env("GCN_RECORD", home.path().join(pattern))
+            .env("GCN_RECORD_KERNEL", "walk")
+            .env("GCN_RECORD_LAUNCH", "2")
+            .pass();
+        let found = launches(&home.path().join(name));
+        assert_eq!(found, ["walk._omp_fn.0, launch 2"]);
+    }
+}
+
+#[test]
+fn a_relative_directory_is_the_callers() {
+    let (tool, run) = (installed("bin/gcn-offload"), pointers().run());
+    let record = ["record", "--output", "here", "--", "env", "--chdir=/"];
+    let outcome = run.through(record).through([tool]).pass();
+    assert_eq!(launches(&outcome.dir().join("here")).len(), 2);
+}
+
+/// The kernel changes its variables and its list, so it would not match twice without that.
+#[test]
+fn each_run_starts_from_the_recorded_memory() {
+    let recording = Recording::of(&pointers(), &[], &["--kernel", "walk"]);
+    let options = ["--verify", "--repeat", "3", "--threads", "1,4,2"];
+    let outcome = assert_verifies(recording.replay(&options), 1);
+    outcome.assert_says(&["warning", "recorded with --threads 4"]);
+    outcome.check(outcome.stdout.matches("step 1").count() == 1, "repeated");
+
+    let rows = outcome.stdout.lines().filter(|l| l.ends_with("  matches"));
+    let numbers = |row: &str| row.split_whitespace().flat_map(str::parse).collect();
+    let rows: Vec<Vec<f64>> = rows.map(numbers).collect();
+    let mut sizes: Vec<_> = rows.iter().map(|row| &row[..3]).collect();
+    sizes.sort_by(|a, b| a[1].total_cmp(&b[1]));
+    assert_eq!(sizes, [[1., 1., 3.], [1., 2., 3.], [1., 4., 3.]]);
+    let is_ranked = rows.is_sorted_by_key(|row| row[3]) && rows[0][3] > 0.0;
+    outcome.check(is_ranked, "expected the fastest first");
+
+    let unchanged = recording.replay(&["--teams", "1", "--threads", "4"]);
+    let unchanged = unchanged.finish();
+    assert_prints(unchanged.assert_quiet(), &["1 team of 4 threads: ", " ms"]);
+}
+
+#[test]
+fn the_emulated_device_is_chosen_or_found() {
+    let recording = Recording::of(&pointers(), &[], &["--kernel", "build"]);
+    let on = |options: &[&str]| {
+        let run = recording.replay(options);
+        run.emulator(["--arch", "gfx90a,gfx906,gfx906"]).finish()
+    };
+    assert_prints(on(&[]).assert_status(0), &["on device 1"]);
+    let chosen = on(&["--device", "2", "--verify"]);
+    assert_prints(chosen.assert_status(0), &["on device 2", super::VERIFIED]);
+    for (device, fact) in [("0", "device 0 is a gfx90a"), ("3", "no device 3")] {
+        let refused = on(&["--device", device]);
+        refused.assert_status(125).assert_says(&[fact]);
+    }
+    let absent = recording.replay(&[]).without_gpu().finish();
+    let fact = "gcn-emu --arch gfx906";
+    absent.assert_status(125).assert_says(&[fact]);
+}
+
+#[test]
+fn results_are_saved_without_being_compared() {
+    let recording = Recording::of(&cases(), &["count"], &[]);
+    let saved = recording.home.path().join("saved");
+    let run = recording.replay(&["--teams", "5,7"]);
+    let run = run.arg("--save-output").arg(&saved);
+    run.clone().finish().assert_status(0);
+
+    let read = |name| fs::read(saved.join("1-7x1").join(name)).unwrap();
+    let holds = |name, value: i32| read(name).as_chunks().0.contains(&value.to_le_bytes());
+    assert_eq!(read("output.txt"), b"7 teams\n");
+    assert_eq!(read("variable-teams_seen.bin")[12..], 107_i32.to_le_bytes());
+    assert!(holds("allocation-1.bin", 7) && holds("heap-1.bin", 207));
+    assert!(saved.join("1-5x1").is_dir());
+    run.finish().assert_status(125).assert_says(&["not empty"]);
+}
+
+#[test]
+fn a_plain_replay_reads_nothing_from_the_emulated_gpu() {
+    let recording = Recording::of(&cases(), &["zeros", "4"], &[]);
+    let read_back = |options| {
+        let outcome = recording.replay(options).finish();
+        outcome.assert_status(0).assert_kernels_ran();
+        outcome.counter("bytes_device_to_host")
+    };
+    assert_eq!(read_back(&[]), 0);
+    assert!(read_back(&["--verify"]) >= 4 << 20);
+}
+
+/// With one team, this kernel runs; with more, it writes through a bad pointer.
+#[test]
+fn a_destructive_size_does_not_cost_the_times_of_the_others() {
+    let recording = Recording::new(&cases());
+    let run = recording.record(&[]).arg("lonely");
+    run.env("GCN_NUM_TEAMS", "1").pass();
+    let outcome = recording.replay(&["--teams", "1,2"]).finish();
+    outcome.assert_error(&["memory fault", "2 teams", "the kernel ended normally"]);
+    assert_prints(&outcome, &["1 team of 1 thread: "]);
+}
