@@ -68,9 +68,13 @@ fn soak(compiler: Gcc) -> Run {
         .shared();
     let program = Program::openmp("concurrency/soak.c")
         .compiler(compiler)
-        .flag(queues.build());
+        .flag(queues.build())
+        // glibc's checking allocator makes damage to the heap fatal at once.
+        .flag("-Wl,--no-as-needed,-lc_malloc_debug");
     program
         .run()
+        .env("MALLOC_CHECK_", "3")
+        .env("MALLOC_PERTURB_", "165")
         .arg(seconds)
         .lasting(Duration::from_secs(length))
 }

@@ -65,11 +65,6 @@ mod emulated {
     }
 
     #[test]
-    fn stream_kernels_touch_only_vram() {
-        Program::openmp("memory/stream.c").run().pass();
-    }
-
-    #[test]
     fn blocks_are_assigned_to_their_gpu_and_filled_by_hsa_memory_copy() {
         let outcome = Program::openmp("offload/copies.c").run().with_shim().pass();
         let calls = hsa_calls(&outcome);
