@@ -70,7 +70,7 @@ fn site_file(job: &Job, scratch: &Path) -> Result<String> {
     let pie = if gcc == 12 { "-no-pie " } else { "" };
     let (launcher, libraries) = match job.subject {
         Some(subject) => (
-            format!("{}/bin/gcn-emu --arch {arch}", subject.prefix.display()),
+            format!("{{{}/bin/gcn-emu}} --arch {arch}", subject.prefix.display()),
             format!(":{}", plugin(subject).with_file_name("").display()),
         ),
         None => Default::default(),
