@@ -495,8 +495,6 @@ int GOMP_OFFLOAD_memcpy3d(int to_device,
                           size_t from_pitch,
                           size_t from_rows);
 
-extern int on_exit(void (*handler)(int, void*), void *data);
-
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
