@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 
 use super::{Recording, assert_prints, assert_verifies, cases, list, pointers, replay};
-use crate::support::{Gcc12, Program};
+use crate::support::{Gcc12, Program, Run};
 
 #[test]
 fn an_existing_recording_is_left_alone() {
@@ -94,7 +94,7 @@ fn record_on_small_disk(recording: &Recording, kibibytes: u32) {
 }
 
 #[test]
-fn a_full_disk_stops_the_recording_but_not_the_program() {
+fn a_full_disk_stops_the_recording_but_not_the_emulated_program() {
     let early = Recording::new(&cases());
     record_on_small_disk(&early, 512);
     assert!(early.launches().is_empty());
@@ -109,14 +109,33 @@ fn a_full_disk_stops_the_recording_but_not_the_program() {
     unverifiable.assert_error(&["cannot verify"]);
 }
 
-/// A preloaded library undoes one of the settings that placement depends on.
+/// A replay with a library from `source` in each of its processes.
+fn replay_with(source: &str, recording: &Recording) -> Run {
+    let library = Program::host(source).compiler(Gcc12).shared().build();
+    let script = r#"LD_PRELOAD="$LD_PRELOAD:$0" exec "$@""#;
+    let run = replay(&recording.path(), &["--verify"]).through([library]);
+    run.through(["sh", "-c", script])
+}
+
 #[test]
 fn no_emulated_kernel_runs_at_wrong_addresses() {
     let recording = Recording::of(&pointers(), &[], &["--kernel", "walk"]);
-    let library = Program::host("record/guard_pages.c").compiler(Gcc12);
-    let script = r#"LD_PRELOAD="$LD_PRELOAD:$0" exec "$@""#;
-    let run = replay(&recording.path(), &[]).through([library.shared().build()]);
-    let outcome = run.through(["sh", "-c", script]).finish();
+    let outcome = replay_with("record/guard_pages.c", &recording).finish();
     outcome.assert_status(125).assert_says(&["was not run"]);
     assert_eq!(outcome.counter("kernels"), 0);
+}
+
+#[test]
+fn a_taken_emulated_address_costs_another_process() {
+    let recording = Recording::of(&pointers(), &[], &["--kernel", "walk"]);
+    let manifest = fs::read(recording.path().join("launch-000001.json")).unwrap();
+    let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap();
+    let address = manifest["body"]["arguments"][0].as_str().unwrap();
+    let run = replay_with("record/squatter.c", &recording).env("SQUAT_ADDRESS", address);
+
+    let outcome = assert_verifies(run.clone().env("SQUAT_COUNT", "4"), 1);
+    assert!(fs::read(outcome.dir().join("processes")).unwrap().len() > 4);
+    let hopeless = run.env("SQUAT_COUNT", "1000").finish();
+    hopeless.assert_status(125).assert_stdout("");
+    hopeless.assert_says(&["its addresses were taken"]);
 }

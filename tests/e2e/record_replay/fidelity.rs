@@ -47,6 +47,11 @@ fn copies_to_an_emulated_gpu_wait(#[values("from-host", "from-peer")] case: &str
     let recording = Recording::new(&cases());
     recording.record(&[]).arg(case).devices(2).pass();
     assert_verifies(recording.replay(VERIFY), 1);
+    // They do come while the kernel runs.
+    let impatient = Recording::new(&cases());
+    let run = impatient.record(&["--wait", "0"]).arg(case).devices(2);
+    let outcome = run.finish();
+    outcome.assert_passed().assert_says(&["concurrent work"]);
 }
 
 #[rstest]

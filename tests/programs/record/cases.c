@@ -136,7 +136,7 @@ KERNEL pestered(int from_peer)
         while (__atomic_load_n(&copies, __ATOMIC_SEQ_CST) == 0)
             usleep(1000);
 #pragma omp target thread_limit(1) device(0)
-        for (volatile int step = 0; step < 50000; step++)
+        for (volatile int step = 0; step < 200000; step++)
             assert_on_device();
         __atomic_store_n(&finished, 1, __ATOMIC_SEQ_CST);
     } else {
