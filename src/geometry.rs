@@ -26,11 +26,15 @@ pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> Geometry
     let limit = positive(icvs.threads).filter(|_| kernel.profile().has_teams_construct);
     // Vega 10 is known to hang with more.
     let default_threads = if info.processor == "gfx900" { 4 } else { 16 };
-    let threads = settings
+    let mut threads = settings
         .threads
         .or(positive(asked.threads))
         .or(limit)
         .unwrap_or(default_threads);
+    if kernel.profile().has_teams_construct {
+        // libgomp's device code takes a `thread_limit` clause for the number of threads that exist.
+        threads = threads.max(asked.threads);
+    }
     let threads = threads.min(kernel.most_threads());
 
     let mut teams = positive(asked.teams)

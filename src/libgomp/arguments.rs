@@ -48,7 +48,8 @@ pub fn team_arguments(mut words: impl Iterator<Item = isize>) -> [i32; 2] {
         match (word & 0x7f, word >> 8 & 0xff) {
             // GCC 13 and later write -2 for no `teams`. libgomp 13 and later translate it.
             (ANY_DEVICE, TEAMS) => teams = if value == -2 { 1 } else { value },
-            (ANY_DEVICE, THREAD_LIMIT) => threads = value,
+            // A limit that only the device can evaluate might be any.
+            (ANY_DEVICE, THREAD_LIMIT) => threads = if value < 0 { i32::MAX } else { value },
             _ => {}
         }
     }

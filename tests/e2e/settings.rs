@@ -37,6 +37,17 @@ fn the_launch_size_can_be_set(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     }
 }
 
+/// libgomp's device code would hand work to threads that were never launched.
+#[rstest]
+fn no_setting_undercuts_a_thread_limit(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let program = Program::openmp("settings/thread_limit.c").compiler(compiler);
+    for run in [program.run(), program.run().arg("on the device")] {
+        for variable in ["GCN_NUM_THREADS", "OMP_TEAMS_THREAD_LIMIT_DEV"] {
+            assert_eq!(launch_size(&run.clone().env(variable, "2").pass()), (1, 8));
+        }
+    }
+}
+
 #[rstest]
 fn gomp_openacc_dim_is_the_default_size(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     let run = openacc_sizes(compiler).env("GOMP_OPENACC_DIM", "7:3");
