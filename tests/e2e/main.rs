@@ -19,6 +19,7 @@ mod features;
 mod gcn_run;
 mod injection;
 mod install;
+mod launcher;
 mod libraries;
 mod memory;
 mod offload;

@@ -1,4 +1,7 @@
 //! The checks and the analysis that a code object gets before ROCr sees it.
+//!
+//! The first input is a recursive kernel from GCC 12, linked without libraries. A whole program
+//! would make the fuzzer fifty times slower.
 
 use gcn_runtime::Image;
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::command::{Run, cargo};
-use crate::{files, package, paths, progress};
+use crate::{files, paths, progress};
 
 /// Naming the target keeps the instrumentation out of build scripts.
 const TRIPLE: &str = "x86_64-unknown-linux-gnu";
@@ -53,14 +53,16 @@ pub fn run(options: &Options) -> Result<()> {
         let (grown, found) = (work.join("corpus").join(target), work.join("found"));
         files::create_dir(&grown)?;
         files::create_dir(&found)?;
-        if target == "image" {
-            add_compiled_image(&grown)?;
-        }
         progress::step(format!("fuzzing {target} for {} s", options.seconds));
         let outcome = Command::new(work.join(TRIPLE).join("release").join(target))
             .arg(format!("-max_total_time={}", options.seconds))
             .arg(format!("-artifact_prefix={}/{target}-", found.display()))
-            .args(["-timeout=30", "-verbosity=0", "-print_final_stats=1"])
+            .args([
+                "-timeout=30",
+                "-verbosity=0",
+                "-print_funcs=0",
+                "-print_final_stats=1",
+            ])
             .args([grown, source.join("corpus").join(target)])
             .run();
         if let Err(error) = outcome {
@@ -84,11 +86,4 @@ fn all_targets(source: &Path) -> Result<Vec<String>> {
     }
     targets.sort();
     Ok(targets)
-}
-
-/// Real output of GCC has its libraries in it, so it is built here and not committed.
-fn add_compiled_image(corpus: &Path) -> Result<()> {
-    let work = tempfile::tempdir()?;
-    package::check::build_examples(work.path())?;
-    files::copy(&work.path().join("bare"), &corpus.join("bare"), files::DATA)
 }

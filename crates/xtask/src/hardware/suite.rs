@@ -61,7 +61,7 @@ impl Suite {
         add("\n## End-to-end tests\n\n")?;
         // With no names, the harness would run all tests, the destructive ones too.
         ensure!(!self.selected.is_empty(), "no test is left to run");
-        add("Those with `stock` in their names use GCC's plugin.\n\n```text\n")?;
+        add("Those with `Stock` or `stock` in their names use GCC's plugin.\n\n```text\n")?;
         let mut child = tests()
             .args(["--test-threads=1", "--color=never", "--exact"])
             .args(&self.selected)

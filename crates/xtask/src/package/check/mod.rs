@@ -120,7 +120,7 @@ fn make_packages(work: &Path) -> Result<()> {
 }
 
 /// Leaves the programs `openmp` and `bare` in `work`. Both fail unless they run on a GPU.
-pub fn build_examples(work: &Path) -> Result<()> {
+fn build_examples(work: &Path) -> Result<()> {
     host::install(host::TO_RUN)?;
     script("examples.sh", work)
         .env("EXAMPLES", paths::workspace().join("docs/examples"))

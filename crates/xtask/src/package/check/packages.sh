@@ -16,7 +16,8 @@ for prefix in "$PWD/unpacked deb/usr" "$PWD/tarball"; do
     # gcn-emu keeps a link in the cache directory when its path has a space.
     emulated=(env --ignore-environment HOME="$PWD" "$bin/gcn-emu" --)
 
-    "${emulated[@]}" "$bin/gcn-offload" run -- ./openmp | grep 'on the GPU'
+    "${emulated[@]}" "$bin/gcn-offload" run -- ./openmp 2> errors | grep 'on the GPU'
+    diff /dev/null errors
     "${emulated[@]}" "$bin/gcn-offload" run -- "$bin/gcn-offload" doctor ./openmp |
         grep "$prefix/.*(ours"
     "${emulated[@]}" "$bin/gcn-run" ./bare argument | grep argument
