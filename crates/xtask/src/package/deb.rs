@@ -21,6 +21,9 @@ pub const HOME: &str = "lib/libgomp-plugin-gcn";
 /// Needed at run time, but never linked with. AMD's own ROCr package is `hsa-rocr`.
 const OPENED_LIBRARIES: &str = "libgomp1 (>= 12), libhsa-runtime64-1 (>= 5.2) | hsa-rocr";
 
+/// The field may not be empty, even if the sources came without their history.
+const UNKNOWN_MAINTAINER: &str = "Unknown packager <unknown@packager.invalid>";
+
 const DESCRIPTION: &str = "\
 AMD GPU offload plugin for GCC's OpenMP and OpenACC
  A replacement for the plugin through which libgomp, in GCC 12 to 16, runs code
@@ -33,7 +36,7 @@ AMD GPU offload plugin for GCC's OpenMP and OpenACC
 /// Takes `tree` apart to make the package, and returns its path in `work`.
 pub fn build(tree: &Path, work: &Path, time: u64) -> Result<PathBuf> {
     host::install(&["dpkg-dev"])?;
-    let maintainer = maintainer()?;
+    let maintainer = maintainer();
     let root = work.join("debian").join(NAME);
     let usr = root.join("usr");
     arrange(tree, &usr)?;
@@ -74,12 +77,10 @@ pub fn build(tree: &Path, work: &Path, time: u64) -> Result<PathBuf> {
 }
 
 /// Whoever builds the package, as Debian's tools have it; else the last committer.
-fn maintainer() -> Result<String> {
+fn maintainer() -> String {
     match (env::var("DEBFULLNAME"), env::var("DEBEMAIL")) {
-        (Ok(name), Ok(address)) => Ok(format!("{name} <{address}>")),
-        _ => {
-            last_commit("%cn <%ce>").context("outside a git checkout, set DEBFULLNAME and DEBEMAIL")
-        }
+        (Ok(name), Ok(address)) => format!("{name} <{address}>"),
+        _ => last_commit("%cn <%ce>").unwrap_or_else(|_| UNKNOWN_MAINTAINER.to_owned()),
     }
 }
 

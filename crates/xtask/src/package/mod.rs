@@ -6,6 +6,7 @@ mod notices;
 
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -109,8 +110,10 @@ fn tools() -> impl Iterator<Item = &'static str> {
 
 /// The time that every packaged file bears, so that the same sources give the same package.
 fn release_time() -> Result<u64> {
-    let seconds = env::var("SOURCE_DATE_EPOCH").or_else(|_| last_commit("%ct"));
-    let seconds = seconds.context("outside a git checkout, set SOURCE_DATE_EPOCH")?;
+    let Ok(seconds) = env::var("SOURCE_DATE_EPOCH").or_else(|_| last_commit("%ct")) else {
+        // Sources that came without their history.
+        return Ok(UNIX_EPOCH.elapsed()?.as_secs());
+    };
     let time = seconds.parse();
     time.with_context(|| format!("SOURCE_DATE_EPOCH={seconds} is not a number of seconds"))
 }
