@@ -10,33 +10,6 @@
 #include <stdint.h>
 
 /**
- * The members of `ompt_callbacks_t` that we can deliver.
- */
-enum Event
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-  Target = 8,
-  DataOp = 9,
-  Submit = 10,
-  DeviceInitialize = 12,
-  DeviceFinalize = 13,
-  DeviceLoad = 14,
-  DeviceUnload = 15,
-  TargetEmi = 33,
-  DataOpEmi = 34,
-  SubmitEmi = 35,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum Event Event;
-#else
-typedef uint32_t Event;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-/**
  * An async queue.
  */
 typedef struct goacc_asyncqueue goacc_asyncqueue;
