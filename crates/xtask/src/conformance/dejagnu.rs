@@ -184,7 +184,8 @@ impl<'a> Attempt<'a> {
         let fail = |reason: &str| Verdict::Fail(reason.into());
         if let Some(probe) = self.failed_probe {
             Verdict::Fail(format!("gets a wrong answer from the probe {probe}"))
-        } else if has(&["XFAIL"], " execution test") || has(&["UNSUPPORTED"], "") {
+        } else if has(&["XFAIL", "XPASS"], " execution test") || has(&["UNSUPPORTED"], "") {
+            // A test that GCC expects to fail proves nothing by passing.
             Verdict::Excused
         } else if self.milliseconds >= timeout_seconds * 1000 {
             // A test that should fail would otherwise pass by hanging.
@@ -199,7 +200,7 @@ impl<'a> Attempt<'a> {
             fail("ends with the wrong status")
         } else if has(&["FAIL"], " output pattern test") || has(&["FAIL"], " output file test") {
             fail("prints the wrong output")
-        } else if has(&["PASS", "XPASS"], " execution test") {
+        } else if has(&["PASS"], " execution test") {
             Verdict::Pass
         } else if has(&["PASS", "XFAIL"], "excess errors") && !has(&["UNTESTED", "UNRESOLVED"], "")
         {
