@@ -101,7 +101,7 @@ fn the_emulated_device_is_chosen_or_found() {
 
 #[test]
 fn results_are_saved_without_being_compared() {
-    let recording = Recording::of(&cases(), &["count"], &[]);
+    let recording = Recording::of(&cases(), &["count"], &["--kernel", "count_teams"]);
     let saved = recording.home.path().join("saved");
     let run = recording.replay(&["--teams", "5,7"]);
     let run = run.arg("--save-output").arg(&saved);

@@ -7,7 +7,9 @@ use crate::support::{Gcc, Gcc12, Gcc16};
 
 fn with_two_teams(compiler: Gcc, case: &str) -> Recording {
     let recording = Recording::new(&cases().compiler(compiler));
-    let run = recording.record(&[]).arg(case);
+    let run = recording
+        .record(&["--kernel", "count_teams,round_off"])
+        .arg(case);
     run.env("GCN_NUM_TEAMS", "2").pass();
     recording
 }

@@ -9,16 +9,23 @@ int teams_seen[4];
 static int *on_heap;
 #pragma omp end declare target
 
+/* Among several teams, the block's address would depend on whose malloc came first.  */
+KERNEL reserve_heap(void)
+{
+#pragma omp target
+    on_heap = calloc(8, sizeof *on_heap);
+}
+
 /* With another number of teams, it leaves a difference in each kind of place.  */
 KERNEL count_teams(void)
 {
     int numbers[100] = {0};
+    reserve_heap();
 #pragma omp target teams thread_limit(1) map(tofrom : numbers)
     if (omp_get_team_num() == 0) {
         int teams = omp_get_num_teams();
         numbers[10] = teams;
         teams_seen[3] = 100 + teams;
-        on_heap = calloc(8, sizeof *on_heap);
         on_heap[5] = 200 + teams;
         printf("%d teams\n", teams);
     }
