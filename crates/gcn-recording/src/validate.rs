@@ -69,11 +69,14 @@ fn placements(launch: &Launch) -> Verdict {
         )?;
     }
     ranges.sort_by_key(|range| range.start);
-    ranges.array_windows().try_for_each(|[low, high]| {
-        require(low.end <= high.start, || {
-            format!("the memory at {:#x} overlaps its neighbour", high.start)
+    ranges
+        .iter()
+        .zip(ranges.iter().skip(1))
+        .try_for_each(|(low, high)| {
+            require(low.end <= high.start, || {
+                format!("the memory at {:#x} overlaps its neighbour", high.start)
+            })
         })
-    })
 }
 
 fn contents(region: &Region, has_result: bool) -> Verdict {
