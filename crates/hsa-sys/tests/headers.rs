@@ -19,11 +19,11 @@ fn compile(claims: &[String]) -> Output {
     }
     let file = tempfile::Builder::new().suffix(".cc").tempfile().unwrap();
     std::fs::write(&file, source).unwrap();
-    Command::new("g++")
+    Command::new("g++-12")
         .arg("-fsyntax-only")
         .arg(file.path())
         .output()
-        .expect("g++ is needed: run `cargo xtask test`")
+        .expect("g++-12 is needed: run `cargo xtask test`")
 }
 
 #[test]
