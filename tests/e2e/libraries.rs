@@ -117,6 +117,8 @@ mod emulated {
         program
             .run()
             .args([cycle, "1000"])
+            // A worker that the emulator starts late would add half a megabyte to the heap.
+            .emulator(["--host-threads", "1"])
             .arg(first_library(&program, compiler))
             .pass();
     }
