@@ -154,8 +154,8 @@ bool GOMP_OFFLOAD_fini_device(int device);
  * `*reverse_table` stays ours.
  *
  * # Safety
- * `descriptor` is an image of that `version`, and stays valid until it is unloaded. The table
- * pointers are null or valid, as far as the calling libgomp passes them at all.
+ * `descriptor` is an image of that `version`. The table pointers are null or valid, as far as the
+ * calling libgomp passes them at all.
  */
 int GOMP_OFFLOAD_load_image(int device,
                             unsigned int version,

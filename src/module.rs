@@ -57,7 +57,7 @@ impl Device {
     pub fn load_image(
         &'static self,
         libgomp: &'static Libgomp,
-        description: ImageDescription,
+        description: ImageDescription<'_>,
         host_indirect_functions: &[usize],
         reverse_offload: bool,
     ) -> Result<Arc<LoadedImage>> {

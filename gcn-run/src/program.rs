@@ -84,7 +84,7 @@ fn read_image(path: &Path) -> Result<Image, Error> {
     if bytes.starts_with(b"\x7fELF") {
         file.read_to_end(&mut bytes)?;
     }
-    Some(Image::parse(bytes)?)
+    Some(Image::parse(&bytes)?)
         .filter(|image| image.has_kernel("main"))
         .ok_or(Error::NoMain)
 }

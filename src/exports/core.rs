@@ -78,8 +78,8 @@ pub extern "C" fn GOMP_OFFLOAD_fini_device(device: c_int) -> bool {
 /// `*reverse_table` stays ours.
 ///
 /// # Safety
-/// `descriptor` is an image of that `version`, and stays valid until it is unloaded. The table
-/// pointers are null or valid, as far as the calling libgomp passes them at all.
+/// `descriptor` is an image of that `version`. The table pointers are null or valid, as far as the
+/// calling libgomp passes them at all.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_load_image(
     device: c_int,

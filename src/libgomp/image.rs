@@ -12,7 +12,7 @@ struct RawDescriptor {
     code: *const RawCode,
     kernel_count: c_uint,
     kernels: *const RawKernel,
-    /// Before GCC 14: the variables, then padding. Since: the indirect functions, then the variables.
+    /// Before GCC 14: variables, then padding. Since: indirect functions, then variables.
     counts: [c_uint; 2],
 }
 
@@ -34,11 +34,10 @@ const _: () = {
     assert!(size_of::<RawCode>() == 16 && size_of::<RawKernel>() == 32);
 };
 
-pub struct ImageDescription {
+pub struct ImageDescription<'a> {
     /// The address of the descriptor.
     pub key: usize,
-    /// Valid until libgomp unloads the image.
-    pub elf: &'static [u8],
+    pub elf: &'a [u8],
     /// In the order in which libgomp expects them.
     pub regions: Vec<KernelDescription>,
     pub variables: usize,
@@ -52,9 +51,10 @@ pub struct KernelDescription {
     pub acc_dims: [i32; 2],
 }
 
-impl ImageDescription {
+impl ImageDescription<'_> {
     /// # Safety
-    /// `descriptor` is null, or what `mkoffload` made for an image of this `version`.
+    /// `descriptor` is null, or what `mkoffload` made for an image of this `version`. It outlives
+    /// the result.
     pub unsafe fn read(version: c_uint, descriptor: *const c_void) -> Result<Self> {
         const GCC_12: c_uint = 0x1_0002;
         const GCC_13: c_uint = 0x2_0003;

@@ -60,6 +60,18 @@ fn libgomp_may_be_loaded_locally(#[values(Gcc12, Gcc13, Gcc14, Gcc15, Gcc16)] co
     run.libgomp(compiler.release()).pass();
 }
 
+/// The recorder reads a kernel's image when its turn comes, which here is after `dlclose`.
+#[rstest]
+fn queued_kernels_outlive_their_library(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let program = |name| Program::openacc(name).compiler(compiler);
+    let library = program("libraries/queueing_library.c").shared().build();
+    let run = program("libraries/early_close.c").run().arg(library);
+    run.clone().pass();
+    run.env("GCN_RECORD", "recording")
+        .env("GCN_RECORD_KERNEL", "queue_work._omp_fn.1")
+        .pass();
+}
+
 fn with_static_libgomp(program: Program) -> Program {
     program
         .flag("-l:libgomp.a")

@@ -6,7 +6,7 @@
 use gcn_runtime::Image;
 
 pub fn check(input: &[u8]) {
-    let image = match Image::parse(input.to_vec()) {
+    let image = match Image::parse(input) {
         Ok(image) => image,
         Err(error) => return assert!(!error.to_string().is_empty()),
     };
@@ -17,7 +17,7 @@ pub fn check(input: &[u8]) {
     }
 
     // The file may have been extended, and a recording relies on reading it back alike.
-    let again = Image::parse(image.elf().to_vec()).expect("our own output is refused");
+    let again = Image::parse(image.elf()).expect("our own output is refused");
     assert_eq!(again.isa(), image.isa());
     assert_eq!(again.memory_size(), image.memory_size());
 }

@@ -1,6 +1,5 @@
 //! Code loaded on an agent.
 
-use std::borrow::Cow;
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
@@ -21,11 +20,11 @@ pub struct Executable {
 struct Reader {
     runtime: Arc<Runtime>,
     raw: hsa_code_object_reader_t,
-    _elf: Arc<Cow<'static, [u8]>>,
+    _elf: Arc<[u8]>,
 }
 
 impl Executable {
-    pub fn load(agent: &Agent, elf: Arc<Cow<'static, [u8]>>) -> Result<Self> {
+    pub fn load(agent: &Agent, elf: Arc<[u8]>) -> Result<Self> {
         let runtime = &agent.runtime;
         let mut raw = hsa_code_object_reader_t::default();
         // SAFETY: the reader keeps the bytes alive.

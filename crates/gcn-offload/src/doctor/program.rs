@@ -92,7 +92,7 @@ fn images_in(object: &Object, gpus: &[Arc<Gpu>], problems: &mut Problems) -> Vec
     let file = object.path.display();
     let mut images = Vec::new();
     for code in code_objects(&object.bytes) {
-        match Image::parse(code.to_vec()) {
+        match Image::parse(code) {
             Ok(image) if object.is_device_code() || image.has_kernel(HOUSEKEEPING[0]) => {
                 let kernels = image.kernel_names();
                 let kernels = kernels.filter(|name| !HOUSEKEEPING.contains(name));
@@ -135,7 +135,7 @@ fn try_devices(
     gpus: &[Arc<Gpu>],
     problems: &mut Problems,
 ) -> Vec<usize> {
-    let load = |gpu| Module::load_code(gpu, Image::parse(code.to_vec())?).map(drop);
+    let load = |gpu| Module::load_code(gpu, Image::parse(code)?).map(drop);
     let verdicts: Vec<Result<(), Error>> = gpus.iter().map(load).collect();
     let suitable: Vec<_> = (0..gpus.len()).filter(|&it| verdicts[it].is_ok()).collect();
     let mut explained = Vec::new();

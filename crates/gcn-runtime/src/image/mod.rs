@@ -6,7 +6,6 @@ mod own_stack;
 mod scan;
 mod segments;
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -54,7 +53,8 @@ pub(crate) struct KernelCode {
 }
 
 pub struct Image {
-    elf: Arc<Cow<'static, [u8]>>,
+    /// A copy, since queued kernels can outlive the shared library that held the original.
+    elf: Arc<[u8]>,
     isa: Isa,
     memory_size: usize,
     symbols: HashMap<Box<str>, Symbol>,
@@ -66,9 +66,8 @@ pub struct Image {
 
 impl Image {
     /// Checks what the runtime's loader takes on trust, and reads the symbols and kernels.
-    pub fn parse(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self, ImageError> {
-        let bytes = bytes.into();
-        let file = File::parse(&bytes)?;
+    pub fn parse(bytes: &[u8]) -> Result<Self, ImageError> {
+        let file = File::parse(bytes)?;
         let symbols: HashMap<Box<str>, Symbol> = file
             .symbols()
             .map(|(name, symbol)| {
@@ -89,10 +88,10 @@ impl Image {
         let isa = Isa::from_elf_header(header.e_flags, header.e_ident[EI_ABIVERSION]);
         let (memory_size, elf) = match own_stack::add_entries(&file, &mut kernels) {
             Some((memory_size, extended)) => (memory_size, extended.into()),
-            None => (file.memory_size(), bytes),
+            None => (file.memory_size(), bytes.into()),
         };
         Ok(Self {
-            elf: Arc::new(elf),
+            elf,
             isa,
             memory_size,
             has_low_latency_heap: symbols.contains_key("__gcn_lowlat_init"),
@@ -104,7 +103,7 @@ impl Image {
     }
 
     /// The ELF file that is loaded. Parsing it again gives an image of the same layout.
-    pub fn elf(&self) -> &Arc<Cow<'static, [u8]>> {
+    pub fn elf(&self) -> &Arc<[u8]> {
         &self.elf
     }
 
