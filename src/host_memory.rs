@@ -138,6 +138,12 @@ pub fn free_page_locked(start: usize) -> Result<()> {
     })
 }
 
+/// Whether `range` is managed or page-locked memory, to which a kernel may write.
+pub fn is_open_to_kernels(range: &Range<usize>) -> bool {
+    let is_managed = |device: &Device| device.managed.0.lock().covers(range);
+    PAGE_LOCKED.lock().covers(range) || plugin::devices().iter().any(is_managed)
+}
+
 /// Whether the program holds managed or page-locked memory, which kernels can use unmapped.
 pub fn any_is_allocated() -> bool {
     !PAGE_LOCKED.lock().is_empty()

@@ -1,13 +1,16 @@
 //! OpenACC's `async` queues.
 
-use std::collections::BTreeMap;
+mod pending_write;
+
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use parking_lot::Mutex;
+use gcn_runtime::HostSource;
 
+use self::pending_write::PendingWrite;
 use crate::async_queue::AsyncQueue;
 use crate::device::Device;
 use crate::error::Result;
+use crate::host_memory;
 use crate::launch::RegionLaunch;
 use crate::observe::{Outcome, Track};
 use crate::transfer::Transfer;
@@ -43,14 +46,13 @@ impl AccQueue {
     }
 
     /// libgomp queues `firstprivate` values from temporaries that die when the construct returns,
-    /// so a small source is read now. Only if a queued copy is still to write it do we wait.
+    /// so a small source is read now. Only if queued work may still write it do we wait.
     pub fn transfer(&self, transfer: Transfer<'static>) {
         let mut observation = self.device.observe(&transfer.operation(self.track()));
         observation.tell(|watch| watch.queued());
         let (snapshot, pending) = match &transfer {
             Transfer::ToDevice { to, from }
-                if from.size() <= LARGEST_SNAPSHOT
-                    && !PendingWrite::touches(from.address(), from.size()) =>
+                if from.size() <= LARGEST_SNAPSHOT && is_settled(*from) =>
             {
                 (Some((*to, from.to_vec())), None)
             }
@@ -73,51 +75,8 @@ impl AccQueue {
     }
 }
 
-/// How many queued copies, on any device, will write each range of host addresses.
-static PENDING_WRITES: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new());
-
-/// An entry in [`PENDING_WRITES`], from its start to its end.
-struct PendingWrite((usize, usize));
-
-impl PendingWrite {
-    fn new(start: usize, size: usize) -> Self {
-        let range = (start, start.saturating_add(size));
-        *PENDING_WRITES.lock().entry(range).or_default() += 1;
-        Self(range)
-    }
-
-    fn touches(start: usize, size: usize) -> bool {
-        let pending = PENDING_WRITES.lock();
-        pending
-            .range(..(start.saturating_add(size), 0))
-            .rev()
-            .any(|(&(_, end), _)| end > start)
-    }
-}
-
-impl Drop for PendingWrite {
-    fn drop(&mut self) {
-        let mut pending = PENDING_WRITES.lock();
-        match pending.get_mut(&self.0) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => drop(pending.remove(&self.0)),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_range_is_pending_until_its_last_copy_is_done() {
-        let [first, second] = [(); 2].map(|()| PendingWrite::new(100, 50));
-        let touched = [(90, 10), (90, 11), (149, 4), (150, 4)]
-            .map(|(start, size)| PendingWrite::touches(start, size));
-        assert_eq!(touched, [false, true, true, false]);
-        drop(first);
-        assert!(PendingWrite::touches(120, 1));
-        drop(second);
-        assert!(!PendingWrite::touches(120, 1));
-    }
+/// Whether nothing that is queued can change `source` before a copy of it has its turn.
+fn is_settled(source: HostSource<'_>) -> bool {
+    let range = source.address()..source.address().saturating_add(source.size());
+    !PendingWrite::touches(&range) && !host_memory::is_open_to_kernels(&range)
 }

@@ -37,6 +37,15 @@ fn queued_kernels_see_scalars_as_they_were(#[values(Gcc12, Gcc16)] compiler: Gcc
         .pass();
 }
 
+#[rstest]
+fn a_queued_copy_sees_what_a_kernel_wrote_to_its_source(
+    #[values("managed", "pinned")] kind: &str,
+    #[values(Gcc16)] compiler: Gcc,
+) {
+    let program = Program::openacc("concurrency/managed_source.c").compiler(compiler);
+    program.run().arg(kind).pass();
+}
+
 #[test]
 fn a_wait_outlives_the_other_queues_entry() {
     Program::openacc("concurrency/late_waiter.c").run().pass();
