@@ -80,8 +80,8 @@ typedef struct gcn_ext_table {
    */
   bool (*start_tool)(int initial_device, struct gcn_ext_context (*context)(void));
   /**
-   * Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool listens.
-   * Unless it begins now, it does with its first operation.
+   * Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool
+   * listens. Unless it begins now, it does with its first operation.
    */
   uint32_t (*open_region)(int device, unsigned int kind, size_t caller, bool begins_now);
   void (*close_region)(int device, uint32_t key);

@@ -66,6 +66,11 @@ impl Device {
         self.gpu.info().ordinal
     }
 
+    /// Whether it has its number and its observers, which it then keeps for good.
+    pub fn was_initialized(&self) -> bool {
+        self.session.get().is_some()
+    }
+
     /// OpenMP's device number, which counts other plugins' devices too.
     pub fn number(&self) -> usize {
         self.session
@@ -80,7 +85,7 @@ impl Device {
     /// Queues and memory are made when they are first needed, so there is little to do.
     pub fn init(&'static self, libgomp: &Libgomp) -> Result<()> {
         termination::watch_exit();
-        if self.session.get().is_none() {
+        if !self.was_initialized() {
             let number = libgomp.devices_before_ours(plugin::devices().len()) + self.ordinal();
             self.icvs.read_environment(libgomp, number);
             let observers = observe::attach(self)?;

@@ -10,7 +10,8 @@ pub enum Error {
     Runtime(#[from] gcn_runtime::Error),
 
     #[error(
-        "{cause}, or use device {suitable} instead (OMP_DEFAULT_DEVICE, ACC_DEVICE_NUM or ROCR_VISIBLE_DEVICES)"
+        "{cause}, or use device {suitable} instead (OMP_DEFAULT_DEVICE, ACC_DEVICE_NUM or \
+         ROCR_VISIBLE_DEVICES)"
     )]
     AnotherDeviceSuits {
         cause: Box<gcn_runtime::Error>,

@@ -18,6 +18,7 @@ mod icv;
 mod indirect;
 mod interop;
 mod launch;
+mod layout;
 mod libgomp;
 mod module;
 mod nowait;

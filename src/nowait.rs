@@ -4,8 +4,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Duration;
 
 use gcn_runtime::{Flight, Patience, Progress};
 use parking_lot::{Condvar, Mutex};
@@ -78,19 +79,7 @@ impl NowaitRegions {
 
     /// Lets the regions that were submitted finish. The monitor then sleeps until there are more.
     pub fn shut_down(&self) {
-        let shared = &self.0;
-        let (mut left, mut since) = (usize::MAX, Instant::now());
-        loop {
-            let now_left = shared.unfinished.load(Relaxed);
-            if now_left < left {
-                (left, since) = (now_left, Instant::now());
-            }
-            if left == 0 || termination::drain_limit().is_some_and(|limit| since.elapsed() >= limit)
-            {
-                return;
-            }
-            std::thread::sleep(POLL);
-        }
+        worker::await_zero(&self.0.unfinished, termination::drain_limit);
     }
 }
 
@@ -108,10 +97,10 @@ impl Shared {
             launch.run()?;
             task.complete();
             shared.threads.fetch_sub(1, Relaxed);
-            shared.unfinished.fetch_sub(awaited, Relaxed);
+            shared.unfinished.fetch_sub(awaited, Release);
             Ok(())
         };
-        worker::spawn("gcn-nowait", run).map(drop)
+        worker::spawn("gcn-nowait", run)
     }
 }
 
@@ -141,7 +130,7 @@ impl Monitor {
                         let (_, launch, task) = self.flights.remove(index);
                         launch.conclude(&finished)?;
                         task.complete();
-                        self.shared.unfinished.fetch_sub(1, Relaxed);
+                        self.shared.unfinished.fetch_sub(1, Release);
                         patience = Patience::default();
                     }
                 }

@@ -155,7 +155,7 @@ fn claim_the_end() -> bool {
     }
 }
 
-fn thread_id() -> i32 {
+pub fn thread_id() -> i32 {
     // SAFETY: `gettid` has no preconditions. The C library's wrapper would need glibc 2.30.
     unsafe { libc::syscall(libc::SYS_gettid) }
         .try_into()

@@ -4,7 +4,7 @@ use gcn_runtime::{DeviceAddress, Gpu, HostSource, HostTarget};
 
 use crate::device::Device;
 use crate::error::Result;
-use crate::observe::{Operation, Outcome, Place, Track};
+use crate::observe::{Operation, Place, Track};
 
 pub enum Transfer<'a> {
     ToDevice {
@@ -52,10 +52,8 @@ impl Transfer<'_> {
 
 impl Device {
     pub fn transfer(&'static self, transfer: Transfer<'_>) -> Result<()> {
-        let observation = self.observe(&transfer.operation(Track::Caller));
-        transfer
-            .execute(self.gpu())
-            .map(|()| observation.end(&Outcome::Done))
+        let operation = transfer.operation(Track::Caller);
+        self.observed(&operation, || transfer.execute(self.gpu()))
     }
 
     pub fn fill(&'static self, start: DeviceAddress, value: u8, size: usize) -> Result<()> {

@@ -1,21 +1,37 @@
 //! Our own threads.
 
-use std::thread::{Builder, JoinHandle};
+use std::sync::atomic::{AtomicUsize, Ordering::Acquire};
+use std::thread::{self, Builder};
+use std::time::{Duration, Instant};
 
 use crate::boundary;
 use crate::error::{Error, Result};
 
 /// Starts a thread whose failure ends the process, since others would wait for it for ever.
-pub fn spawn(
-    name: &str,
-    work: impl FnOnce() -> Result<()> + Send + 'static,
-) -> Result<JoinHandle<()>> {
+pub fn spawn(name: &str, work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
     let builder = Builder::new()
         .name(name.to_owned())
         .stack_size(c_stack_size());
     builder
         .spawn(|| boundary::or_exit(work))
+        .map(drop)
         .map_err(Error::NoThread)
+}
+
+/// Waits until other threads have brought `unfinished` down to zero, or have failed to lower it
+/// for as long as `limit` allows. That is asked anew each time, and `None` means for ever.
+pub fn await_zero(unfinished: &AtomicUsize, limit: impl Fn() -> Option<Duration>) {
+    let (mut fewest, mut since) = (usize::MAX, Instant::now());
+    loop {
+        let left = unfinished.load(Acquire);
+        if left < fewest {
+            (fewest, since) = (left, Instant::now());
+        }
+        if left == 0 || limit().is_some_and(|limit| since.elapsed() >= limit) {
+            return;
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// Reverse offload and exit handlers run the program's code here, so it gets the stack that a C

@@ -49,7 +49,7 @@ impl Crew {
             }
             Ok(())
         };
-        worker::spawn("gcn-async", serve).map(drop)
+        worker::spawn("gcn-async", serve)
     }
 
     /// To be called for each queue that is gone.

@@ -7,8 +7,9 @@ use gcn_runtime::DeviceAddress;
 
 use crate::boundary;
 use crate::error::Error;
+use crate::layout::{Array, Layout};
 use crate::observe::ompt::{self, Ompt, Tool, gcn_ext_context};
-use crate::peer::{self, Array, Layout, OtherDevices};
+use crate::peer::{self, OtherDevices};
 
 /// One side of a copy. Both lists have an entry for each dimension.
 #[repr(C)]
@@ -51,8 +52,8 @@ pub struct gcn_ext_table {
     /// thread that asks for an operation.
     pub start_tool:
         extern "C" fn(initial_device: c_int, context: extern "C" fn() -> gcn_ext_context) -> bool,
-    /// Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool listens.
-    /// Unless it begins now, it does with its first operation.
+    /// Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool
+    /// listens. Unless it begins now, it does with its first operation.
     pub open_region:
         extern "C" fn(device: c_int, kind: c_uint, caller: usize, begins_now: bool) -> u32,
     pub close_region: extern "C" fn(device: c_int, key: u32),

@@ -11,9 +11,10 @@ use std::time::Duration;
 use gcn_runtime::settings::Environment;
 use gcn_runtime::{Geometry, Launch, ProcessIdentity};
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::activity::{self, Activity};
-use super::trace_file::{Microseconds, Quoted, TraceFile};
+use super::trace_file::{Microseconds, TraceFile};
 use super::{Lifecycle, Observer, Operation, Outcome, Track, Watch};
 use crate::complain;
 use crate::device::Device;
@@ -62,7 +63,7 @@ impl Timeline {
         self.file.lock().add(&format!(
             r#"{{"ph":"M","name":"{what}","pid":{},"tid":{thread},"args":{{"name":{}}}}}"#,
             process_id(device),
-            Quoted(name)
+            Value::from(name)
         ));
     }
 
@@ -152,17 +153,22 @@ impl Slice {
             Some(duration) => format!(r#""ph":"X","dur":{}"#, Microseconds(duration)),
             None => r#""ph":"B""#.to_owned(),
         };
-        let details = match &self.activity {
-            Activity::Kernel(name, Geometry { teams, threads }) => format!(
-                r#""cat":"kernel","name":{},"args":{{"teams":{teams},"threads":{threads}}}"#,
-                Quoted(name)
-            ),
-            Activity::Transfer(route, size) => {
-                format!(r#""cat":"copy","name":"{route}","args":{{"bytes":{size}}}"#)
-            }
-        };
+        let details = details(&self.activity);
         let (process, start) = (process_id(self.device), Microseconds(start));
         format!(r#"{{{phase},"ts":{start},"pid":{process},"tid":{lane},{details}}}"#)
+    }
+}
+
+/// The members of an event that say what was done.
+fn details(activity: &Activity) -> String {
+    match activity {
+        Activity::Kernel(name, Geometry { teams, threads }) => format!(
+            r#""cat":"kernel","name":{},"args":{{"teams":{teams},"threads":{threads}}}"#,
+            Value::from(&**name)
+        ),
+        Activity::Transfer(route, size) => {
+            format!(r#""cat":"copy","name":"{route}","args":{{"bytes":{size}}}"#)
+        }
     }
 }
 
@@ -195,5 +201,18 @@ impl Drop for Slice {
         if let Some((lane, _)) = self.started {
             self.timeline.vacate_lane(self.track, lane);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_kernel_name_is_escaped() {
+        let name = "a\"b\\c\n\0\u{1f}é$._omp_fn.0";
+        let members = details(&Activity::Kernel(name.into(), Geometry::SINGLE));
+        let event: Value = serde_json::from_str(&format!("{{{members}}}")).unwrap();
+        assert_eq!(event["name"], name);
     }
 }

@@ -4,7 +4,7 @@
 //! behind it. So nothing piles up in memory, and nothing is lost however the process ends.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -102,21 +102,6 @@ impl TraceFile {
     }
 }
 
-/// Prints as a JSON string.
-pub struct Quoted<'a>(pub &'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        self.0.chars().try_for_each(|character| match character {
-            '"' | '\\' => write!(f, "\\{character}"),
-            '\0'..' ' => write!(f, "\\u{:04x}", u32::from(character)),
-            _ => f.write_char(character),
-        })?;
-        f.write_char('"')
-    }
-}
-
 /// Prints in the format's unit of time.
 pub struct Microseconds(pub Duration);
 
@@ -167,12 +152,5 @@ mod tests {
         TraceFile::create(&path).unwrap().add("2");
         let other = dir.path().join(format!("t.{}.json", std::process::id()));
         assert_eq!([events(&path), events(&other)], [json!([1]), json!([2])]);
-    }
-
-    #[test]
-    fn any_name_survives_quoting() {
-        let name = "a\"b\\c\n\0\u{1f}é$._omp_fn.0";
-        let quoted = Quoted(name).to_string();
-        assert_eq!(serde_json::from_str::<String>(&quoted).unwrap(), name);
     }
 }

@@ -60,7 +60,7 @@ impl Snapshot {
 
     pub fn save_before(&self, writer: &mut Writer) -> Result<Vec<Region>, SaveError> {
         let image_data = self.modules.iter().flat_map(|module| {
-            let segments = module.image().writable_segments().into_iter();
+            let segments = module.image().writable_segments().iter();
             segments.map(|segment| {
                 let start = module.range().start.offset(segment.start);
                 (RegionKind::ImageData, start, segment.len())

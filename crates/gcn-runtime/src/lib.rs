@@ -13,7 +13,6 @@ mod address;
 mod error;
 mod failure;
 mod gpu;
-mod heap_use;
 mod image;
 mod isa;
 mod launch;

@@ -97,6 +97,21 @@ impl Module {
             .map(|heap| heap.size().saturating_sub(HEAP_HEADER))
     }
 
+    /// The bytes from [`Self::heap_address`] on that newlib's `sbrk` has handed out, with the
+    /// header. It is the whole heap if the code does not tell. No kernel may be running.
+    pub fn heap_in_use(&self) -> Result<usize> {
+        /// What newlib's pointer holds before the first `malloc`.
+        const UNTOUCHED: usize = usize::MAX;
+        let Some(heap) = &self.heap else { return Ok(0) };
+        let pointer = self.symbol_address("__heap_ptr");
+        let top = pointer.map(|pointer| self.gpu.read_words(pointer, 1));
+        Ok(match top.transpose()?.as_deref() {
+            Some([UNTOUCHED]) => HEAP_HEADER,
+            Some([top]) => top.wrapping_sub(heap.address().0).min(heap.size()),
+            _ => heap.size(),
+        })
+    }
+
     pub fn symbol_address(&self, name: &str) -> Option<DeviceAddress> {
         self.image
             .symbol(name)

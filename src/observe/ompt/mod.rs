@@ -21,7 +21,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use abi::{Address, Event};
 pub use discovery::entry_point_in_process;
@@ -35,7 +35,7 @@ use trace::{Header, Trace, nanoseconds};
 use super::{Lifecycle, Observer, Operation, Watch, activity};
 use crate::device::Device;
 use crate::libgomp::Libgomp;
-use crate::plugin;
+use crate::{plugin, termination, worker};
 
 const DOCUMENTATION: &CStr = c"Standard records of target regions, data operations and kernels, \
     with times in nanoseconds. See docs/tools.md of libgomp-plugin-gcn.";
@@ -91,8 +91,7 @@ impl Ompt {
     fn record_header(&self, target_id: u64) -> Header {
         Header {
             time: nanoseconds(activity::now(self.device)),
-            // SAFETY: `gettid` has no preconditions.
-            thread_id: unsafe { libc::syscall(libc::SYS_gettid) }.cast_unsigned(),
+            thread_id: termination::thread_id().cast_unsigned().into(),
             target_id,
         }
     }
@@ -174,12 +173,8 @@ impl Ompt {
 
     /// Finalises the device as far as the tool can see, once queued work has left its records.
     fn wind_up(&self) {
-        let (mut left, mut since) = (usize::MAX, Instant::now());
-        while self.trace.is_on() && left > 0 && since.elapsed() < DRAIN_LIMIT {
-            match self.unfinished.load(SeqCst) {
-                fewer if fewer < left => (left, since) = (fewer, Instant::now()),
-                _ => std::thread::sleep(Duration::from_millis(1)),
-            }
+        if self.trace.is_on() {
+            worker::await_zero(&self.unfinished, || Some(DRAIN_LIMIT));
         }
         self.finalize();
     }

@@ -170,7 +170,8 @@ fn resource_notes(launches: &[&Launch]) -> Vec<String> {
         .find(|launch| launch.kernel.profile().unbounded_stack);
     let heap = heap.map(|size| {
         format!(
-            "if malloc returned NULL: the device heap has {size} bytes ({}); GCN_HEAP_SIZE sets that",
+            "if malloc returned NULL: the device heap has {size} bytes ({}); GCN_HEAP_SIZE sets \
+             that",
             Bytes(size)
         )
     });

@@ -29,7 +29,9 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress) -> String {
         distance,
     }) = neighbour
     else {
-        return "nothing is allocated there or nearby: an uninitialised pointer, or one for another device?".to_owned();
+        return "nothing is allocated there or nearby: an uninitialised pointer, or one for \
+                another device?"
+            .to_owned();
     };
     let name = block_name(&block, freed);
     match page.0.checked_sub(block.address.0) {

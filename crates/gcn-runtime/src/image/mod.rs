@@ -2,23 +2,23 @@
 
 mod call_graph;
 mod descriptor;
+mod file;
 mod own_stack;
 mod scan;
-mod segments;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use goblin::elf::header::{EI_ABIVERSION, ELFMAG, EM_AMDGPU, ET_DYN, machine_to_str};
-use goblin::elf::program_header::PT_LOAD;
-use goblin::elf::section_header::{SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_NOBITS, SHT_PREINIT_ARRAY};
-use goblin::elf::{Elf, Sym};
+use goblin::elf::header::EI_ABIVERSION;
+use goblin::elf::section_header::{SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_PREINIT_ARRAY};
 
 use crate::Isa;
 use crate::address::host_size;
 use call_graph::CallGraph;
 pub use call_graph::CodeProfile;
 pub(crate) use descriptor::Descriptor;
+use file::File;
 
 /// Why some bytes are not a usable code object.
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +57,7 @@ pub struct Image {
     elf: Arc<[u8]>,
     isa: Isa,
     memory_size: usize,
+    writable_segments: Vec<Range<usize>>,
     symbols: HashMap<Box<str>, Symbol>,
     kernels: HashMap<Box<str>, KernelCode>,
     has_constructors: bool,
@@ -94,6 +95,7 @@ impl Image {
             elf,
             isa,
             memory_size,
+            writable_segments: file.writable_segments(),
             has_low_latency_heap: symbols.contains_key("__gcn_lowlat_init"),
             symbols,
             kernels,
@@ -114,6 +116,11 @@ impl Image {
     /// The bytes that the image occupies on a device.
     pub fn memory_size(&self) -> usize {
         self.memory_size
+    }
+
+    /// Where its variables lie, relative to its start. Loading it again restores all the rest.
+    pub fn writable_segments(&self) -> &[Range<usize>] {
+        &self.writable_segments
     }
 
     pub fn symbol(&self, name: &str) -> Option<Symbol> {
@@ -185,84 +192,4 @@ fn read_kernels(
         (name.into(), code)
     };
     Ok(found.into_iter().zip(entries).map(code).collect())
-}
-
-/// A linked AMDGPU ELF file whose segments and sections lie within it.
-struct File<'a> {
-    bytes: &'a [u8],
-    elf: Elf<'a>,
-}
-
-impl<'a> File<'a> {
-    fn parse(bytes: &'a [u8]) -> Result<Self, ImageError> {
-        const ADDRESS_LIMIT: u64 = 1 << 48;
-        let damaged = |error: goblin::error::Error| ImageError::Damaged(error.to_string());
-        if bytes.is_empty() {
-            return Err(ImageError::Empty);
-        }
-        if !bytes.starts_with(ELFMAG) {
-            return Err(ImageError::NotElf);
-        }
-        let header = Elf::parse_header(bytes).map_err(damaged)?;
-        if header.e_machine != EM_AMDGPU {
-            return Err(ImageError::WrongMachine(machine_to_str(header.e_machine)));
-        }
-        if header.e_type != ET_DYN {
-            return Err(ImageError::NotLinked);
-        }
-        let elf = Elf::parse(bytes).map_err(damaged)?;
-        let in_file = |start: u64, size: u64| start.saturating_add(size) <= bytes.len() as u64;
-        let segments_fit = elf.program_headers.iter().all(|segment| {
-            in_file(segment.p_offset, segment.p_filesz)
-                && segment.p_vaddr.saturating_add(segment.p_memsz) < ADDRESS_LIMIT
-                && (segment.p_type != PT_LOAD || segment.p_filesz <= segment.p_memsz)
-        });
-        let sections_fit = elf.section_headers.iter().all(|section| {
-            section.sh_type == SHT_NOBITS || in_file(section.sh_offset, section.sh_size)
-        });
-        if !(segments_fit && sections_fit && elf.is_64 && elf.little_endian) {
-            return Err(ImageError::Damaged(
-                "its headers do not match its contents".into(),
-            ));
-        }
-        Ok(Self { bytes, elf })
-    }
-
-    /// Defined symbols. Global ones come last, so they win over local ones of the same name.
-    fn symbols(&self) -> impl Iterator<Item = (&'a str, Sym)> {
-        let all = self
-            .elf
-            .syms
-            .iter()
-            .map(|symbol| (&self.elf.strtab, symbol));
-        let exported = self
-            .elf
-            .dynsyms
-            .iter()
-            .map(|symbol| (&self.elf.dynstrtab, symbol));
-        all.chain(exported)
-            .filter(|(_, symbol)| symbol.st_shndx != 0)
-            .filter_map(|(names, symbol)| Some((names.get_at(symbol.st_name)?, symbol)))
-    }
-
-    fn memory_size(&self) -> usize {
-        let segments = self
-            .elf
-            .program_headers
-            .iter()
-            .filter(|segment| segment.p_type == PT_LOAD);
-        segments
-            .map(|segment| segment.vm_range().end)
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// What the file puts in memory from `address` to the end of its segment.
-    fn loaded_bytes(&self, address: usize) -> Option<&'a [u8]> {
-        let mut segments = self.elf.program_headers.iter();
-        let segment = segments.find(|s| s.p_type == PT_LOAD && s.vm_range().contains(&address))?;
-        self.bytes
-            .get(segment.file_range())?
-            .get(address - segment.vm_range().start..)
-    }
 }

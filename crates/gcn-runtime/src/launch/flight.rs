@@ -175,12 +175,7 @@ impl Flight {
         let ending = self
             .stopped
             .map_or_else(|| self.mailbox.console().ending(), |(first, _)| first);
-        self.launch
-            .kernel
-            .gpu()
-            .launcher
-            .queues
-            .retire(&self.mailbox);
+        self.retire();
         match ending {
             Ending::Normal => self.with_guards(GuardedStacks::check_after_launch)?,
             _ => self.with_guards(GuardedStacks::check)?,
@@ -192,6 +187,11 @@ impl Flight {
             .transpose()?;
         self.kit.take().map_or(Ok(()), |kit| gpu.return_kit(kit))?;
         Ok(Finished { ending, time })
+    }
+
+    fn retire(&self) {
+        let queues = &self.launch.kernel.gpu().launcher.queues;
+        queues.retire(&self.mailbox);
     }
 
     fn with_guards(
@@ -210,12 +210,7 @@ impl Drop for Flight {
     fn drop(&mut self) {
         if let Some(kit) = self.kit.take() {
             if self.mailbox.done.is_complete() {
-                self.launch
-                    .kernel
-                    .gpu()
-                    .launcher
-                    .queues
-                    .retire(&self.mailbox);
+                self.retire();
             } else {
                 std::mem::forget(kit);
             }

@@ -5,7 +5,6 @@
 
 mod console;
 mod flight;
-mod footprint;
 mod guard;
 mod kit;
 mod mailbox;
@@ -21,8 +20,8 @@ use std::time::Duration;
 
 pub use console::{Host, ReverseCall, StdoutHost};
 pub use flight::{Flight, Progress};
-pub use footprint::Footprint;
 pub use patience::Patience;
+pub use sizing::Footprint;
 
 use crate::{DeviceAddress, Kernel, Result};
 

@@ -36,6 +36,14 @@ pub enum Stacks {
     Guarded(GuardLayout),
 }
 
+/// A launch's sizes in bytes. Given as settings, they lead to the same launch on any GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    pub stack_per_thread: usize,
+    pub arena_per_team: usize,
+    pub lds_per_team: u32,
+}
+
 impl Kernel {
     /// GCC 12's convention. Later code takes its stacks and the arena size from its arguments.
     pub(super) fn uses_scratch(&self) -> bool {
@@ -108,6 +116,14 @@ impl Kernel {
 }
 
 impl Launch {
+    pub fn footprint(&self) -> Footprint {
+        Footprint {
+            stack_per_thread: self.kernel.stack_size(self.model),
+            arena_per_team: self.kernel.arena_size(self.model),
+            lds_per_team: self.lds_size(),
+        }
+    }
+
     pub(super) fn stacks(&self) -> Result<Stacks> {
         let (kernel, waves) = (&self.kernel, self.geometry.waves());
         let size = kernel.stack_size(self.model);

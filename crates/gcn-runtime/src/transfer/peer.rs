@@ -19,10 +19,6 @@ static ACCESS_LISTS: Mutex<()> = Mutex::new(());
 
 type Side = Strided<DeviceAddress>;
 
-fn row_start(side: Side, row: usize) -> DeviceAddress {
-    side.start.offset(row * side.pitch)
-}
-
 impl Gpu {
     /// Copies rows of this GPU's memory to `target`'s. No lock is held while they move.
     pub fn copy_to_gpu(&self, target: &Gpu, to: Side, from: Side, shape: Shape) -> Result<()> {
@@ -32,7 +28,7 @@ impl Gpu {
         let (to_span, from_span) = (shape.span(to.pitch), shape.span(from.pitch));
         target.memory.check_range(to.start, to_span)?;
         self.memory.check_range(from.start, from_span)?;
-        let shape = if [to.pitch, from.pitch] == [shape.width; 2] {
+        let shape = if shape.is_contiguous([to.pitch, from.pitch]) {
             Shape {
                 width: to_span,
                 rows: 1,
@@ -48,14 +44,8 @@ impl Gpu {
         } else if shape.rows > 1 && shape.width <= STAGING_SIZE {
             self.stage_batches_of_rows(target, to, from, shape)
         } else {
-            (0..shape.rows).try_for_each(|row| {
-                self.stage_row(
-                    target,
-                    row_start(to, row),
-                    row_start(from, row),
-                    shape.width,
-                )
-            })
+            (0..shape.rows)
+                .try_for_each(|row| self.stage_row(target, to.row(row), from.row(row), shape.width))
         }
     }
 
@@ -103,7 +93,7 @@ impl Gpu {
                 Some(oldest) => wait(oldest)?,
                 None => Signal::new(self.agent().runtime())?,
             };
-            let (to, from) = (row_start(to, row).as_ptr(), row_start(from, row).as_ptr());
+            let (to, from) = (to.row(row).as_ptr(), from.row(row).as_ptr());
             // SAFETY: as the caller promises, and every copy that starts is waited for below.
             unsafe {
                 self.agent()
@@ -149,7 +139,7 @@ impl Gpu {
             let rows = most_rows.min(shape.rows - first);
             let (batch, packed) = (Shape { rows, ..shape }, &mut buffer[..rows * pitch]);
             let [to, from] = [to, from].map(|side| Strided {
-                start: row_start(side, first),
+                start: side.row(first),
                 ..side
             });
             let start = (&mut *packed).into();

@@ -30,7 +30,7 @@ impl Shape {
         }
     }
 
-    fn is_contiguous(self, pitches: [usize; 2]) -> bool {
+    pub(super) fn is_contiguous(self, pitches: [usize; 2]) -> bool {
         self.rows <= 1 || pitches == [self.width; 2]
     }
 
@@ -49,7 +49,7 @@ pub struct Strided<T> {
 }
 
 impl Strided<DeviceAddress> {
-    fn row(self, row: usize) -> DeviceAddress {
+    pub fn row(self, row: usize) -> DeviceAddress {
         self.start.offset(row * self.pitch)
     }
 

@@ -1,12 +1,10 @@
 //! Copies between two devices, which libgomp refuses and the extension library brings to us.
 
-mod layout;
-
 use gcn_runtime::{DeviceAddress, Gpu};
-pub use layout::{Array, Layout};
 
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::layout::Layout;
 use crate::observe::{Operation, Remote};
 use crate::plugin;
 
@@ -21,8 +19,7 @@ pub trait OtherDevices {
 
 /// Our initialised device with OpenMP's `number`.
 pub fn device_numbered(number: usize) -> Option<&'static Device> {
-    // A device gets its number and its observers together.
-    let is_it = |device: &&Device| !device.observers().is_empty() && device.number() == number;
+    let is_it = |device: &&Device| device.was_initialized() && device.number() == number;
     plugin::devices().iter().find(is_it)
 }
 
@@ -57,8 +54,8 @@ fn through_host(target: &End<'_>, source: &End<'_>, layout: &Layout) -> Result<(
         for row in 0..layout.plane.rows {
             for offset in (0..width).step_by(PIECE) {
                 let piece = &mut buffer[..PIECE.min(width - offset)];
-                source.read(piece, from.start.offset(row * from.pitch + offset))?;
-                target.write(to.start.offset(row * to.pitch + offset), piece)?;
+                source.read(piece, from.row(row).offset(offset))?;
+                target.write(to.row(row).offset(offset), piece)?;
             }
         }
     }

@@ -6,6 +6,7 @@ use gcn_runtime::{DeviceAddress, Shape, Strided};
 pub struct Array<'a> {
     pub base: usize,
     pub offsets: &'a [usize],
+    /// The first makes no difference.
     pub dimensions: &'a [usize],
 }
 
@@ -25,6 +26,13 @@ pub struct Layout {
 struct Axis {
     count: usize,
     strides: [usize; 2],
+}
+
+impl Axis {
+    fn continues(self, inner: Self) -> bool {
+        let lengths = inner.strides.map(|stride| stride.checked_mul(inner.count));
+        self.strides.map(Some) == lengths
+    }
 }
 
 impl Array<'_> {
@@ -56,9 +64,9 @@ impl Layout {
     ) -> Option<Self> {
         let (to, to_strides) = to.measure(element_size, volume)?;
         let (from, from_strides) = from.measure(element_size, volume)?;
-        let size = volume
-            .iter()
-            .try_fold(element_size, |size, &count| size.checked_mul(count))?;
+        // Innermost first, so that no product below can overflow, even if a count is zero.
+        let mut counts = volume.iter().rev();
+        let size = counts.try_fold(element_size, |size, &count| size.checked_mul(count))?;
         let mut width = volume.last()?.checked_mul(element_size)?;
         let axis = |index: usize| Axis {
             count: volume[index],
@@ -73,10 +81,14 @@ impl Layout {
         while let Some(axis) = axes.next_if(|axis| axis.strides == [width; 2]) {
             width *= axis.count;
         }
-        let rows = axes.next().unwrap_or(Axis {
+        let mut rows = axes.next().unwrap_or(Axis {
             count: 1,
             strides: [width; 2],
         });
+        // Likewise, planes that follow each other as their rows do are one tall plane.
+        while let Some(axis) = axes.next_if(|axis| axis.continues(rows)) {
+            rows.count = rows.count.checked_mul(axis.count)?;
+        }
         Some(Self {
             starts: [to, from].map(DeviceAddress),
             size,
@@ -170,6 +182,13 @@ mod tests {
                 rows: 1
             }
         );
+    }
+
+    #[test]
+    fn whole_slices_are_one_plane() {
+        let narrowed = array(64, &[0; 3], &[2, 3, 4]);
+        let layout = Layout::new(&narrowed, &narrowed, 8, &[2, 3, 1]).unwrap();
+        assert_eq!(layout.plane, Shape { width: 8, rows: 6 });
     }
 
     #[test]
