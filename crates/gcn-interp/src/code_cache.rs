@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::decode::{DecodeError, decode};
 use crate::exec::Op;
-use crate::exec::transfer::Staging;
+use crate::exec::bulk::Staging;
 use crate::lower::{OutOfRange, Output, lower};
 use crate::registers::Layout;
 use crate::table::Sequence;

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use crate::WAVE_SIZE;
+use crate::integer::set_bits;
+
 /// The kind of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -49,6 +52,37 @@ pub trait Memory {
     /// Stores `bytes` at `address`.
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault>;
 
+    /// Does a [`read`](Self::read) for each lane in the mask `lanes`, lowest first, up to the
+    /// first fault. `bytes` has an equal share for every lane of the wave.
+    ///
+    /// This is compiled for each implementation, so that an inlined `read` knows its length.
+    fn gather(
+        &mut self,
+        addresses: &[u64; WAVE_SIZE],
+        lanes: u64,
+        bytes: &mut [u8],
+    ) -> Result<(), Fault> {
+        match bytes.len() / WAVE_SIZE {
+            4 => read_each(self, addresses, lanes, bytes, 4),
+            8 => read_each(self, addresses, lanes, bytes, 8),
+            size => read_each(self, addresses, lanes, bytes, size),
+        }
+    }
+
+    /// As [`Self::gather`], with a [`write`](Self::write) for each lane.
+    fn scatter(
+        &mut self,
+        addresses: &[u64; WAVE_SIZE],
+        lanes: u64,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        match bytes.len() / WAVE_SIZE {
+            4 => write_each(self, addresses, lanes, bytes, 4),
+            8 => write_each(self, addresses, lanes, bytes, 8),
+            size => write_each(self, addresses, lanes, bytes, size),
+        }
+    }
+
     /// Atomically stores `new` if the word at `address` equals `expected`, and returns the value
     /// found. It must not fail spuriously. `address` is a multiple of 4.
     fn compare_exchange_u32(&mut self, address: u64, expected: u32, new: u32)
@@ -66,4 +100,32 @@ pub trait Memory {
 
     /// The constant-rate counter that `s_memrealtime` and `s_memtime` read, in ticks.
     fn clock(&mut self) -> u64;
+}
+
+#[inline(always)]
+fn read_each(
+    memory: &mut (impl Memory + ?Sized),
+    addresses: &[u64; WAVE_SIZE],
+    lanes: u64,
+    bytes: &mut [u8],
+    size: usize,
+) -> Result<(), Fault> {
+    for lane in set_bits(lanes) {
+        memory.read(addresses[lane], &mut bytes[lane * size..][..size])?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn write_each(
+    memory: &mut (impl Memory + ?Sized),
+    addresses: &[u64; WAVE_SIZE],
+    lanes: u64,
+    bytes: &[u8],
+    size: usize,
+) -> Result<(), Fault> {
+    for lane in set_bits(lanes) {
+        memory.write(addresses[lane], &bytes[lane * size..][..size])?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Executing instructions: each becomes an [`Op`], which names the function that runs it.
 
 pub mod address;
+pub mod bulk;
 pub mod cross_lane;
 pub mod dense;
 pub mod dpp;
@@ -19,8 +20,8 @@ use crate::{Memory, StopReason, WAVE_SIZE};
 pub type Handler = fn(&mut Wave, &Op) -> Flow;
 
 /// An instruction, or a step of one, with its operands resolved.
-/// Registers are indices into [`Wave::registers`],
-/// and were checked against its size.
+///
+/// Registers are indices into [`Wave::registers`], and were checked against its size.
 pub struct Op {
     pub execute: Handler,
     pub sources: [Source; 3],
@@ -94,7 +95,7 @@ pub struct Wave<'a> {
     pub registers: &'a mut [u32],
     pub lds: &'a mut [u8],
     pub memory: &'a mut dyn Memory,
-    pub staging: &'a mut transfer::Staging,
+    pub staging: &'a mut bulk::Staging,
     pub pc: u64,
     pub failure: Option<StopReason>,
 }

@@ -1,14 +1,11 @@
 //! Vector loads, stores and atomics, in any addressing [`Mode`].
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use multiversion::multiversion;
 
 use super::address::Mode;
-use super::dense::merge;
 use super::location::Location;
-use super::{Flow, Handler, Op, Wave, row, row_mut};
-use crate::integer::{halves, join, ones, set_bits, sign_extend};
-use crate::registers::Row;
+use super::{Flow, Handler, Op, Wave, bulk};
+use crate::integer::{join, set_bits, sign_extend};
 use crate::table::{Part, Transfer};
 use crate::{Fault, StopReason, WAVE_SIZE};
 
@@ -109,129 +106,19 @@ fn store_lane(
 
 #[inline(never)]
 fn load_many<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Result<(), Fault> {
-    let exec = wave.exec();
-    if !is_consecutive::<M>(wave, op, BYTES) {
-        return set_bits(exec).try_for_each(|lane| {
+    bulk::load::<M, BYTES>(wave, op).unwrap_or_else(|| {
+        set_bits(wave.exec()).try_for_each(|lane| {
             load_lane(wave, M::locate(wave, op, lane), op.dest.into(), lane, BYTES)
-        });
-    }
-    for (first, end) in runs(exec) {
-        let from = M::locate(wave, op, first);
-        from.read(
-            wave.memory,
-            wave.lds,
-            &mut cast_slice_mut(&mut wave.staging.0)[first * BYTES..end * BYTES],
-        )?;
-    }
-    unpack::<BYTES>(wave.staging, wave.registers, op.dest.into(), exec);
-    Ok(())
+        })
+    })
 }
 
 #[inline(never)]
 fn store_many<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Result<(), Fault> {
-    let (exec, data) = (wave.exec(), op.memory.data[0].into());
-    if !is_consecutive::<M>(wave, op, BYTES) {
-        return set_bits(exec)
-            .try_for_each(|lane| store_lane(wave, M::locate(wave, op, lane), data, lane, BYTES));
-    }
-    pack::<BYTES>(wave.registers, data, wave.staging);
-    runs(exec).try_for_each(|(first, end)| {
-        let to = M::locate(wave, op, first);
-        to.write(
-            wave.memory,
-            wave.lds,
-            &cast_slice(&wave.staging.0)[first * BYTES..end * BYTES],
-        )
-    })
-}
-
-/// Every lane's data as it lies in memory, kept so that no instruction has to clear its own.
-#[repr(align(64))]
-pub struct Staging([u32; 4 * WAVE_SIZE]);
-
-impl Default for Staging {
-    fn default() -> Self {
-        Self([0; _])
-    }
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: usize, exec: u64) {
-    for dword in 0..BYTES.div_ceil(4) {
-        let mut words: Row = [0; WAVE_SIZE];
-        for (lane, word) in words.iter_mut().enumerate() {
-            *word = match BYTES {
-                1 => cast_slice::<u32, u8>(&staging.0)[lane].into(),
-                2 => cast_slice::<u32, u16>(&staging.0)[lane].into(),
-                _ => staging.0[lane * (BYTES / 4) + dword],
-            };
-        }
-        merge(row_mut(registers, dest + dword * WAVE_SIZE), &words, exec);
-    }
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-#[allow(clippy::needless_range_loop, reason = "`lane` indexes several arrays")]
-fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Staging) {
-    let rows: [&Row; 4] =
-        std::array::from_fn(|dword| row(registers, data + dword % BYTES.div_ceil(4) * WAVE_SIZE));
-    for lane in 0..WAVE_SIZE {
-        match BYTES {
-            1 => cast_slice_mut::<u32, u8>(&mut staging.0)[lane] = rows[0][lane] as u8,
-            2 => cast_slice_mut::<u32, u16>(&mut staging.0)[lane] = rows[0][lane] as u16,
-            _ => (0..BYTES / 4)
-                .for_each(|dword| staging.0[lane * (BYTES / 4) + dword] = rows[dword][lane]),
-        }
-    }
-}
-
-/// Whether the active lanes' locations are those of an array indexed by the lane number.
-fn is_consecutive<M: Mode>(wave: &Wave, op: &Op, bytes: usize) -> bool {
-    let exec = wave.exec();
-    let Some(dwords) = M::LINEAR_DWORDS.filter(|_| exec != 0) else {
-        return false;
-    };
-    let first = exec.trailing_zeros() as usize;
-    let low = row(wave.registers, op.sources[0].index());
-    let high = row(
-        wave.registers,
-        op.sources[0].index() + (dwords - 1) * WAVE_SIZE,
-    );
-    let span = (WAVE_SIZE * bytes) as u32;
-    let is_linear = match M::locate(wave, op, first) {
-        Location::Global(_) => true,
-        Location::Lds(offset) => offset.checked_add(span).is_some(),
-        Location::Bounded { .. } | Location::Interleaved { .. } => false,
-    };
-    is_linear
-        && low[first].checked_add(span).is_some()
-        && is_progression(low, bytes as u32, exec)
-        && (dwords == 1 || is_progression(high, 0, exec))
-}
-
-/// Whether the lanes in `mask`, which is not empty, go up by `step` per lane.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-fn is_progression(words: &Row, step: u32, mask: u64) -> bool {
-    let first = mask.trailing_zeros();
-    let start = words[first as usize].wrapping_sub(first * step);
-    let mut differences = 0;
-    for (half, mask) in (0..).zip(halves(mask)) {
-        for index in 0..32 {
-            let lane = 32 * half + index;
-            let is_active = u32::from(mask & 1 << index != 0).wrapping_neg();
-            differences |= (words[lane as usize] ^ start.wrapping_add(lane * step)) & is_active;
-        }
-    }
-    differences == 0
-}
-
-/// The runs of set bits, each as its first position and the one past its last.
-fn runs(mut mask: u64) -> impl Iterator<Item = (usize, usize)> {
-    std::iter::from_fn(move || {
-        let first = (mask != 0).then(|| mask.trailing_zeros())?;
-        let end = first + (mask >> first).trailing_ones();
-        mask &= !ones(end);
-        Some((first as usize, end as usize))
+    bulk::store::<M, BYTES>(wave, op).unwrap_or_else(|| {
+        let data = op.memory.data[0].into();
+        set_bits(wave.exec())
+            .try_for_each(|lane| store_lane(wave, M::locate(wave, op, lane), data, lane, BYTES))
     })
 }
 

@@ -124,12 +124,14 @@ impl Ram {
 }
 
 impl Memory for Ram {
+    #[inline]
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
         self.accesses += 1;
         bytes.copy_from_slice(&self.data[self.range(address, bytes.len(), Access::Read)?]);
         Ok(())
     }
 
+    #[inline]
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
         self.accesses += 1;
         let range = self.range(address, bytes.len(), Access::Write)?;

@@ -79,7 +79,7 @@ impl<'a> Span<'a> {
     }
 
     /// Loads with acquire ordering, in the widest units that position and length allow.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, offset: usize, bytes: &mut [u8]) {
         let from = self.at(offset, bytes.len());
         match (bytes.len(), (from.addr() | bytes.len()).trailing_zeros()) {
@@ -95,7 +95,7 @@ impl<'a> Span<'a> {
     }
 
     /// Stores with release ordering, in the widest units that position and length allow.
-    #[inline]
+    #[inline(always)]
     pub fn write(self, offset: usize, bytes: &[u8]) {
         let to = self.at(offset, bytes.len());
         fence(Release);

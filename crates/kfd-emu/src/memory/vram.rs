@@ -66,6 +66,12 @@ impl Vram {
         whole.part(range.start, range.len())
     }
 
+    /// The page that starts at `offset`, ready for use, unless that is beyond the end.
+    pub fn page(&self, offset: u64) -> Option<Span<'_>> {
+        let start = to_usize(offset);
+        (start < self.length).then(|| self.span(start..start + PAGE, false))
+    }
+
     /// Whether `range` is known to hold only junk, without touching it.
     pub fn is_untouched(&self, range: &Range<usize>) -> bool {
         let untouched = |(_, state): (_, &AtomicU8)| state.load(Acquire) == UNTOUCHED;
