@@ -20,6 +20,8 @@ mod poller;
 mod scratch;
 mod sdma;
 mod signal;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod workers;
 
@@ -201,11 +203,13 @@ impl Device {
 
     /// When this returns, neither the queue nor its waves will access memory again.
     pub fn destroy_queue(&self, id: u32) -> Result<(), Errno> {
-        let queue = self.queues.lock().remove(&id).ok_or(Errno::INVALID)?;
+        let queue = self.queue(id).ok_or(Errno::INVALID)?;
         queue.halted.store(true, SeqCst);
         // Whoever takes either lock after us sees that the queue is halted.
         drop(queue.engine.lock());
         self.memory.write(|_| ());
+        // Only now may a new queue have the id: our engine would have answered its doorbell.
+        self.queues.lock().remove(&id).ok_or(Errno::INVALID)?;
         match queue.kind {
             QueueKind::Aql => COUNTERS.live_queues.subtract(1),
             QueueKind::Sdma => COUNTERS.live_sdma_queues.subtract(1),
