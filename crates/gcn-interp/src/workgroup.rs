@@ -22,6 +22,9 @@ pub struct Progress {
     pub instructions: u64,
     /// Why it returned.
     pub status: Status,
+    /// Whether a wave executed `s_icache_inv`. That has emptied the [`CodeCache`] of this call;
+    /// the embedder must empty any other that the group may go on to use.
+    pub invalidated_code: bool,
 }
 
 /// Why [`WorkGroup::run`] returned.
@@ -95,7 +98,7 @@ impl WorkGroup {
 
     /// Runs the waves in turn for about `budget` instructions.
     pub fn run(&mut self, memory: &mut dyn Memory, code: &mut CodeCache, budget: u64) -> Progress {
-        let mut instructions = 0;
+        let (mut instructions, mut invalidated_code) = (0, false);
         let status = loop {
             if let Some(stop) = &self.stop {
                 break Status::Stopped(stop.clone());
@@ -112,7 +115,10 @@ impl WorkGroup {
             instructions += executed;
             match flow {
                 Flow::Next | Flow::Jump | Flow::Stop => self.scheduler.preempt(),
-                Flow::InvalidateCode => code.invalidate(),
+                Flow::InvalidateCode => {
+                    code.invalidate();
+                    invalidated_code = true;
+                }
                 Flow::Barrier => self.scheduler.wait_at_barrier(index),
                 Flow::End => self.scheduler.finish(index),
                 Flow::Sleep if self.scheduler.sleep(index) => break Status::Sleeping,
@@ -122,6 +128,7 @@ impl WorkGroup {
         Progress {
             instructions,
             status,
+            invalidated_code,
         }
     }
 

@@ -122,6 +122,10 @@ impl Group {
         let outcome = loop {
             let progress = waves.run(memory, code, BURST.min(budget));
             executed += progress.instructions;
+            if progress.invalidated_code {
+                // The group's next slice may be on another worker.
+                device.invalidate_code();
+            }
             let must_yield = executed >= budget || device.memory.is_wanted();
             match progress.status {
                 Status::Finished => break Outcome::Ended(Ok(())),

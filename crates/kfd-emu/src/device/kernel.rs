@@ -101,28 +101,10 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
 
 #[cfg(test)]
 mod tests {
-    use gcn_interp::{KernelDescriptor, Scratch};
+    use gcn_interp::Arch;
 
     use super::*;
-
-    fn dispatch(waves: u16, groups: [u32; 3], private_segment_size: u32) -> Dispatch {
-        Dispatch {
-            arch: Arch::Gfx906,
-            kernel_object: 0,
-            descriptor: KernelDescriptor::default(),
-            workgroup_size: [64 * waves, 1, 1],
-            grid_size: [groups[0] * 64 * u32::from(waves), groups[1], groups[2]],
-            private_segment_size,
-            group_segment_size: 0,
-            kernarg_address: 0,
-            packet_address: 0,
-            queue_address: 0,
-            dispatch_id: 0,
-            scratch: Scratch::default(),
-            shared_aperture: 0,
-            private_aperture: 0,
-        }
-    }
+    use crate::device::tests::dispatch;
 
     #[test]
     fn every_group_runs_once_within_the_residency_limit() {

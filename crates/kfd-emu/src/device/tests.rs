@@ -2,7 +2,33 @@
 
 use std::thread;
 
+use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
+
+use super::group::{Group, InstructionCache};
+use super::kernel::Seat;
 use super::*;
+use crate::gpu::{GpuSet, LDS_APERTURE, SCRATCH_APERTURE};
+use crate::memory::{Backing, Buffer, Vram};
+
+/// `groups` of `waves` each, whose code starts at address 0.
+pub fn dispatch(waves: u16, groups: [u32; 3], private_segment_size: u32) -> Dispatch {
+    Dispatch {
+        arch: Arch::Gfx906,
+        kernel_object: 0,
+        descriptor: KernelDescriptor::default(),
+        workgroup_size: [64 * waves, 1, 1],
+        grid_size: [groups[0] * 64 * u32::from(waves), groups[1], groups[2]],
+        private_segment_size,
+        group_segment_size: 0,
+        kernarg_address: 0,
+        packet_address: 0,
+        queue_address: 0,
+        dispatch_id: 0,
+        scratch: Scratch::default(),
+        shared_aperture: LDS_APERTURE,
+        private_aperture: SCRATCH_APERTURE,
+    }
+}
 
 /// A machine with one GPU.
 fn machine() -> (&'static Device, Gpu) {
@@ -39,4 +65,44 @@ fn a_doorbell_is_not_reused_while_its_old_engine_runs() {
     drop(running);
     assert_eq!(destroyer.join().unwrap(), Ok(()));
     assert_eq!(idle_queue(device, gpu, QueueKind::Aql).id, id);
+}
+
+#[test]
+fn s_icache_inv_reaches_every_workers_cache() {
+    const S_ENDPGM: u32 = 0xbf81_0000;
+    const S_TRAP_2: u32 = 0xbf92_0002;
+    const S_ICACHE_INV: u32 = 0xbf93_0000;
+    const CODE: u64 = 0x10_0000;
+
+    let (device, gpu) = machine();
+    let buffer = Buffer {
+        address: CODE,
+        size: os::PAGE,
+        owner: gpu,
+        writable: true,
+        mapped: GpuSet::ALL,
+        backing: Backing::Vram(Vram::new(os::PAGE, true).unwrap()),
+    };
+    device.memory.write(|space| space.insert(buffer)).unwrap();
+    let queue = idle_queue(device, gpu, QueueKind::Aql);
+    let traps = |code: [u32; 2], cache: &mut InstructionCache| {
+        let code = code.map(u32::to_le_bytes);
+        let write = |space: &_| Bus::new(space, gpu).write(CODE, code.as_flattened());
+        device.memory.read(write).unwrap();
+        let dispatch = Arc::new(Dispatch {
+            kernel_object: CODE,
+            ..dispatch(1, [1; 3], 0)
+        });
+        let seat = Seat {
+            id: [0; 3],
+            first_scratch_slot: 0,
+        };
+        Group::new(Arc::clone(&queue), &dispatch, seat).run(device, cache, 100);
+        queue.halted.load(SeqCst)
+    };
+    let (mut first, mut second) = Default::default();
+    assert!(!traps([S_ENDPGM; 2], &mut first));
+    assert!(!traps([S_TRAP_2; 2], &mut first), "the old code is cached");
+    assert!(!traps([S_ICACHE_INV, S_ENDPGM], &mut second));
+    assert!(traps([S_TRAP_2; 2], &mut first));
 }
