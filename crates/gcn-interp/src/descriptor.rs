@@ -1,5 +1,7 @@
 //! The 64 bytes that a dispatch packet's kernel object points at.
 
+use crate::Arch;
+
 /// A kernel descriptor. The older `amd_kernel_code_t` of ROCr's own kernels parses as one too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KernelDescriptor {
@@ -32,5 +34,11 @@ impl KernelDescriptor {
             rsrc2: u32::from_le_bytes(field(bytes, 52)),
             properties: u16::from_le_bytes(field(bytes, 56)),
         }
+    }
+
+    /// The vector registers that each wave is given on `arch`.
+    pub fn vgprs(&self, arch: Arch) -> u32 {
+        let granule = if arch >= Arch::Gfx90a { 8 } else { 4 };
+        ((self.rsrc1 & 63) + 1) * granule
     }
 }

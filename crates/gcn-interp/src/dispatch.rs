@@ -54,7 +54,7 @@ pub struct Scratch {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DispatchError {
     /// A work-group is empty or too large.
-    #[error("a work-group of {0:?} work-items is not between 1 and {MAX_GROUP_ITEMS} in all")]
+    #[error("a work-group of {0:?} does not have 1 to {MAX_GROUP_ITEMS} work-items")]
     WorkGroupSize([u16; 3]),
     /// A work-group needs more LDS than there is.
     #[error("the kernel needs {0} bytes of LDS, but a work-group can have {MAX_LDS_BYTES}")]
@@ -70,12 +70,7 @@ pub enum DispatchError {
 impl Dispatch {
     /// Checks the sizes and the descriptor. [`WorkGroup::new`](crate::WorkGroup::new) does too.
     pub fn validate(&self) -> Result<(), DispatchError> {
-        if !(1..=MAX_GROUP_ITEMS).contains(&self.items_per_group()) {
-            return Err(DispatchError::WorkGroupSize(self.workgroup_size));
-        }
-        if self.group_segment_size > MAX_LDS_BYTES {
-            return Err(DispatchError::GroupSegmentSize(self.group_segment_size));
-        }
+        check_group(self.workgroup_size, self.group_segment_size)?;
         if field(self.descriptor.rsrc1, 12, 4) != 0 {
             return Err(DispatchError::Descriptor(
                 "asks for a rounding mode other than to nearest",
@@ -96,10 +91,26 @@ impl Dispatch {
 
     /// The waves in a whole work-group, and so the scratch slots that it takes.
     pub fn waves_per_group(&self) -> u32 {
-        u32::try_from(self.items_per_group().div_ceil(WAVE_SIZE as u64)).unwrap_or(u32::MAX)
+        waves_in_group(self.workgroup_size)
     }
+}
 
-    fn items_per_group(&self) -> u64 {
-        self.workgroup_size.into_iter().map(u64::from).product()
+/// Checks a work-group's size and its bytes of LDS, whose limits are the same on every GPU.
+pub fn check_group(size: [u16; 3], lds: u32) -> Result<(), DispatchError> {
+    if !(1..=MAX_GROUP_ITEMS).contains(&items_in_group(size)) {
+        return Err(DispatchError::WorkGroupSize(size));
     }
+    if lds > MAX_LDS_BYTES {
+        return Err(DispatchError::GroupSegmentSize(lds));
+    }
+    Ok(())
+}
+
+/// The waves in a work-group of this size.
+pub fn waves_in_group(size: [u16; 3]) -> u32 {
+    u32::try_from(items_in_group(size).div_ceil(WAVE_SIZE as u64)).unwrap_or(u32::MAX)
+}
+
+fn items_in_group(size: [u16; 3]) -> u64 {
+    size.into_iter().map(u64::from).product()
 }

@@ -47,7 +47,7 @@ pub use arch::{Arch, UnknownArch};
 pub use code_cache::CodeCache;
 pub use decode::{DecodeError, decode};
 pub use descriptor::KernelDescriptor;
-pub use dispatch::{Dispatch, DispatchError, Scratch};
+pub use dispatch::{Dispatch, DispatchError, Scratch, check_group, waves_in_group};
 pub use instruction::Instruction;
 pub use memory::{Access, Fault, Memory};
 pub use scheduler::Schedule;

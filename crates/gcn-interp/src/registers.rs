@@ -45,8 +45,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(arch: Arch, descriptor: &KernelDescriptor) -> Self {
-        let granule = if arch >= Arch::Gfx90a { 8 } else { 4 };
-        let vgprs = (field(descriptor.rsrc1, 0, 6) as usize + 1) * granule;
+        let vgprs = descriptor.vgprs(arch) as usize;
         let (first_accumulator, rows) = match arch {
             Arch::Gfx900 | Arch::Gfx906 => (vgprs, vgprs),
             // A second file of the same size.

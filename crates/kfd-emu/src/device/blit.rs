@@ -6,7 +6,8 @@
 
 use gcn_interp::KernelDescriptor;
 
-use super::packet::{DispatchPacket, u32_at, u64_at};
+use super::bytes::{u32_at, u64_at};
+use super::packet::DispatchPacket;
 use super::transfer::Transfer;
 use crate::memory::{Bus, Place};
 

@@ -2,7 +2,7 @@
 
 use gcn_interp::Scratch;
 
-use super::packet::field;
+use super::bytes::u32_at;
 use super::signal::Signal;
 use crate::memory::{Bus, PageFault};
 
@@ -63,7 +63,7 @@ impl ControlBlock {
         let descriptor = bus.read::<16>(self.0 + SCRATCH_DESCRIPTOR)?;
         Ok(ScratchGrant {
             memory: Scratch {
-                descriptor: [0, 4, 8, 12].map(|at| u32::from_le_bytes(field(&descriptor, at))),
+                descriptor: [0, 4, 8, 12].map(|at| u32_at(&descriptor, at)),
                 base: bus.read_u64(self.0 + SCRATCH_BASE)?,
                 wave_size: (tmpring >> 12 & 0x1fff) * 1024,
             },

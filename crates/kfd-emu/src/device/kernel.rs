@@ -74,11 +74,12 @@ impl Kernel {
 
 /// Checks that one compute unit has the vector registers for a whole work-group.
 pub fn check_registers(dispatch: &Dispatch) -> Result<(), Failure> {
-    let (per_simd, granule) = match dispatch.arch >= Arch::Gfx90a {
-        true => (512, 8),
-        false => (256, 4),
+    let per_simd = if dispatch.arch >= Arch::Gfx90a {
+        512
+    } else {
+        256
     };
-    let per_wave = ((dispatch.descriptor.rsrc1 & 63) + 1) * granule;
+    let per_wave = dispatch.descriptor.vgprs(dispatch.arch);
     let (waves, room) = (
         dispatch.waves_per_group(),
         per_simd / per_wave * SIMDS_PER_COMPUTE_UNIT,
@@ -101,8 +102,6 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
 
 #[cfg(test)]
 mod tests {
-    use gcn_interp::Arch;
-
     use super::*;
     use crate::device::tests::dispatch;
 

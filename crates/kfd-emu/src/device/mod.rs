@@ -9,6 +9,7 @@
 
 mod aql;
 mod blit;
+mod bytes;
 mod control;
 mod doorbell;
 pub mod doorbell_trap;

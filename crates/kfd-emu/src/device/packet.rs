@@ -1,7 +1,6 @@
 //! Decoding and checking the 64-byte packets of an AQL queue.
 
-use gcn_interp::WAVE_SIZE;
-
+use super::bytes::{u16_at, u32_at, u64_at};
 use super::failure::{Failure, QueueError};
 use super::signal::Signal;
 
@@ -19,26 +18,9 @@ const VENDOR_BARRIER_VALUE: u8 = 2;
 
 const UNDEFINED_FENCE_SCOPE: u8 = 3;
 
-const MAX_GROUP_ITEMS: u64 = 1024;
-const MAX_LDS_BYTES: u32 = 64 * 1024;
 const DESCRIPTOR_ALIGNMENT: u64 = 64;
 const KERNARG_ALIGNMENT: u64 = 16;
 const SIGNAL_ALIGNMENT: u64 = 64;
-
-/// The `N` bytes at `offset`.
-pub fn field<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
-    std::array::from_fn(|index| bytes[offset + index])
-}
-
-/// The little-endian 64-bit word at `offset`.
-pub fn u64_at(bytes: &[u8], offset: usize) -> u64 {
-    u64::from_le_bytes(field(bytes, offset))
-}
-
-/// The little-endian 32-bit word at `offset`.
-pub fn u32_at(bytes: &[u8], offset: usize) -> u32 {
-    u32::from_le_bytes(field(bytes, offset))
-}
 
 #[derive(Debug)]
 pub struct Packet {
@@ -150,7 +132,7 @@ fn signal_at(bytes: &[u8], offset: usize) -> Result<Option<Signal>, Failure> {
 impl DispatchPacket {
     fn decode(bytes: &[u8; PACKET_SIZE]) -> Result<Self, Failure> {
         let packet = Self {
-            workgroup_size: [4, 6, 8].map(|offset| u16::from_le_bytes(field(bytes, offset))),
+            workgroup_size: [4, 6, 8].map(|offset| u16_at(bytes, offset)),
             grid_size: [12, 16, 20].map(|offset| u32_at(bytes, offset)),
             private_segment_size: u32_at(bytes, 24),
             group_segment_size: u32_at(bytes, 28),
@@ -175,16 +157,7 @@ impl DispatchPacket {
                 "a dispatch in {dimensions} dimensions has the grid {grid:?} and groups of {group:?}"
             )));
         }
-        if !(1..=MAX_GROUP_ITEMS).contains(&self.items_per_group()) {
-            return Err(QueueError::WorkGroupSize.because(format_args!(
-                "a work-group of {group:?} does not have 1 to {MAX_GROUP_ITEMS} work-items"
-            )));
-        }
-        if lds > MAX_LDS_BYTES {
-            return Err(QueueError::Allocation.because(format_args!(
-                "a dispatch asks for {lds} bytes of LDS, but there are {MAX_LDS_BYTES}"
-            )));
-        }
+        gcn_interp::check_group(group, lds)?;
         if kernel == 0 || !kernel.is_multiple_of(DESCRIPTOR_ALIGNMENT) {
             let cause = format!("{kernel:#x} is not a kernel object");
             return Err(QueueError::Code.because(cause));
@@ -195,14 +168,5 @@ impl DispatchPacket {
             )));
         }
         Ok(())
-    }
-
-    fn items_per_group(&self) -> u64 {
-        self.workgroup_size.into_iter().map(u64::from).product()
-    }
-
-    pub fn waves_per_group(&self) -> u32 {
-        let waves = self.items_per_group().div_ceil(WAVE_SIZE as u64);
-        u32::try_from(waves).unwrap_or(u32::MAX)
     }
 }

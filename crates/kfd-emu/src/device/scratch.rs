@@ -54,7 +54,7 @@ impl Handshake {
         packet: &DispatchPacket,
     ) -> Result<Option<ScratchGrant>, Failure> {
         let grant = control.scratch(bus)?;
-        let waves = packet.waves_per_group();
+        let waves = gcn_interp::waves_in_group(packet.workgroup_size);
         if packet.private_segment_size == 0 {
             return Ok(Some(grant));
         }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
+use super::bytes::u32_at;
 use super::failure::{Failure, QueueError};
-use super::packet::u32_at;
 use super::transfer::{Rows, Transfer};
 use super::{Activity, Context, QueueLayout, clock_at, signal};
 use crate::config::trace;
