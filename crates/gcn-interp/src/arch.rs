@@ -1,7 +1,6 @@
 //! The GPUs whose code is interpreted.
 
 use std::fmt;
-use std::str::FromStr;
 
 /// A GPU model. Later models compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,21 +53,5 @@ impl Arch {
 impl fmt::Display for Arch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-/// A name that is not one of [`Arch::ALL`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("cannot emulate `{0}`; choose one of {names}", names = Arch::ALL.map(Arch::name).join(", "))]
-pub struct UnknownArch(pub String);
-
-impl FromStr for Arch {
-    type Err = UnknownArch;
-
-    fn from_str(name: &str) -> Result<Self, UnknownArch> {
-        Self::ALL
-            .into_iter()
-            .find(|arch| arch.name() == name)
-            .ok_or_else(|| UnknownArch(name.to_owned()))
     }
 }

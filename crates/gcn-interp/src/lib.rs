@@ -43,7 +43,7 @@ mod stop;
 mod table;
 mod workgroup;
 
-pub use arch::{Arch, UnknownArch};
+pub use arch::Arch;
 pub use code_cache::CodeCache;
 pub use decode::{DecodeError, decode};
 pub use descriptor::KernelDescriptor;

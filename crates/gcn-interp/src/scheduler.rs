@@ -1,5 +1,7 @@
 //! Whose turn it is among the waves of a work-group.
 
+use fastrand::Rng;
+
 use crate::integer::{ones, set_bits};
 
 /// How the waves of a work-group take turns.
@@ -29,15 +31,14 @@ pub struct Scheduler {
     sleepers: u64,
     next: u32,
     quantum: u64,
-    random: Option<u64>,
+    random: Option<Rng>,
 }
 
 impl Scheduler {
     pub fn new(schedule: Schedule, group: [u32; 3], waves: usize) -> Self {
         let random = schedule.seed.map(|seed| {
-            group
-                .into_iter()
-                .fold(seed, |state, id| mix(state) ^ u64::from(id))
+            let reseed = |mut random: Rng, id| Rng::with_seed(random.u64(..) ^ u64::from(id));
+            group.into_iter().fold(Rng::with_seed(seed), reseed)
         });
         Self {
             unfinished: ones(waves as u32),
@@ -56,13 +57,10 @@ impl Scheduler {
     /// Picks a wave, and how many instructions it gets. Some wave must be unfinished.
     pub fn next_turn(&mut self) -> (usize, u64) {
         let runnable = self.runnable();
-        if let Some(state) = &mut self.random {
-            *state = mix(*state);
-            let choice = *state as u32 % runnable.count_ones();
-            return (
-                set_bits(runnable).nth(choice as usize).unwrap_or_default(),
-                1 + (*state >> 32) % (2 * self.quantum),
-            );
+        if let Some(random) = &mut self.random {
+            let choice = random.u32(..runnable.count_ones());
+            let wave = set_bits(runnable).nth(choice as usize).unwrap_or_default();
+            return (wave, random.u64(1..=2 * self.quantum));
         }
         let later = runnable & !ones(self.next);
         let wave = if later != 0 { later } else { runnable }.trailing_zeros();
@@ -105,12 +103,4 @@ impl Scheduler {
     fn runnable(&self) -> u64 {
         self.unfinished & !self.at_barrier
     }
-}
-
-/// One step of the SplitMix64 generator.
-fn mix(state: u64) -> u64 {
-    let state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    state ^ state >> 31
 }

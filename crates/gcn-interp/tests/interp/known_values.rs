@@ -154,7 +154,8 @@ fn check_file(text: &str) {
         let mut lines = section
             .lines()
             .filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let arch: Arch = lines.next().unwrap().parse().unwrap();
+        let name = lines.next().unwrap();
+        let arch = (Arch::ALL.into_iter().find(|arch| arch.name() == name)).expect(name);
         // An `abs` modifier is spelled with bars too, but has no spaces around it.
         let cases: Vec<[&str; 3]> = lines
             .map(|line| {

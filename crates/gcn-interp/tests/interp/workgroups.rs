@@ -26,16 +26,6 @@ fn stop_of(source: &str) -> Stop {
     run(&dispatch(ARCH, 64), &mut program(source)).unwrap_err()
 }
 
-#[test]
-fn architectures_parse_from_their_names() {
-    assert_eq!("gfx90a".parse(), Ok(Arch::Gfx90a));
-    let error = "gfx1030".parse::<Arch>().unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "cannot emulate `gfx1030`; choose one of gfx900, gfx906, gfx908, gfx90a, gfx942"
-    );
-}
-
 /// Has LLVM build the descriptor, runs group (1, 2, 0) in scratch slot 3, and returns `s0` to
 /// `s19`, flat scratch, EXEC, and each lane's `v0` to `v2`, all of the last wave.
 fn initial_registers(arch: Arch, directives: &str) -> (Vec<u32>, Vec<u32>) {

@@ -86,11 +86,11 @@ impl<'a> Bus<'a> {
         let source = self.translate(source, length, false)?;
         let target = self.translate(target, source.len() as u64, true)?;
         if source.is_untouched() {
-            target.overwrite(target.len()).fill(JUNK);
+            target.overwrite().fill(JUNK);
         } else {
             // The source comes first, since the two may share a page.
             let source = source.span();
-            target.overwrite(target.len()).copy_from(source);
+            target.overwrite().copy_from(source);
         }
         let counter = match (source.place(), target.place()) {
             (Place::Host, Place::Host) => &COUNTERS.bytes_within_host,
@@ -106,7 +106,7 @@ impl<'a> Bus<'a> {
     /// Fills the first part of a range of words, and returns how many bytes that was.
     pub fn fill_some(self, target: u64, value: u32, length: u64) -> Result<u64, PageFault> {
         let target = self.translate(target, length, true)?;
-        target.overwrite(target.len()).fill(value.to_le_bytes());
+        target.overwrite().fill(value.to_le_bytes());
         Ok(target.len() as u64)
     }
 }

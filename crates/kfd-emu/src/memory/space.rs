@@ -95,11 +95,11 @@ impl<'a> Extent<'a> {
         }
     }
 
-    /// The first `length` bytes, all of which the caller will write.
-    pub fn overwrite(&self, length: usize) -> Span<'a> {
+    /// The bytes, all of which the caller will write.
+    pub fn overwrite(&self) -> Span<'a> {
         match self {
-            Self::Host(span) => span.part(0, length),
-            Self::Vram(_, vram, range) => vram.span(range.start..range.start + length, true),
+            Self::Host(span) => *span,
+            Self::Vram(_, vram, range) => vram.span(range.clone(), true),
         }
     }
 
