@@ -28,10 +28,10 @@ impl Argument {
         &self,
         handler: impl FnOnce(&mut T) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
-        let argument = match self.array(self.address, 1)? {
-            [argument] if self.size >= size_of::<T>() => argument,
-            _ => return Err(Errno::INVALID),
-        };
+        if self.size < size_of::<T>() {
+            return Err(Errno::INVALID);
+        }
+        let argument = &mut self.array(self.address, 1)?[0];
         let result = handler(argument);
         match (self.number, result) {
             // There can be thousands in a millisecond.

@@ -228,7 +228,8 @@ impl AddressSpace {
             }
         };
         // SAFETY: the range is within the buffer, which cannot be freed while `self` is borrowed.
-        // We own a shared mapping, and ROCr unmaps its pages only after freeing their buffer.
+        // We own a shared mapping. ROCr's pages were writable when they were pinned, and it unmaps
+        // them only after freeing their buffer.
         let span = unsafe { Span::new(host_address + range.start, range.len()) };
         Ok(Extent::Host(span))
     }
@@ -258,9 +259,9 @@ impl AddressSpace {
     /// Pages that the program may have unmapped or protected since it gave them to a GPU.
     fn host_pages<'a>(address: u64, length: u64, write: bool) -> Result<Extent<'a>, PageFault> {
         let length = host::accessible(address, length, write)?;
-        // SAFETY: the pages were accessible just now, and a translation is kept for one time
-        // slice at most. A program that takes them away within it has a data race of its own,
-        // and gets a segmentation fault for it.
+        // SAFETY: the pages allowed this kind of access just now, and a translation is used for
+        // no stronger kind, and for one time slice at most. A program that takes them away within
+        // it has a data race of its own, and gets a segmentation fault for it.
         let span = unsafe { Span::new(to_usize(address), to_usize(length)) };
         Ok(Extent::Host(span))
     }
