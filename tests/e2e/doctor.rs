@@ -51,7 +51,7 @@ fn a_sound_emulated_machine_is_described() {
     let outcome = run.arg(example().build()).finish();
     outcome.assert_status(0).assert_quiet();
     let plugin = installed("lib/libgomp-plugin-gcn.so.1");
-    for fact in [
+    outcome.assert_prints(&[
         "libhsa-runtime64.so.1.5.0 (HSA 1.1)",
         "libgomp.so.1 (GCC 12)",
         &format!("{} (ours", plugin.display()),
@@ -60,9 +60,7 @@ fn a_sound_emulated_machine_is_described() {
         "-foffload-options=-march=gfx906",
         "matches GPU 0, 1",
         "No problems found.",
-    ] {
-        outcome.check(outcome.stdout.contains(fact), format_args!("no `{fact}`"));
-    }
+    ]);
 }
 
 #[rstest]

@@ -9,10 +9,8 @@ fn rocminfo_lists_the_gpus() {
     let outcome = Run::new("rocminfo")
         .emulator(["--arch", "gfx900,gfx906"])
         .finish();
-    outcome.assert_status(0);
-    for isa in ["amdgcn-amd-amdhsa--gfx900", "amdgcn-amd-amdhsa--gfx906"] {
-        outcome.check(outcome.stdout.contains(isa), isa);
-    }
+    let isas = ["amdgcn-amd-amdhsa--gfx900", "amdgcn-amd-amdhsa--gfx906"];
+    outcome.assert_status(0).assert_prints(&isas);
 }
 
 #[rstest]

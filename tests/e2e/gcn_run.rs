@@ -117,9 +117,7 @@ fn takes_the_options_of_the_stock_runner() {
         ("--version", env!("CARGO_PKG_VERSION")),
     ] {
         let outcome = Run::tool("gcn-run").arg(option).without_gpu().finish();
-        outcome
-            .assert_status(0)
-            .check(outcome.stdout.contains(text), text);
+        outcome.assert_status(0).assert_prints(&[text]);
     }
     let debug = Run::tool("gcn-run")
         .arg("--debug")

@@ -4,18 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Program, Run, gcc_source, installed, scratch_dir, source};
+use crate::support::{Program, Run, copy_installation, gcc_source, installed, scratch_dir, source};
 
 #[test]
 fn a_moved_tree_runs_on_its_own_emulated_gpu() {
     let dir = scratch_dir();
     let moved = dir.path().join("moved");
-    let copy = Command::new("cp")
-        .arg("-a")
-        .arg(installed(""))
-        .arg(&moved)
-        .status();
-    assert!(copy.unwrap().success());
+    copy_installation(&moved);
 
     let outcome = Run::new(moved.join("bin/gcn-emu"))
         .args(["--arch", "gfx906", "--"])

@@ -1,23 +1,14 @@
 //! `gcn-offload run`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use crate::support::{Outcome, Plugin, Program, Run, installed, scratch_dir};
+use crate::support::{Outcome, Plugin, Program, Run, copy_installation, installed, scratch_dir};
 
 /// Starts without our libraries in sight.
 fn launch(prefix: &Path) -> Run {
     let run = Run::new(prefix.join("bin/gcn-offload")).plugin(Plugin::Stock);
     run.args(["run", "--"])
-}
-
-fn copy_of_installation(parent: &Path, name: &str) -> PathBuf {
-    let copy = parent.join(name);
-    let mut command = Command::new("cp");
-    command.arg("-a").args([&installed(""), &copy]);
-    assert!(command.status().unwrap().success());
-    copy
 }
 
 #[track_caller]
@@ -34,7 +25,9 @@ fn assert_uses(outcome: &Outcome, prefix: &Path) {
 fn a_program_on_an_emulated_gpu_gets_the_libraries_beside_the_command() {
     let dir = scratch_dir();
     let program = Program::openmp("offload/globals.c");
-    for prefix in [installed(""), copy_of_installation(dir.path(), "my tools")] {
+    let spaced = dir.path().join("my tools");
+    copy_installation(&spaced);
+    for prefix in [installed(""), spaced] {
         assert_uses(&launch(&prefix).arg(program.build()).finish(), &prefix);
     }
 }
@@ -69,7 +62,8 @@ fn the_status_is_the_commands_or_says_why_it_did_not_start() {
 #[test]
 fn an_installation_that_cannot_work_is_refused() {
     let dir = scratch_dir();
-    let prefix = copy_of_installation(dir.path(), "a:b");
+    let prefix = dir.path().join("a:b");
+    copy_installation(&prefix);
     let refusal = launch(&prefix).arg("true").finish();
     refusal.assert_status(125).assert_says(&["a:b/lib", "':'"]);
 

@@ -1,6 +1,5 @@
 //! The extension library, and copies between GPUs.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
@@ -8,39 +7,21 @@ use rstest::rstest;
 
 use crate::support::{Gcc, Gcc12, Gcc16, Plugin, Program, Run, installed, scratch_dir};
 
-/// Runs an executable through `gcn-offload run`.
-pub fn extended(executable: impl AsRef<OsStr>) -> Run {
-    Run::tool("gcn-offload").args(["run", "--"]).arg(executable)
-}
-
-/// Runs a program with `addition` at the end of a list of paths in the environment.
-pub fn with_appended(variable: &str, addition: &Path, program: &Program) -> Run {
-    let script = format!(r#"{variable}=${variable}:$0 exec "$@""#);
-    Run::new("sh")
-        .args(["-c", &script])
-        .arg(addition)
-        .arg(program.build())
-}
-
-/// Links with the extension library, ahead of libgomp.
-pub fn linked_ahead(program: Program) -> Program {
-    program
-        .flag(format!("-L{}", installed("lib").display()))
-        .flag("-lgomp-gcn-ext")
-}
-
 /// Puts the two devices of a stand-in for another vendor's plugin before ours.
 pub fn with_other_plugin(program: &Program, libgomp: u32, dir: &Path) -> Run {
     let plugin = Program::host("peer/other_plugin.c")
         .shared()
         .flag(format!("-DINTERFACE={}", (libgomp - 11).min(3)));
     fs::copy(plugin.build(), dir.join("libgomp-plugin-nvptx.so.1")).unwrap();
-    with_appended("LD_LIBRARY_PATH", dir, program).libgomp(libgomp)
+    program
+        .run()
+        .appending("LD_LIBRARY_PATH", dir)
+        .libgomp(libgomp)
 }
 
 #[test]
 fn a_process_without_libgomp_is_undisturbed() {
-    let run = extended("sh").args(["-c", "echo one | cat"]);
+    let run = Run::new("sh").extended().args(["-c", "echo one | cat"]);
     let outcome = run.without_gpu().finish();
     outcome
         .assert_status(0)
@@ -55,7 +36,7 @@ mod emulated {
     use super::*;
 
     fn limits(case: &str) -> Run {
-        let program = linked_ahead(Program::openmp("peer/limits.c"));
+        let program = Program::openmp("peer/limits.c").with_extension();
         program.run().devices(2).arg(case)
     }
 
@@ -64,7 +45,7 @@ mod emulated {
         #[values(12, 13, 14, 15, 16)] libgomp: u32,
         #[values("direct", "staged")] route: &str,
     ) {
-        let run = linked_ahead(Program::openmp("peer/copies.c")).run();
+        let run = Program::openmp("peer/copies.c").with_extension().run();
         let peers = (route == "direct").then_some("--peer-access");
         run.libgomp(libgomp)
             .devices(3)
@@ -75,7 +56,7 @@ mod emulated {
 
     #[test]
     fn peers_copy_directly_under_the_oldest_rocr() {
-        let run = linked_ahead(Program::openmp("peer/copies.c")).run();
+        let run = Program::openmp("peer/copies.c").with_extension().run();
         run.devices(3)
             .emulator(["--peer-access"])
             .arg("direct")
@@ -85,7 +66,7 @@ mod emulated {
     #[rstest]
     fn fortran_copies_between_gpus(#[values(Gcc12, Gcc16)] compiler: Gcc) {
         let program = Program::openmp("peer/copies.f90").compiler(compiler);
-        let run = linked_ahead(program.flag("-cpp")).run().devices(2);
+        let run = program.flag("-cpp").with_extension().run().devices(2);
         let outcome = run.emulator(["--peer-access"]).pass();
         let expected = if compiler == Gcc12 { 320 } else { 640 };
         assert_eq!(outcome.counter("bytes_between_devices"), expected);
@@ -94,7 +75,7 @@ mod emulated {
     #[test]
     fn shared_memory_is_left_to_libgomp() {
         let program = Program::openmp("peer/unified.c").compiler(Gcc16);
-        let run = linked_ahead(program).run().env("HSA_XNACK", "1");
+        let run = program.with_extension().run().env("HSA_XNACK", "1");
         let outcome = run.devices(2).emulator(["--peer-access"]).pass();
         assert_eq!(outcome.counter("bytes_between_devices"), 0);
     }
@@ -117,20 +98,15 @@ mod emulated {
     #[test]
     fn gccs_plugin_behaves_as_without_the_library() {
         let library = installed("lib/libgomp-gcn-ext.so");
-        with_appended(
-            "LD_PRELOAD",
-            &library,
-            &linked_ahead(Program::openmp("peer/limits.c")),
-        )
-        .plugin(Plugin::Stock)
-        .devices(2)
-        .pass();
+        let program = Program::openmp("peer/limits.c").with_extension();
+        let run = program.run().appending("LD_PRELOAD", &library);
+        run.plugin(Plugin::Stock).devices(2).pass();
     }
 
     #[rstest]
     fn another_plugins_devices_are_reached_through_the_host(#[values(12, 16)] libgomp: u32) {
         let dir = scratch_dir();
-        let program = linked_ahead(Program::openmp("peer/other_vendor.c"));
+        let program = Program::openmp("peer/other_vendor.c").with_extension();
         with_other_plugin(&program, libgomp, dir.path())
             .devices(1)
             .pass();
@@ -139,7 +115,7 @@ mod emulated {
     #[rstest]
     fn libgomp_may_be_loaded_locally(#[values(12, 16)] libgomp: u32) {
         let library = Program::openmp("peer/library.c").shared().build();
-        let run = extended(Program::host("libraries/interpreter.c").build());
+        let run = Program::host("libraries/interpreter.c").run().extended();
         run.arg(library).libgomp(libgomp).devices(2).pass();
     }
 }

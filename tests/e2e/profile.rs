@@ -210,8 +210,7 @@ fn four_mpi_ranks_share_two_emulated_gpus(#[case] pattern: &str) {
     }
     assert_eq!(traces.len(), 4);
     for (rank, device) in [(0, 0), (1, 1), (2, 0), (3, 1)] {
-        let line = format!("rank {rank} on GPU {device}: correct");
-        outcome.check(outcome.stdout.contains(&line), &line);
+        outcome.assert_prints(&[&format!("rank {rank} on GPU {device}: correct")]);
         let path = &traces[&format!("rank {rank}, device {device} (gfx906)")];
         assert_eq!(
             path.ends_with(format!("t.{rank}.json")),

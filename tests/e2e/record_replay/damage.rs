@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 
-use super::{Recording, assert_prints, assert_verifies, cases, list, pointers, replay};
+use super::{Recording, assert_verifies, cases, list, pointers, replay};
 use crate::support::{Gcc12, Program, Run};
 
 #[test]
@@ -72,14 +72,14 @@ fn a_destructive_kill_leaves_a_launch_that_says_it_is_incomplete() {
     let killer = ["sh", "-c", script].map(OsStr::new);
     let run = recording.record(&["--wait", "300"]).arg("rendezvous");
     run.through([&path]).through(killer).finish();
-    assert_prints(list(&path).assert_status(0), &["incomplete"]);
+    list(&path).assert_status(0).assert_prints(&["incomplete"]);
 }
 
 /// Runs the program with a small file system for its recording, and copies that out.
 fn record_on_small_disk(recording: &Recording, kibibytes: u32) {
     let (path, kept) = (recording.path(), recording.home.path().join("kept"));
     fs::create_dir(&path).unwrap();
-    let script = format!(r#""$@" && cp -r {} "$0""#, path.display());
+    let script = format!(r#""$@" && cp -r '{}' "$0""#, path.display());
     let size = (kibibytes << 10).to_string();
     let run = recording.record(&["--launch", "1-"]).args(["noise", "1"]);
     let outcome = run
@@ -103,7 +103,7 @@ fn a_full_disk_stops_the_recording_but_not_the_emulated_program() {
     let whole = Recording::of(&cases(), &["noise", "1"], &[]);
     let late = Recording::new(&cases());
     record_on_small_disk(&late, u32::try_from(whole.size() >> 10).unwrap() - 24);
-    assert_prints(&list(&late.path()), &["launches: 1;", "incomplete"]);
+    list(&late.path()).assert_prints(&["launches: 1;", "incomplete"]);
     late.replay(&[]).finish().assert_status(0);
     let unverifiable = late.replay(&["--verify"]).finish();
     unverifiable.assert_error(&["cannot verify"]);
@@ -112,9 +112,7 @@ fn a_full_disk_stops_the_recording_but_not_the_emulated_program() {
 /// A replay with a library from `source` in each of its processes.
 fn replay_with(source: &str, recording: &Recording) -> Run {
     let library = Program::host(source).compiler(Gcc12).shared().build();
-    let script = r#"LD_PRELOAD="$LD_PRELOAD:$0" exec "$@""#;
-    let run = replay(&recording.path(), &["--verify"]).through([library]);
-    run.through(["sh", "-c", script])
+    replay(&recording.path(), &["--verify"]).appending("LD_PRELOAD", &library)
 }
 
 #[test]

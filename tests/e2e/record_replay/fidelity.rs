@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use rstest::rstest;
 
-use super::{Recording, assert_prints, assert_verifies, cases, pointers, replay};
+use super::{Recording, assert_verifies, cases, pointers, replay};
 use crate::support::{Gcc, Gcc12, Gcc13, Gcc14, Gcc15, Gcc16, Program, Root};
 
 const EVERY_LAUNCH: &[&str] = &["--launch", "1-"];
@@ -23,7 +23,7 @@ fn openmp_pointers_stay_valid(#[values(Gcc12, Gcc13, Gcc14, Gcc15, Gcc16)] compi
     ];
     run.pass().assert_stdout(&(steps.concat() + "PASS\n"));
     let replayed = assert_verifies(recording.replay(VERIFY), 4);
-    assert_prints(replayed.assert_quiet(), &steps);
+    replayed.assert_quiet().assert_prints(&steps);
     // Four launches, each with a heap of 100 MiB and the same image.
     assert!(recording.size() < 2 << 20, "{} bytes", recording.size());
 }

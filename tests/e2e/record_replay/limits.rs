@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use rstest::rstest;
 
-use super::{Recording, assert_prints, assert_verifies, cases, list};
+use super::{Recording, assert_verifies, cases, list};
 use crate::support::{ABORTED, Gcc, Gcc12, Gcc16, Outcome, Program, Run};
 
 #[rstest]
@@ -21,10 +21,10 @@ fn a_failure_is_recorded_and_repeats(
     let original = recording.record(&[]).arg(how).finish();
     let plain = recording.program.run().arg(how).finish();
     original.assert_status(status).assert_stdout(&plain.stdout);
-    assert_prints(&list(&recording.path()), &[cause]);
+    list(&recording.path()).assert_prints(&[cause]);
     let replayed = recording.replay(&["--verify"]).finish();
     replayed.assert_error(&[cause, "the recorded run ended in the same way"]);
-    assert_prints(&replayed, &["last words"]);
+    replayed.assert_prints(&["last words"]);
 }
 
 #[track_caller]
@@ -33,7 +33,7 @@ fn assert_refused(recording: &Recording, original: Run, reasons: &[&str]) {
     original.assert_passed().assert_offloaded();
     original.assert_says(&["will not be replayable"]);
     original.assert_says(reasons);
-    assert_prints(&list(&recording.path()), reasons);
+    list(&recording.path()).assert_prints(reasons);
     let replayed = recording.replay(&[]).finish();
     replayed.assert_error(reasons).assert_stdout("");
 }

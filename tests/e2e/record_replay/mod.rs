@@ -90,14 +90,6 @@ fn launches(path: &Path) -> Vec<String> {
     lines.filter_map(title).collect()
 }
 
-#[track_caller]
-fn assert_prints(outcome: &Outcome, facts: &[&str]) {
-    for fact in facts {
-        let complaint = format_args!("expected `{fact}` on stdout");
-        outcome.check(outcome.stdout.contains(fact), complaint);
-    }
-}
-
 /// `run` replays and verifies `count` launches on the device.
 #[track_caller]
 fn assert_verifies(run: Run, count: usize) -> Outcome {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Recording, assert_prints, assert_verifies, cases, launches, list, pointers};
+use super::{Recording, assert_verifies, cases, launches, list, pointers};
 use crate::support::{installed, scratch_dir};
 
 #[test]
@@ -12,7 +12,7 @@ fn the_first_launch_of_each_kernel_is_taken_and_listed() {
     assert_eq!(recording.launches(), expected);
     let isa = recording.program.target_isa();
     let facts = ["1 team of 4 threads (OpenMP)", &isa, "total", "40 bytes"];
-    assert_prints(&list(&recording.path()), &facts);
+    list(&recording.path()).assert_prints(&facts);
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn kernels_and_launches_are_chosen_in_both_commands() {
     let expected = ["walk._omp_fn.0, launch 2", "walk._omp_fn.0, launch 3"];
     assert_eq!(recording.launches(), expected);
     let options = ["--verify", "--kernel", "walk", "--launch", "3"];
-    assert_prints(&assert_verifies(recording.replay(&options), 1), &["step 3"]);
+    assert_verifies(recording.replay(&options), 1).assert_prints(&["step 3"]);
     let refused = recording.replay(&["--kernel", "build"]).finish();
     refused.assert_status(125).assert_says(&["no such launch"]);
 }
@@ -77,7 +77,9 @@ fn each_run_starts_from_the_recorded_memory() {
 
     let unchanged = recording.replay(&["--teams", "1", "--threads", "4"]);
     let unchanged = unchanged.finish();
-    assert_prints(unchanged.assert_quiet(), &["1 team of 4 threads: ", " ms"]);
+    unchanged
+        .assert_quiet()
+        .assert_prints(&["1 team of 4 threads: ", " ms"]);
 }
 
 #[test]
@@ -87,9 +89,11 @@ fn the_emulated_device_is_chosen_or_found() {
         let run = recording.replay(options);
         run.emulator(["--arch", "gfx90a,gfx906,gfx906"]).finish()
     };
-    assert_prints(on(&[]).assert_status(0), &["on device 1"]);
+    on(&[]).assert_status(0).assert_prints(&["on device 1"]);
     let chosen = on(&["--device", "2", "--verify"]);
-    assert_prints(chosen.assert_status(0), &["on device 2", super::VERIFIED]);
+    chosen
+        .assert_status(0)
+        .assert_prints(&["on device 2", super::VERIFIED]);
     for (device, fact) in [("0", "device 0 is a gfx90a"), ("3", "no device 3")] {
         let refused = on(&["--device", device]);
         refused.assert_status(125).assert_says(&[fact]);
@@ -136,5 +140,5 @@ fn a_destructive_size_does_not_cost_the_times_of_the_others() {
     run.env("GCN_NUM_TEAMS", "1").pass();
     let outcome = recording.replay(&["--teams", "1,2"]).finish();
     outcome.assert_error(&["memory fault", "2 teams", "the kernel ended normally"]);
-    assert_prints(&outcome, &["1 team of 1 thread: "]);
+    outcome.assert_prints(&["1 team of 1 thread: "]);
 }

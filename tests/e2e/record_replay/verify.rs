@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use super::{Recording, assert_prints, assert_verifies, cases};
+use super::{Recording, assert_verifies, cases};
 use crate::support::{Gcc, Gcc12, Gcc16};
 
 fn with_two_teams(compiler: Gcc, case: &str) -> Recording {
@@ -30,7 +30,7 @@ fn a_difference_is_given_with_its_place_and_values(#[values(Gcc12, Gcc16)] compi
         "as int32: 202 and 203",
         r#"output: recorded "2 teams\n" in line 1, replayed "3 teams\n""#,
     ]);
-    assert_prints(&outcome, &["  matches\n", "  differs\n"]);
+    outcome.assert_prints(&["  matches\n", "  differs\n"]);
     // Not the libraries' state, nor the buffer in which printf prepared that line.
     let places = outcome.stderr.matches(": recorded ").count();
     outcome.check(places == 4, "expected four differences");

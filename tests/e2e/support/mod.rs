@@ -20,5 +20,5 @@ mod shim;
 pub use outcome::{ABORTED, Outcome};
 pub use program::{Gcc, Gcc::*, Program, source};
 pub use run::{Plugin, Run};
-pub use setup::{Root, gcc_source, installed, scratch_dir};
+pub use setup::{Root, copy_installation, gcc_source, installed, scratch_dir};
 pub use shim::{HsaCall, hsa_calls};

@@ -111,6 +111,16 @@ impl Outcome {
         self.check(self.stdout == expected, complaint)
     }
 
+    /// Stdout gives each of `facts`.
+    #[track_caller]
+    pub fn assert_prints(&self, facts: &[&str]) -> &Self {
+        for fact in facts {
+            let complaint = format_args!("expected `{fact}` on stdout");
+            self.check(self.stdout.contains(fact), complaint);
+        }
+        self
+    }
+
     #[track_caller]
     pub fn assert_quiet(&self) -> &Self {
         self.check(self.stderr.is_empty(), "expected nothing on stderr")

@@ -1,7 +1,5 @@
 //! Compiles the programs under `tests/programs`, and keeps the results between runs.
 
-mod tool;
-
 use std::ffi::OsStr;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -156,13 +154,23 @@ impl Program {
         self.flag("-lhsa-runtime64")
     }
 
+    /// Links with the extension library, ahead of libgomp.
+    pub fn with_extension(self) -> Self {
+        self.flag(format!("-L{}", setup::installed("lib").display()))
+            .flag("-lgomp-gcn-ext")
+    }
+
     /// Prepares a run in the compiler's system, through `gcn-run` if the program is standalone.
     pub fn run(&self) -> Run {
-        let run = match self.model {
-            Model::Standalone => Run::tool("gcn-run").arg(self.build()),
-            _ => Run::new(self.build()),
-        };
-        run.built_for(self.compiler.root(), self.target_isa())
+        match self.model {
+            Model::Standalone => self.run_tool("gcn-run").arg(self.build()),
+            _ => Run::new(self.build()).built_for(self.compiler.root(), self.target_isa()),
+        }
+    }
+
+    /// Prepares a run of one of our commands on the system and the GPU that this program would get.
+    pub fn run_tool(&self, name: &str) -> Run {
+        Run::tool(name).built_for(self.compiler.root(), self.target_isa())
     }
 
     /// The ISA of the device code.

@@ -1,7 +1,5 @@
 //! Runs a command on the emulated or the real GPU, with a chosen plugin and libgomp.
 
-mod wrapper;
-
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -73,6 +71,25 @@ impl Run {
 
     pub fn args(self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         arguments.into_iter().fold(self, Self::arg)
+    }
+
+    /// Puts `wrapper` in front of the command, inside the emulator.
+    pub fn through(mut self, wrapper: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        let wrapper = wrapper.into_iter().map(|word| word.as_ref().into());
+        self.command.splice(..0, wrapper);
+        self
+    }
+
+    /// Goes through `gcn-offload run`, which preloads the extension library.
+    pub fn extended(self) -> Self {
+        self.through(["run", "--"])
+            .through([setup::installed("bin/gcn-offload")])
+    }
+
+    /// Adds to a list of paths in the environment, after what the harness and the emulator put there.
+    pub fn appending(self, variable: &str, addition: &Path) -> Self {
+        let script = format!(r#"{variable}=${variable}:$0 exec "$@""#);
+        self.through([addition]).through(["sh", "-c", &script])
     }
 
     /// Sets a variable for the command, but not for the emulator's launcher.

@@ -1,10 +1,11 @@
 //! What the tests stand on: the installed product, the test cache and the Debian roots.
 
+use std::env;
+use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::{env, ffi::OsStr};
 
 use tempfile::TempDir;
 
@@ -50,14 +51,17 @@ pub fn hardware() -> Option<String> {
 
 /// The directory that `cargo xtask setup` fills, which also keeps compiled programs.
 pub fn cache() -> PathBuf {
-    if let Some(cache) = env::var_os("GCN_TEST_CACHE") {
-        return cache.into();
-    }
-    env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(env::home_dir()?.join(".cache")))
-        .expect("set HOME or GCN_TEST_CACHE")
-        .join("libgomp-plugin-gcn")
+    directory_in("GCN_TEST_CACHE").unwrap_or_else(|| {
+        directory_in("XDG_CACHE_HOME")
+            .or_else(|| Some(directory_in("HOME")?.join(".cache")))
+            .expect("set HOME or GCN_TEST_CACHE")
+            .join("libgomp-plugin-gcn")
+    })
+}
+
+/// Absolute, since every run has a directory of its own. As in xtask, an empty value is none.
+fn directory_in(variable: &str) -> Option<PathBuf> {
+    path::absolute(env::var_os(variable)?).ok()
 }
 
 /// Fails the test because the machine lacks `what`.
@@ -99,13 +103,19 @@ pub fn lock(path: &Path) -> File {
 ///
 /// `GCN_TEST_PREFIX` names an existing installation to test instead.
 pub fn installed(file: &str) -> PathBuf {
-    static PREFIX: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
-        env::var_os("GCN_TEST_PREFIX").map_or_else(install, |prefix| Ok(prefix.into()))
-    });
+    static PREFIX: LazyLock<Result<PathBuf, String>> =
+        LazyLock::new(|| directory_in("GCN_TEST_PREFIX").map_or_else(install, Ok));
     match &*PREFIX {
         Ok(prefix) => prefix.join(file),
         Err(log) => panic!("`cargo xtask install` failed:\n{log}"),
     }
+}
+
+/// Copies the whole installed tree to `prefix`.
+pub fn copy_installation(prefix: &Path) {
+    let mut copy = Command::new("cp");
+    copy.arg("-a").args([&installed(""), prefix]);
+    assert!(copy.status().expect("cannot start cp").success());
 }
 
 /// `cargo test` does not build a `cdylib`, so each run of the suite has to.
