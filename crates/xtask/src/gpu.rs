@@ -1,16 +1,28 @@
 //! Finding this machine's AMD GPUs, from the kernel's topology files.
 
 use std::fs::{self, OpenOptions};
+use std::io;
 
+const EPERM: i32 = 1;
 const DRIVER: &str = "/dev/kfd";
 const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 
 /// The ISA of each AMD GPU, such as `gfx906`, in the driver's order.
 pub fn architectures() -> Vec<String> {
-    (0..)
-        .map_while(|node| fs::read_to_string(format!("{NODES}/{node}/properties")).ok())
-        .filter_map(|properties| architecture(&properties))
-        .collect()
+    among((0..).map(|node| fs::read_to_string(format!("{NODES}/{node}/properties"))))
+}
+
+fn among(nodes: impl Iterator<Item = io::Result<String>>) -> Vec<String> {
+    let mut found = Vec::new();
+    for node in nodes {
+        match node {
+            Ok(properties) => found.extend(architecture(&properties)),
+            // The driver hides the GPUs that a batch job has not asked for. Later ones may be ours.
+            Err(error) if error.raw_os_error() == Some(EPERM) => {}
+            Err(_) => break,
+        }
+    }
+    found
 }
 
 /// Why we may not use those GPUs, if that is so.
@@ -30,7 +42,16 @@ fn architecture(properties: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::architecture;
+    use super::*;
+
+    #[test]
+    fn a_hidden_gpu_does_not_hide_the_next() {
+        let node = |version| Ok(format!("gfx_target_version {version}\n"));
+        let hidden = Err(io::Error::from_raw_os_error(EPERM));
+        let end = Err(io::ErrorKind::NotFound.into());
+        let nodes = [node(0), hidden, node(90010), end, node(90006)];
+        assert_eq!(among(nodes.into_iter()), ["gfx90a"]);
+    }
 
     #[test]
     fn target_versions_become_isa_names() {
