@@ -22,6 +22,9 @@ pub enum Problem {
     #[error("it exists and is not empty, and a recording never overwrites anything")]
     Occupied,
 
+    #[error("a recording cannot be written there: {0}")]
+    Unwritable(io::Error),
+
     #[error("not a regular file")]
     NotAFile,
 

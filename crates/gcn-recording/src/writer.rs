@@ -2,7 +2,7 @@
 //!
 //! Data reaches the disk before the manifest that names it, and a manifest is replaced in one step.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +17,8 @@ use crate::{
 };
 
 const TEMPORARY_FILE: &str = "incomplete.tmp";
+/// Made and removed at once, to learn whether a directory can be written.
+const PROBE: &str = ".gcn-recording-probe";
 
 /// After an error, a writer is only good for dropping.
 pub struct Writer {
@@ -26,12 +28,15 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Fails unless `directory` is empty or does not exist.
+    /// Fails unless `directory` is empty or does not exist, and could be written. Leaves nothing.
     pub fn check_vacant(directory: &Path) -> Result<()> {
-        match fs::read_dir(directory).map(|mut entries| entries.next()) {
-            Ok(Some(_)) => Err(Problem::Occupied.at(directory)),
+        let is_kept = |entry: io::Result<DirEntry>| !entry.is_ok_and(|it| it.file_name() == PROBE);
+        match fs::read_dir(directory).map(|mut entries| entries.any(is_kept)) {
+            Ok(true) => Err(Problem::Occupied.at(directory)),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error).in_file(directory),
-            _ => Ok(()),
+            _ => probe(directory)
+                .map_err(Problem::Unwritable)
+                .in_file(directory),
         }
     }
 
@@ -95,5 +100,20 @@ impl Writer {
             Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
             result => result.in_file(&self.directory),
         }
+    }
+}
+
+/// Tries to write in as much of `directory` as exists. Its mode would not tell of a quota or of a
+/// read-only mount.
+fn probe(directory: &Path) -> io::Result<()> {
+    let existing = directory
+        .ancestors()
+        .find(|path| path.symlink_metadata().is_ok());
+    let probe = existing.unwrap_or(Path::new(".")).join(PROBE);
+    match fs::create_dir(&probe) {
+        Ok(()) => fs::remove_dir(&probe),
+        // Another rank is asking the same question, and has its answer.
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        Err(error) => Err(error),
     }
 }

@@ -162,6 +162,19 @@ fn nothing_is_overwritten() {
 }
 
 #[test]
+fn a_place_is_tried_without_a_trace() {
+    let home = TempDir::new().unwrap();
+    for place in ["", "several/new/levels"] {
+        Writer::check_vacant(&home.path().join(place)).unwrap();
+        assert_eq!(fs::read_dir(&home).unwrap().count(), 0);
+    }
+    let link = home.path().join("link");
+    std::os::unix::fs::symlink("absent", &link).unwrap();
+    let refusal = Writer::check_vacant(&link.join("recording")).unwrap_err();
+    assert!(matches!(refusal.problem, Problem::Unwritable(_)));
+}
+
+#[test]
 fn a_writer_that_stops_leaves_only_what_it_had_committed() {
     let (directory, mut writer) = new_writer();
     let mut launch = sample(&mut writer);

@@ -22,6 +22,29 @@ fn an_existing_recording_is_left_alone() {
 }
 
 #[test]
+fn an_unwritable_directory_is_noticed_as_the_emulated_program_starts() {
+    let recording = Recording::new(&pointers());
+    let home = recording.home.path();
+    let read_only = |run: Run| {
+        let sandbox = ["bwrap", "--dev-bind", "/", "/", "--ro-bind"];
+        run.through([home, home]).through(sandbox).finish()
+    };
+    let facts = ["cannot be written there", "Read-only file system"];
+    let refused = read_only(recording.record(&[]));
+    refused
+        .assert_status(125)
+        .assert_says(&facts)
+        .assert_stdout("");
+
+    let job = pointers().run().env("GCN_RECORD", recording.path());
+    let outcome = read_only(job.env("GCN_RECORD_LAUNCH", "500"));
+    outcome
+        .assert_passed()
+        .assert_offloaded()
+        .assert_says(&facts);
+}
+
+#[test]
 fn a_damaged_recording_is_refused_with_the_file_and_the_reason() {
     type Damage = fn(Vec<u8>) -> Vec<u8>;
     fn replace(bytes: Vec<u8>, old: &str, new: &str) -> Vec<u8> {

@@ -1,9 +1,9 @@
 //! `gcn-offload record`: a command, with the variables that make our plugin record it.
 
+use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use gcn_recording::{KernelPattern, LaunchRange, Writer, variables};
@@ -46,7 +46,8 @@ pub struct Options {
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+    let parse = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    parse().context("expected a number of seconds, such as 30 or 0.5")
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
@@ -54,10 +55,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     // The plugin would only warn. Here the job has not begun, so nothing is lost by refusing.
     let directory = ProcessIdentity::read(&Environment::of_process()).output_path(&pattern);
     Writer::check_vacant(&directory)?;
-    if let Some(parent) = directory.parent().filter(|_| !pattern.contains('%')) {
-        fs::create_dir_all(parent)
-            .with_context(|| format!("cannot create {}", parent.display()))?;
-    }
 
     let mut command = offloading_command(&options.command)?;
     let seconds = options.wait.map(|wait| wait.as_secs_f64());
