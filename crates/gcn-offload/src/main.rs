@@ -6,8 +6,10 @@ mod record;
 mod replay;
 mod run;
 
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
 use clap::Parser;
 
 const NAME: &str = "gcn-offload";
@@ -47,4 +49,12 @@ fn main() -> ExitCode {
         eprintln!("{NAME}: {error:#}");
         ExitCode::from(OWN_FAILURE)
     })
+}
+
+/// Writes whole lines to standard output. A reader that has seen enough, like `head`, is no error.
+fn print(lines: &str) -> Result<()> {
+    match io::stdout().write_all(lines.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the report"),
+    }
 }

@@ -142,3 +142,26 @@ fn a_destructive_size_does_not_cost_the_times_of_the_others() {
     outcome.assert_error(&["memory fault", "2 teams", "the kernel ended normally"]);
     outcome.assert_prints(&["1 team of 1 thread: "]);
 }
+
+#[test]
+fn a_report_that_cannot_be_written_is_a_failure() {
+    let recording = Recording::of(&pointers(), &[], &["--kernel", "build"]);
+    for option in ["--list", "--verify"] {
+        let run = recording.replay(&[option]);
+        let outcome = run
+            .through(["sh", "-c", r#""$@" >/dev/full"#, "sh"])
+            .finish();
+        outcome.assert_status(125).assert_says(&["No space left"]);
+    }
+}
+
+/// `cat` ends when the last process has let go of the pipe. A worker that went on would hang this.
+#[test]
+fn killing_a_replay_ends_its_worker() {
+    let recording = Recording::of(&pointers(), &[], &["--kernel", "walk"]);
+    let script = r#"sh -c 'echo $$; exec "$@"' sh "$@" |
+        { read pid; read title; kill -KILL $pid; echo "$title"; cat; }"#;
+    let run = recording.replay(&["--repeat", "4000000000"]);
+    let outcome = run.through(["sh", "-c", script, "sh"]).finish();
+    outcome.assert_status(0).assert_prints(&["on device"]);
+}

@@ -55,3 +55,15 @@ fn emulated_threads_may_print_in_any_order(#[values(Gcc12, Gcc16)] compiler: Gcc
         assert_verifies(run.emulator(["--seed", seed]), 1);
     }
 }
+
+#[test]
+fn an_exit_with_status_0_succeeds_but_hides_nothing() {
+    let recording = Recording::new(&cases());
+    let original = recording.record(&[]).arg("quit").env("GCN_NUM_TEAMS", "2");
+    original.finish().assert_status(0).assert_offloaded();
+    let replay = |options: &[&str]| recording.replay(options).finish();
+    let same = replay(&["--verify"]);
+    same.assert_status(0).assert_says(&["in the same way"]);
+    replay(&["--verify", "--teams", "1,2"]).assert_error(&["differs", "in the same way"]);
+    replay(&["--save-output", "saved"]).assert_error(&["--save-output keeps nothing"]);
+}

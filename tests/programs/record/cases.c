@@ -73,6 +73,14 @@ KERNEL lonely(int *nowhere)
         *nowhere = 1;
 }
 
+/* Ends the program, if there is a second team to do it.  */
+KERNEL quit(void)
+{
+#pragma omp target teams thread_limit(1)
+    if (omp_get_team_num() == 1)
+        exit(0);
+}
+
 KERNEL touch(unsigned long *data, long words)
 {
     unsigned long last = 0;
@@ -167,6 +175,8 @@ int main(int argc, char **argv)
         fail(argv[1][0], (int *)0x5000);
     else if (CASE("lonely"))
         lonely((int *)0x5000);
+    else if (CASE("quit"))
+        quit();
     else if (CASE("zeros") || CASE("noise"))
         large(atol(argv[2]) * MIB, CASE("noise"));
     else if (CASE("rendezvous"))

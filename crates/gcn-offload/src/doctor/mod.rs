@@ -12,11 +12,10 @@ mod problems;
 mod program;
 mod text;
 
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gcn_runtime::Settings;
 use gcn_runtime::settings::{Environment, start_logging};
 use serde::{Serialize, Serializer};
@@ -64,10 +63,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         true => serde_json::to_string_pretty(&report)? + "\n",
         false => report.to_string(),
     };
-    match io::stdout().write_all(output.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
-        written => written.context("cannot write the report")?,
-    }
+    crate::print(&output)?;
     Ok(ExitCode::from(u8::from(!report.ok)))
 }
 

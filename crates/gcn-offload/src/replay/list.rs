@@ -12,12 +12,12 @@ pub fn show(recording: &Recording, numbers: &[u32]) -> Result<()> {
         recording.writer(),
         recording.numbers().end(),
         Bytes(recording.stored_bytes().try_into()?)
-    ));
+    ))?;
     for &number in numbers {
         let launch = recording.launch(number)?;
-        say(format_args!("\n{}", title(&launch)));
+        say(format_args!("\n{}", title(&launch)))?;
         for (label, text) in rows(&launch) {
-            say(format_args!("  {label:<10} {text}"));
+            say(format_args!("  {label:<10} {text}"))?;
         }
     }
     Ok(())

@@ -1,23 +1,20 @@
 //! `gcn-offload replay`: recorded launches, without their program.
-//!
-//! Each launch gets a process of its own. It needs its recorded addresses to be free, and if it
-//! faults, its GPU is of no more use to that process.
 
 mod list;
 mod placement;
 mod save;
 mod stage;
+mod supervisor;
 mod times;
 mod verify;
 mod worker;
 
 use std::collections::HashSet;
-use std::env;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::value_parser;
 use gcn_recording::{KernelPattern, Launch, LaunchRange, Recording};
 use gcn_runtime::stdio;
@@ -27,10 +24,6 @@ use verify::Tolerance;
 
 /// A kernel failed, differed from its recording, or cannot be replayed.
 const FAILED: u8 = 1;
-/// A worker found one of its addresses taken.
-const COLLISION: u8 = 75;
-/// Even 64 GiB of addresses collide in only one start of twenty.
-const ATTEMPTS: u32 = 20;
 
 const AFTER_HELP: &str = "\
 The exit status is 1 if a kernel fails, differs from the recording or cannot be replayed, and 125
@@ -114,7 +107,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let mut worst = 0;
     for number in chosen {
-        worst = worst.max(supervise(&recording.launch(number)?)?);
+        worst = worst.max(supervisor::run(&recording.launch(number)?)?);
         if worst == OWN_FAILURE {
             break;
         }
@@ -138,38 +131,6 @@ fn check_and_choose(options: &Options, recording: &Recording) -> Result<Vec<u32>
     Ok(chosen)
 }
 
-/// Has a worker run `launch`, and gives its status.
-fn supervise(launch: &Launch) -> Result<u8> {
-    if let Some(obstacle) = launch.obstacle {
-        warn(format_args!(
-            "{} cannot be replayed: {obstacle}",
-            title(launch)
-        ));
-        return Ok(FAILED);
-    }
-    for attempt in 0..ATTEMPTS {
-        let mut arguments = env::args_os().skip(1);
-        let mut command = Command::new(env::current_exe().context("cannot find its executable")?);
-        command.args(arguments.next());
-        command.arg(format!("--worker={}", launch.number));
-        command.args(arguments);
-        placement::prepare_process(&mut command, attempt);
-        if launch.device.xnack && env::var_os("HSA_XNACK").is_none() {
-            command.env("HSA_XNACK", "1");
-        }
-        let status = command.status().context("cannot start a process")?;
-        match status.code().and_then(|code| u8::try_from(code).ok()) {
-            Some(COLLISION) => {}
-            Some(code) => return Ok(code),
-            None => bail!("the replay of {} ended with {status}", title(launch)),
-        }
-    }
-    bail!(
-        "{} was not run: its addresses were taken in {ATTEMPTS} new processes",
-        title(launch)
-    )
-}
-
 fn title(launch: &Launch) -> String {
     format!(
         "#{} {}, launch {}",
@@ -178,9 +139,9 @@ fn title(launch: &Launch) -> String {
 }
 
 /// Prints a line on standard output, in order with what kernels print there.
-fn say(text: impl Display) {
-    stdio::write(format!("{text}\n").as_bytes());
+fn say(text: impl Display) -> Result<()> {
     stdio::flush();
+    crate::print(&format!("{text}\n"))
 }
 
 fn warn(text: impl Display) {

@@ -10,9 +10,10 @@ use gcn_runtime::{Bytes, Ending, Failure, Geometry, Host, Launch, ReverseCall, S
 
 use super::list::{INCOMPLETE, SHARED_MEMORY};
 use super::stage::{self, Reservations, Stage};
+use super::supervisor::COLLISION;
 use super::times::{self, Trial};
 use super::verify::Verifier;
-use super::{COLLISION, FAILED, Options, save, say, title, warn};
+use super::{FAILED, Options, save, say, title, warn};
 
 /// How the recorded run ended, for the thread that hears of a fault.
 static RECORDED_ENDING: OnceLock<format::Ending> = OnceLock::new();
@@ -45,7 +46,7 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
         title(recorded),
         gpu.ordinal,
         gpu.processor
-    ));
+    ))?;
 
     let launches = geometries(options, recorded).map(|geometry| stage.launch(geometry));
     let launches: Vec<_> = launches.collect::<Result<_>>()?;
@@ -61,21 +62,21 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
     let mut all_match = true;
     for launch in &launches {
         let progress = runner.try_size(launch);
-        match progress.inspect_err(|_| report_times())? {
+        match progress.inspect_err(|_| salvage_times())? {
             Progress::Ran(trial) => {
                 all_match &= trial.matches != Some(false);
                 trials().push(trial);
             }
             Progress::Stopped { succeeded } => {
-                report_times();
-                return Ok(status(succeeded));
+                report_times()?;
+                return Ok(status(succeeded && all_match));
             }
         }
     }
-    report_times();
+    report_times()?;
     stage.gpu().release_resources()?;
     if can_verify && all_match {
-        say("verified: memory and output match the recording");
+        say("verified: memory and output match the recording")?;
     } else if options.verify && !can_verify {
         warn(format_args!("cannot verify: {INCOMPLETE}"));
     }
@@ -86,11 +87,17 @@ fn trials() -> MutexGuard<'static, Vec<Trial>> {
     TRIALS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn report_times() {
+fn report_times() -> Result<()> {
     let finished = std::mem::take(&mut *trials());
-    if !finished.is_empty() {
-        times::report(finished).into_iter().for_each(say);
+    if finished.is_empty() {
+        return Ok(());
     }
+    say(times::report(finished).join("\n"))
+}
+
+/// The same, on the way out after a failure, which matters more than another.
+fn salvage_times() {
+    let _ = report_times();
 }
 
 fn status(succeeded: bool) -> u8 {
@@ -225,8 +232,14 @@ impl Runner<'_> {
         let verifier = self.verifier.as_ref();
         let difference = verifier.and_then(|v| v.compare_output(launch.geometry, output));
         let matches = self.report(launch.geometry, difference.as_slice()) && is_as_recorded;
+        let is_unsaved = self.options.save_output.is_some();
+        if is_unsaved {
+            warn("--save-output keeps nothing of a kernel that does not end normally");
+        }
         Progress::Stopped {
-            succeeded: ending == Ending::Exit(0) && (matches || !self.options.verify),
+            succeeded: ending == Ending::Exit(0)
+                && (matches || !self.options.verify)
+                && !is_unsaved,
         }
     }
 
@@ -261,7 +274,7 @@ fn compare_ending(ending: &format::Ending) -> bool {
 fn end_after_fault(failure: Failure) -> ! {
     warn(&failure);
     compare_ending(&format::Ending::Fault(failure.cause().to_owned()));
-    report_times();
+    salvage_times();
     std::process::exit(FAILED.into())
 }
 
@@ -275,7 +288,7 @@ struct Console {
 impl Console {
     fn finish(self) -> Vec<u8> {
         if self.is_shown && self.ends_mid_line {
-            say("");
+            stdio::write(b"\n");
         }
         self.kept.unwrap_or_default()
     }
