@@ -10,6 +10,8 @@ target_link_libraries(pi PRIVATE OpenMP::OpenMP_C)
 target_compile_options(pi PRIVATE ${offload})
 # Device code is generated at link time, and CMake does not pass -fopenmp there by itself.
 target_link_options(pi PRIVATE -fopenmp ${offload})
+# GCC 12 would otherwise warn of text relocations.
+target_link_options(pi PRIVATE -no-pie)
 
 enable_testing()
 add_test(NAME pi COMMAND pi)
