@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc12, Gcc16, Program, Root, Run, hsa_calls};
+use crate::support::{Gcc, Gcc12, Gcc16, Program, Run, hsa_calls};
 
 #[rstest]
 #[case::nowait(Program::openmp, "nowait")]
@@ -51,11 +51,12 @@ fn a_wait_outlives_the_other_queues_entry() {
     Program::openacc("concurrency/late_waiter.c").run().pass();
 }
 
+/// The two compilers' systems have the oldest and the newest ROCr.
 #[rstest]
-fn concurrent_copies_share_host_pages(#[values(Root::Host, Root::Forky)] root: Root) {
+fn concurrent_copies_share_host_pages(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     Program::openacc("concurrency/shared_pages.c")
+        .compiler(compiler)
         .run()
-        .root(root)
         .pass();
 }
 

@@ -190,7 +190,9 @@ fn doctor_in_sandbox(sys: &Path, kfd: Option<&Path>) -> Run {
     if let Some(kfd) = kfd {
         sandbox.extend(["--bind", kfd.to_str().unwrap(), "/dev/kfd"]);
     }
-    let run = Run::new("bwrap").without_gpu().args(sandbox);
+    // A rehearsal's emulator would supply a driver.
+    let run = Run::new("bwrap").without_gpu().env("LD_PRELOAD", "");
+    let run = run.args(sandbox);
     run.arg(installed("bin/gcn-offload")).arg("doctor")
 }
 

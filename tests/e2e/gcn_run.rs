@@ -119,7 +119,8 @@ fn takes_the_options_of_the_stock_runner() {
         let outcome = Run::tool("gcn-run").arg(option).without_gpu().finish();
         outcome.assert_status(0).assert_prints(&[text]);
     }
-    let debug = Run::tool("gcn-run")
+    let debug = endings()
+        .run_tool("gcn-run")
         .arg("--debug")
         .arg(endings().build())
         .arg("exit")

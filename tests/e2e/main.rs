@@ -5,7 +5,11 @@
 //!
 //! - `emulated`: the emulator, for its counters or for a particular set of GPUs;
 //! - `destructive`: a GPU that may fault, run out of memory or spin;
-//! - `Gcc12` to `Gcc16`: a compiler, which has to know the GPU.
+//! - `Gcc12` to `Gcc16`: a compiler, which has to know the GPU;
+//! - a parameter `libgomp`: that release, which must be no older than the usual compiler.
+//!
+//! The usual compiler is GCC 12, or GCC 16 for a GPU that GCC 12 does not know. To rehearse that:
+//! `gcn-emu --arch gfx90a -- cargo xtask test --hardware`.
 
 mod support;
 

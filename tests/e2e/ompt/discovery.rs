@@ -7,7 +7,7 @@ use rstest::rstest;
 
 use super::events::Events;
 use super::{HEADERS, bare_program, program, tool, with_tool};
-use crate::support::Run;
+use crate::support::{Gcc, Gcc12, Run};
 
 fn is_active(run: Run) -> bool {
     Events::of(&run.pass()).named("submit").count() == 1
@@ -17,11 +17,10 @@ fn declining_tool() -> PathBuf {
     tool().flag("-DDECLINE").build()
 }
 
-#[test]
-fn a_tool_in_the_executable_need_not_be_exported() {
-    assert!(is_active(
-        bare_program().flag(HEADERS).flag("-DWITH_TOOL").run()
-    ));
+#[rstest]
+fn a_tool_in_the_executable_need_not_be_exported(#[values(Gcc12)] compiler: Gcc) {
+    let program = bare_program().compiler(compiler);
+    assert!(is_active(program.flag(HEADERS).flag("-DWITH_TOOL").run()));
 }
 
 #[test]

@@ -6,13 +6,16 @@ mod regions;
 mod routines;
 mod tracing;
 
-use crate::support::{Program, Run};
+use crate::support::{Gcc12, Program, Run};
 
-/// After GCC's own headers, which that directory has rivals to.
+/// After GCC's own headers, which that directory has rivals to. Only GCC 12's system has it.
 const HEADERS: &str = "-idirafter/usr/lib/llvm-19/lib/clang/19/include";
 
 fn tool() -> Program {
-    Program::host("ompt/tool.c").flag(HEADERS).shared()
+    Program::host("ompt/tool.c")
+        .compiler(Gcc12)
+        .flag(HEADERS)
+        .shared()
 }
 
 fn program() -> Program {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::events::{Events, number};
 use super::{bare_program, program, tool, with_tool};
-use crate::support::{Gcc16, Program};
+use crate::support::{Gcc, Gcc16, Program};
 
 const TO_DEVICE: u64 = 2;
 const FROM_DEVICE: u64 = 3;
@@ -127,9 +127,12 @@ fn a_region_that_is_never_awaited_ends_with_the_program() {
 }
 
 #[rstest]
-fn the_newest_compilers_code_is_reported_too(#[values("constructs", "team")] case: &str) {
+fn the_newest_compilers_code_is_reported_too(
+    #[values("constructs", "team")] case: &str,
+    #[values(Gcc16)] compiler: Gcc,
+) {
     let source = Program::openmp("ompt/program.c")
-        .compiler(Gcc16)
+        .compiler(compiler)
         .with_extension();
     let run = with_tool(&source, "").env("OMP_TARGET_OFFLOAD", "mandatory");
     // In a team that was made before its first device call, libgomp 16 has no default device.

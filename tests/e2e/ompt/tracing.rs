@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::events::{Events, number};
 use super::{HEADERS, program, with_tool};
+use crate::support::{Gcc, Gcc12};
 
 #[rstest]
 fn records_match_callbacks_and_have_device_times(
@@ -66,9 +67,10 @@ fn records_match_callbacks_and_have_device_times(
     }
 }
 
-#[test]
-fn a_tool_can_pause_filter_flush_and_stop_its_trace_and_end_itself() {
-    let run = program().flag(HEADERS).flag("-DWITH_TOOL").run();
+#[rstest]
+fn a_tool_can_pause_filter_flush_and_stop_its_trace_and_end_itself(#[values(Gcc12)] compiler: Gcc) {
+    let program = program().compiler(compiler);
+    let run = program.flag(HEADERS).flag("-DWITH_TOOL").run();
     let events = Events::of(&run.env("TOOL_MODE", "trace").arg("steer").pass());
     let names = events.names();
     let stretches = names.split(|&name| name == "control");

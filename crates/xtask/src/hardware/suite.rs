@@ -95,11 +95,25 @@ fn reason_to_omit(
         Some("They could reset the GPU, and need --destructive".into())
     } else if let Some(gcc) = lacking {
         Some(format!("GCC {gcc} or its ROCr cannot serve this -march"))
+    } else if libgomp(name).is_some_and(|release| release < 16) && !can_build(12) {
+        Some("Their libgomp cannot load GCC 16's programs, which this GPU needs".into())
     } else if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
         Some("They do not match the filter".into())
     } else {
         None
     }
+}
+
+/// The value of a test's parameter `libgomp`, which rstest spells `libgomp_CASE_VALUE`.
+fn libgomp(name: &str) -> Option<u32> {
+    let release = |part: &str| {
+        part.strip_prefix("libgomp_")?
+            .split_once('_')?
+            .1
+            .parse()
+            .ok()
+    };
+    name.split("::").find_map(release)
 }
 
 #[cfg(test)]
@@ -108,10 +122,26 @@ mod tests {
 
     use super::*;
 
-    fn runs(name: &str, arguments: &[&str]) -> bool {
+    fn options(arguments: &[&str]) -> Options {
         let command = Options::augment_args(clap::Command::new("test").no_binary_name(true));
-        let options = Options::from_arg_matches(&command.get_matches_from(arguments)).unwrap();
-        reason_to_omit(name, &options, |gcc| gcc != 13).is_none()
+        Options::from_arg_matches(&command.get_matches_from(arguments)).unwrap()
+    }
+
+    fn runs(name: &str, arguments: &[&str]) -> bool {
+        reason_to_omit(name, &options(arguments), |gcc| gcc != 13).is_none()
+    }
+
+    #[test]
+    fn an_older_libgomp_needs_gcc_12() {
+        let old = "ompt::regions::libgomp_1_12::mode_1___emi__";
+        assert!(runs(old, &["--hardware"]));
+        let runs_without_gcc_12 =
+            |name| reason_to_omit(name, &options(&["--hardware"]), |gcc| gcc > 13).is_none();
+        assert!(!runs_without_gcc_12(old));
+        assert!(runs_without_gcc_12("profile::summary::libgomp_2_16"));
+        assert!(runs_without_gcc_12(
+            "libgomp_may_be_static::compiler_3_Gcc14"
+        ));
     }
 
     #[test]
