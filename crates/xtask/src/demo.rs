@@ -39,7 +39,7 @@ pub fn run() -> Result<()> {
 
 /// The ISA of the default GPU, if the examples can run on it. Says what they will run on.
 fn usable_gpu() -> Option<String> {
-    let obstacle = match gpu::architectures().first() {
+    let obstacle = match gpu::default_architecture() {
         None => "this machine has no AMD GPU".into(),
         Some(arch) if !SUPPORTED.contains(&arch.as_str()) => {
             format!("GCC 12 cannot build for this machine's {arch}")
@@ -48,7 +48,7 @@ fn usable_gpu() -> Option<String> {
             Some(obstacle) => obstacle,
             None => {
                 println!("Using this machine's AMD GPU, a {arch}.");
-                return Some(arch.clone());
+                return Some(arch);
             }
         },
     };

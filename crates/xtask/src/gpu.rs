@@ -1,18 +1,27 @@
 //! Finding this machine's AMD GPUs, from the kernel's topology files.
 
 use std::fs::{self, OpenOptions};
-use std::io;
+use std::{env, io};
 
 const EPERM: i32 = 1;
 const DRIVER: &str = "/dev/kfd";
 const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 
-/// The ISA of each AMD GPU, such as `gfx906`, in the driver's order.
-pub fn architectures() -> Vec<String> {
-    among((0..).map(|node| fs::read_to_string(format!("{NODES}/{node}/properties"))))
+/// The ISA of the GPU that is a program's device 0, such as `gfx906`.
+pub fn default_architecture() -> Option<String> {
+    let nodes = (0..).map(|node| fs::read_to_string(format!("{NODES}/{node}/properties")));
+    let visible = env::var("ROCR_VISIBLE_DEVICES").unwrap_or_default();
+    first_visible(&architectures(nodes), &visible).cloned()
 }
 
-fn among(nodes: impl Iterator<Item = io::Result<String>>) -> Vec<String> {
+/// A list that does not start with a GPU's number, as one of UUIDs, counts as none.
+fn first_visible<'a>(gpus: &'a [String], list: &str) -> Option<&'a String> {
+    let number = list.split(',').next()?.trim().parse::<usize>().ok();
+    number.and_then(|number| gpus.get(number)).or(gpus.first())
+}
+
+/// The ISA of each GPU, in the driver's order.
+fn architectures(nodes: impl Iterator<Item = io::Result<String>>) -> Vec<String> {
     let mut found = Vec::new();
     for node in nodes {
         match node {
@@ -50,7 +59,15 @@ mod tests {
         let hidden = Err(io::Error::from_raw_os_error(EPERM));
         let end = Err(io::ErrorKind::NotFound.into());
         let nodes = [node(0), hidden, node(90010), end, node(90006)];
-        assert_eq!(among(nodes.into_iter()), ["gfx90a"]);
+        assert_eq!(architectures(nodes.into_iter()), ["gfx90a"]);
+    }
+
+    #[test]
+    fn rocr_visible_devices_chooses_the_default() {
+        let gpus = ["gfx1036", "gfx90a"].map(String::from);
+        for (list, first) in [("", 0), ("1,0", 1), ("GPU-1f2e", 0)] {
+            assert_eq!(first_visible(&gpus, list), Some(&gpus[first]), "{list}");
+        }
     }
 
     #[test]

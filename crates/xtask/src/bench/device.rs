@@ -33,7 +33,7 @@ impl Device {
             let path = path.with_context(|| format!("cannot preload {}", library.display()))?;
             return Ok(Self::Preloaded(path));
         }
-        let because = match gpu::architectures().into_iter().next() {
+        let because = match gpu::default_architecture() {
             _ if emulator => "--emulator asks for it".into(),
             None => "this machine has no AMD GPU".into(),
             Some(isa) => match gpu::obstacle() {
