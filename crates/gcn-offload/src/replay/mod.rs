@@ -1,6 +1,8 @@
 //! `gcn-offload replay`: recorded launches, without their program.
 
+mod console;
 mod list;
+mod overrides;
 mod placement;
 mod save;
 mod stage;

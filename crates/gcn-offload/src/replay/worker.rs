@@ -6,9 +6,11 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use anyhow::{Result, ensure};
 use gcn_recording::{self as format, Recording};
 use gcn_runtime::settings::{Environment, start_logging};
-use gcn_runtime::{Bytes, Ending, Failure, Geometry, Host, Launch, ReverseCall, Settings, stdio};
+use gcn_runtime::{Ending, Failure, Geometry, Launch, Settings};
 
-use super::list::{INCOMPLETE, SHARED_MEMORY};
+use super::console::Console;
+use super::list::INCOMPLETE;
+use super::overrides::{geometries, warn_of_changes};
 use super::stage::{self, Reservations, Stage};
 use super::supervisor::COLLISION;
 use super::times::{self, Trial};
@@ -104,65 +106,6 @@ fn status(succeeded: bool) -> u8 {
     if succeeded { 0 } else { FAILED }
 }
 
-fn geometries(options: &Options, recorded: &format::Launch) -> impl Iterator<Item = Geometry> {
-    let choices = |asked: &[u32], recorded| {
-        let mut values = asked.to_vec();
-        values.extend(asked.is_empty().then_some(recorded));
-        values.sort_unstable();
-        values.dedup();
-        values
-    };
-    let threads = choices(&options.threads, recorded.threads);
-    let teams = choices(&options.teams, recorded.teams).into_iter();
-    teams.flat_map(move |teams| {
-        let threads = threads.clone().into_iter();
-        threads.map(move |threads| Geometry { teams, threads })
-    })
-}
-
-fn warn_of_changes(options: &Options, settings: &Settings, recorded: &format::Launch) {
-    let name = title(recorded);
-    for (option, asked, original) in [
-        ("teams", &options.teams, recorded.teams),
-        ("threads", &options.threads, recorded.threads),
-    ] {
-        if asked.iter().any(|&count| count != original) {
-            warn(format_args!(
-                "warning: {name} was recorded with --{option} {original}; with another number \
-                 its results may differ, or be wrong if it was compiled for that one"
-            ));
-        }
-    }
-    let sizes = recorded.resources;
-    for (variable, asked, original) in [
-        (
-            "GCN_STACK_SIZE",
-            settings.stack_size,
-            sizes.stack_per_thread,
-        ),
-        (
-            "GCN_TEAM_ARENA_SIZE",
-            settings.team_arena_size,
-            sizes.arena_per_team,
-        ),
-        (
-            "GOMP_GCN_LOWLAT_POOL",
-            settings.low_latency_pool,
-            sizes.lds_per_team,
-        ),
-    ] {
-        if asked.is_some_and(|size| size != original as usize) {
-            let original = Bytes(original as usize);
-            warn(format_args!(
-                "warning: {variable} overrides the {original} that {name} was recorded with"
-            ));
-        }
-    }
-    if recorded.shares_host_memory {
-        warn(format_args!("warning: {name}: {SHARED_MEMORY}"));
-    }
-}
-
 struct Runner<'a> {
     options: &'a Options,
     stage: &'a Stage<'a>,
@@ -191,11 +134,9 @@ impl Runner<'_> {
         let mut output = Vec::new();
         for _ in 0..options.repeat {
             self.stage.restore()?;
-            let mut console = Console {
-                is_shown: !std::mem::replace(&mut self.has_run, true),
-                kept: (options.verify || options.save_output.is_some()).then(Vec::new),
-                ends_mid_line: false,
-            };
+            let is_first = !std::mem::replace(&mut self.has_run, true);
+            let mut console =
+                Console::new(is_first, options.verify || options.save_output.is_some());
             let finished = launch.run(&mut console)?;
             output = console.finish();
             if finished.ending != Ending::Normal {
@@ -276,40 +217,4 @@ fn end_after_fault(failure: Failure) -> ! {
     compare_ending(&format::Ending::Fault(failure.cause().to_owned()));
     salvage_times();
     std::process::exit(FAILED.into())
-}
-
-struct Console {
-    /// Only the first run's output is.
-    is_shown: bool,
-    kept: Option<Vec<u8>>,
-    ends_mid_line: bool,
-}
-
-impl Console {
-    fn finish(self) -> Vec<u8> {
-        if self.is_shown && self.ends_mid_line {
-            stdio::write(b"\n");
-        }
-        self.kept.unwrap_or_default()
-    }
-}
-
-impl Host for Console {
-    fn print(&mut self, text: &[u8]) {
-        if self.is_shown {
-            stdio::write(text);
-        }
-        if let Some(kept) = &mut self.kept {
-            kept.extend(text);
-        }
-        if let Some(&last) = text.last() {
-            self.ends_mid_line = last != b'\n';
-        }
-    }
-
-    /// The kernel must not go on as if it had been answered.
-    fn call(&mut self, _: ReverseCall) {
-        warn("the kernel made a reverse offload, which needs the host program");
-        std::process::exit(FAILED.into())
-    }
 }
