@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
+use gcn_recording::variables;
 use gcn_runtime::settings::{Environment, start_logging};
 use gcn_runtime::{Settings, System};
 
@@ -39,7 +40,14 @@ impl Plugin {
         };
         let absence = gpus.as_ref().err().cloned();
         match &absence {
-            Some(reason) => log::info!("no AMD GPU can be used: {reason}"),
+            Some(reason) => {
+                log::info!("no AMD GPU can be used: {reason}");
+                if env.text(variables::DIRECTORY).is_some() {
+                    complain(format_args!(
+                        "not recording: no AMD GPU can be used ({reason})"
+                    ));
+                }
+            }
             None => {
                 termination::watch_process();
                 crate::observe::prepare();

@@ -1,5 +1,7 @@
 //! Which devices libgomp is offered, and what happens when none suits.
 
+use std::path::Path;
+
 use rstest::rstest;
 
 use crate::support::{Gcc, Gcc12, Gcc14, Gcc15, Gcc16, Program, Run};
@@ -47,6 +49,20 @@ fn the_host_can_be_forbidden(
         .finish();
     outcome.assert_error(&["GCN_SUPPRESS_HOST_FALLBACK"]);
     outcome.check(!outcome.stdout.contains("ran on"), "the region ran");
+}
+
+#[test]
+fn a_recording_that_lacks_a_device_is_not_passed_over() {
+    // A machine that has a GPU can only hide it.
+    let cause = match Path::new("/dev/kfd").exists() {
+        true => "the HSA runtime lists none",
+        false => "cannot open /dev/kfd: No such file or directory",
+    };
+    let run = lacking(Lack::Gpu, Gcc12).env("GCN_RECORD", "recording");
+    let outcome = run.finish();
+    outcome.assert_passed();
+    let expected = format!("not recording: no AMD GPU can be used ({cause}");
+    outcome.check(outcome.stderr.contains(&expected), &expected);
 }
 
 /// Device 0 would be the host if there were no other, and asking for that one is no error.

@@ -2,6 +2,8 @@
 
 use hsa_sys::*;
 
+pub(crate) const DRIVER: &str = "/dev/kfd";
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -13,6 +15,8 @@ pub enum Error {
         library: String,
         function: &'static str,
     },
+    #[error("cannot open {DRIVER}: {0}")]
+    NoDriver(String),
     #[error("{function} failed: {text}")]
     Call {
         function: &'static str,
@@ -28,6 +32,7 @@ impl Error {
             self,
             Self::NoLibrary(_)
                 | Self::TooOld { .. }
+                | Self::NoDriver(_)
                 | Self::Call {
                     function: "hsa_init",
                     ..
@@ -39,7 +44,7 @@ impl Error {
     pub fn status(&self) -> Option<Status> {
         match self {
             Self::Call { status, .. } => Some(*status),
-            Self::NoLibrary(_) | Self::TooOld { .. } => None,
+            Self::NoLibrary(_) | Self::TooOld { .. } | Self::NoDriver(_) => None,
         }
     }
 }

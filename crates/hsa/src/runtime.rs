@@ -1,12 +1,14 @@
 //! The initialised runtime, and what it says of the whole system.
 
 use std::ffi::{CStr, c_void};
+use std::fs::File;
 use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hsa_sys::*;
 
+use crate::error::DRIVER;
 use crate::{Agent, AgentId, Error, Result};
 
 const NANOS_PER_SECOND: u128 = 1_000_000_000;
@@ -48,7 +50,7 @@ impl Runtime {
             },
         })?;
         // SAFETY: `hsa_init` has no preconditions.
-        check(&api, "hsa_init", unsafe { (api.hsa_init)() })?;
+        check(&api, "hsa_init", unsafe { (api.hsa_init)() }).map_err(blame_driver)?;
         let mut runtime = Self {
             api,
             ticks_per_second: 1,
@@ -140,6 +142,12 @@ impl Drop for Runtime {
         // SAFETY: this balances our `hsa_init`, and every handle of ours held an `Arc` to `self`.
         log_leak(unsafe { call!(self, hsa_shut_down()) });
     }
+}
+
+/// ROCr reports a driver that it cannot open as a lack of resources.
+fn blame_driver(error: Error) -> Error {
+    let driver = File::options().read(true).write(true).open(DRIVER);
+    driver.map_or_else(|cause| Error::NoDriver(cause.to_string()), |_| error)
 }
 
 /// # Safety
