@@ -31,7 +31,9 @@ struct State {
 }
 
 struct Ring {
-    queue: Queue,
+    /// Locked after the state and kept longer, so that packets take their slots in the order of
+    /// `submitted` while other rings carry on.
+    queue: Arc<Mutex<Queue>>,
     submitted: u64,
     load: usize,
     /// The most scratch that a lane has asked for.
@@ -79,7 +81,7 @@ impl State {
             queue.record_times()?;
         }
         self.rings.push(Ring {
-            queue,
+            queue: Arc::new(Mutex::new(queue)),
             submitted: 0,
             load: 0,
             scratch: 0,
@@ -151,9 +153,12 @@ impl Queues {
             barrier,
             ..*dispatch
         };
+        let (queue, timed) = (Arc::clone(&ring.queue), state.record_times);
+        let queue = queue.lock();
+        drop(state);
         // SAFETY: as the caller promises; and `running` keeps the code and the signal alive.
-        unsafe { ring.queue.dispatch(dispatch, &mailbox.done) };
-        Ok(Some(state.record_times))
+        unsafe { queue.dispatch(dispatch, &mailbox.done) };
+        Ok(Some(timed))
     }
 
     /// Forgets the launch that used `mailbox`, which has ended.
@@ -194,13 +199,8 @@ impl Gpu {
         state
             .rings
             .iter()
-            .try_for_each(|ring| ring.queue.record_times())?;
+            .try_for_each(|ring| ring.queue.lock().record_times())?;
         state.record_times = true;
         Ok(())
-    }
-
-    /// Whether a kernel of ours is running now.
-    pub fn is_busy(&self) -> bool {
-        !self.launcher.running().is_empty()
     }
 }
