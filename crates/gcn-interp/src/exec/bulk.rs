@@ -7,10 +7,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
 use super::address::Mode;
-use super::dense::merge;
+use super::dense::{GROUP, lane_masks, merge};
 use super::location::Location;
 use super::{Op, Wave, row, row_mut};
-use crate::integer::{halves, ones};
+use crate::integer::ones;
 use crate::registers::Row;
 use crate::{Fault, WAVE_SIZE};
 
@@ -148,15 +148,17 @@ fn is_consecutive<M: Mode>(wave: &Wave, op: &Op, bytes: usize) -> bool {
 fn is_progression(words: &Row, step: u32, mask: u64) -> bool {
     let first = mask.trailing_zeros();
     let start = words[first as usize].wrapping_sub(first * step);
-    let mut differences = 0;
-    for (half, mask) in (0..).zip(halves(mask)) {
-        for index in 0..32 {
-            let lane = 32 * half + index;
-            let is_active = u32::from(mask & 1 << index != 0).wrapping_neg();
-            differences |= (words[lane as usize] ^ start.wrapping_add(lane * step)) & is_active;
+    let mut expected: [u32; GROUP] =
+        std::array::from_fn(|lane| start.wrapping_add(lane as u32 * step));
+    let mut differences = [0; GROUP];
+    for (words, bits) in words.as_chunks::<GROUP>().0.iter().zip(mask.to_le_bytes()) {
+        let is_active = lane_masks(bits);
+        for lane in 0..GROUP {
+            differences[lane] |= (words[lane] ^ expected[lane]) & is_active[lane];
+            expected[lane] = expected[lane].wrapping_add(GROUP as u32 * step);
         }
     }
-    differences == 0
+    differences == [0; GROUP]
 }
 
 /// The runs of set bits, each as its first position and the one past its last.

@@ -126,14 +126,30 @@ pub fn merge(to: &mut Row, from: &Row, mask: u64) {
         *to = *from;
         return;
     }
-    let mask = halves(mask);
-    for index in 0..HALF {
-        for (half, mask) in mask.into_iter().enumerate() {
-            let (lane, taken) = (
-                half * HALF + index,
-                u32::from(mask & 1 << index != 0).wrapping_neg(),
-            );
-            to[lane] = from[lane] & taken | to[lane] & !taken;
-        }
+    let groups = to.as_chunks_mut::<GROUP>().0.iter_mut();
+    for ((to, from), bits) in groups.zip(from.as_chunks().0).zip(mask.to_le_bytes()) {
+        let (from, taken): (&[u32; GROUP], _) = (from, lane_masks(bits));
+        *to = std::array::from_fn(|lane| from[lane] & taken[lane] | to[lane] & !taken[lane]);
     }
+}
+
+/// The lanes that one byte of a mask covers.
+pub const GROUP: usize = 8;
+
+/// A word of ones for each bit that is set. If these were computed, the compiler would turn a merge
+/// into masked stores, which are slow on processors such as Zen 2.
+#[inline(always)]
+pub fn lane_masks(bits: u8) -> &'static [u32; GROUP] {
+    #[repr(align(32))]
+    struct Table([[u32; GROUP]; 256]);
+    static TABLE: Table = {
+        let (mut table, mut index) = ([[0; GROUP]; 256], 0);
+        while index < 256 * GROUP {
+            let (bits, lane) = (index / GROUP, index % GROUP);
+            table[bits][lane] = ((bits >> lane & 1) as u32).wrapping_neg();
+            index += 1;
+        }
+        Table(table)
+    };
+    &TABLE.0[usize::from(bits)]
 }
