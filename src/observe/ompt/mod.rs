@@ -173,9 +173,12 @@ impl Ompt {
 
     /// Finalises the device as far as the tool can see, once queued work has left its records.
     fn wind_up(&self) {
-        if self.trace.is_on() {
-            worker::await_zero(&self.unfinished, || Some(DRAIN_LIMIT));
-        }
+        // The tool may stop its trace meanwhile, and then there is nothing to wait for.
+        let limit = || match self.trace.is_on() {
+            true => Some(DRAIN_LIMIT),
+            false => Some(Duration::ZERO),
+        };
+        worker::await_zero(&self.unfinished, limit);
         self.finalize();
     }
 }
