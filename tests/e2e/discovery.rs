@@ -51,18 +51,18 @@ fn the_host_can_be_forbidden(
     outcome.check(!outcome.stdout.contains("ran on"), "the region ran");
 }
 
-#[test]
-fn a_recording_that_lacks_a_device_is_not_passed_over() {
+#[rstest]
+fn a_recording_that_lacks_a_device_is_not_passed_over(#[values(Gcc12)] compiler: Gcc) {
     // A machine that has a GPU can only hide it.
     let cause = match Path::new("/dev/kfd").exists() {
         true => "the HSA runtime lists none",
         false => "cannot open /dev/kfd: No such file or directory",
     };
-    let run = lacking(Lack::Gpu, Gcc12).env("GCN_RECORD", "recording");
+    let run = lacking(Lack::Gpu, compiler).env("GCN_RECORD", "recording");
     let outcome = run.finish();
-    outcome.assert_passed();
+    outcome.assert_passed().assert_libraries();
     let expected = format!("not recording: no AMD GPU can be used ({cause}");
-    outcome.check(outcome.stderr.contains(&expected), &expected);
+    outcome.assert_says(&[&expected]);
 }
 
 /// Device 0 would be the host if there were no other, and asking for that one is no error.

@@ -67,9 +67,10 @@ fn queued_kernels_outlive_their_library(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     let library = program("libraries/queueing_library.c").shared().build();
     let run = program("libraries/early_close.c").run().arg(library);
     run.clone().pass();
-    run.env("GCN_RECORD", "recording")
-        .env("GCN_RECORD_KERNEL", "queue_work._omp_fn.1")
-        .pass();
+    let run = run.env("GCN_RECORD", "recording");
+    let outcome = run.env("GCN_RECORD_KERNEL", "queue_work._omp_fn.1").pass();
+    let launch = outcome.dir().join("recording/launch-000001.json");
+    outcome.check(launch.exists(), "the kernel was not recorded");
 }
 
 fn with_static_libgomp(program: Program) -> Program {
