@@ -75,7 +75,9 @@ impl AccQueue {
     }
 }
 
-/// Whether nothing that is queued can change `source` before a copy of it has its turn.
+/// Whether we know of nothing queued that can change `source` before a copy of it has its turn.
+///
+/// [`Device::can_reach`] would not do: under XNACK it takes in those temporaries too.
 fn is_settled(source: HostSource<'_>) -> bool {
     let range = source.address()..source.address().saturating_add(source.size());
     !PendingWrite::touches(&range) && !host_memory::is_open_to_kernels(&range)
