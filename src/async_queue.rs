@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use gcn_runtime::Backoff;
+use gcn_runtime::Patience;
 use parking_lot::{Condvar, Mutex};
 
 use self::crew::CREW;
@@ -130,8 +130,8 @@ impl Mark {
 
 /// Watches for `condition` briefly, since going to sleep and waking cost more than a short step.
 fn spin_until(condition: impl Fn() -> bool) {
-    let mut backoff = Backoff::default();
-    while !condition() && backoff.spin() {}
+    let mut patience = Patience::default();
+    while !condition() && patience.spin() {}
 }
 
 impl Shared {

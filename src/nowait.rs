@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Duration;
 
-use gcn_runtime::{Backoff, Progress, RunningKernel};
+use gcn_runtime::{Flight, Patience, Progress};
 use parking_lot::{Condvar, Mutex};
 
 use crate::device::Device;
@@ -106,24 +106,24 @@ impl Shared {
 
 struct Monitor {
     shared: Arc<Shared>,
-    flights: Vec<(RunningKernel, RegionLaunch, TargetTask)>,
+    flights: Vec<(Flight, RegionLaunch, TargetTask)>,
     /// Prepared, but there was no room for it.
     next: Option<(RegionLaunch, TargetTask)>,
 }
 
 impl Monitor {
     fn run(mut self) -> Result<()> {
-        let mut backoff = Backoff::default();
+        let mut patience = Patience::default();
         loop {
             if self.start_one()? {
-                backoff = Backoff::default();
+                patience = Patience::default();
             }
             let mut index = 0;
             while let Some((flight, launch, _)) = self.flights.get_mut(index) {
                 match flight.poll(launch)? {
                     Progress::Quiet => index += 1,
                     Progress::Talking => {
-                        backoff.saw_output();
+                        patience.saw_output();
                         index += 1;
                     }
                     Progress::Finished(finished) => {
@@ -131,12 +131,12 @@ impl Monitor {
                         launch.conclude(&finished)?;
                         task.complete();
                         self.shared.unfinished.fetch_sub(1, Release);
-                        backoff = Backoff::default();
+                        patience = Patience::default();
                     }
                 }
             }
-            if !backoff.spin() {
-                self.sleep(&backoff);
+            if !patience.spin() {
+                self.sleep(&patience);
             }
         }
     }
@@ -172,7 +172,7 @@ impl Monitor {
         Ok(self.next.is_none())
     }
 
-    fn sleep(&self, backoff: &Backoff) {
+    fn sleep(&self, patience: &Patience) {
         let mut state = self.shared.state.lock();
         if self.has_room() && !state.waiting.is_empty() {
             return;
@@ -180,7 +180,7 @@ impl Monitor {
         if self.flights.is_empty() && self.next.is_none() {
             self.shared.work.wait(&mut state);
         } else {
-            self.shared.work.wait_for(&mut state, backoff.nap());
+            self.shared.work.wait_for(&mut state, patience.nap());
         }
     }
 }

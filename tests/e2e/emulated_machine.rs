@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::support::{Plugin, Program, Run};
+use crate::support::{Gcc, Plugin, Program, Run};
 
 #[test]
 fn rocminfo_lists_the_gpus() {
@@ -38,4 +38,21 @@ fn the_stock_plugin_meets_a_real_memory_fault() {
     let program = Program::openmp("failures/faults.c").with_rocr();
     let outcome = program.run().arg("host").plugin(Plugin::Stock).finish();
     outcome.assert_says(&["Memory access fault by GPU"]);
+}
+
+#[rstest]
+fn constructors_are_no_evidence_of_offloading(
+    #[values(Plugin::Ours, Plugin::Stock)] plugin: Plugin,
+) {
+    let program = Program::openmp("runtime/no_region.cc").compiler(Gcc::Gcc16);
+    let on_host = program.run().plugin(plugin).finish();
+    assert!(on_host.assert_passed().counter("kernels") > 0);
+    let evidence = std::panic::catch_unwind(|| _ = on_host.assert_offloaded());
+    assert!(
+        evidence.is_err(),
+        "a run with no region counts as offloaded"
+    );
+
+    let on_device = program.run().arg("device").plugin(plugin).pass();
+    assert_eq!(on_device.counter("regions"), 1);
 }

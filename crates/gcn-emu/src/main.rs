@@ -49,10 +49,15 @@ fn prepare(options: &Options) -> Result<Command> {
         .args(arguments)
         .env("GCN_EMU_MACHINE", options.machine()?)
         .env("LD_PRELOAD", preload::list()?);
-    match &options.report {
-        Some(path) => command.env("GCN_EMU_REPORT", report_file(path)?),
-        None => command.env_remove("GCN_EMU_REPORT"),
-    };
+    for (variable, path) in [
+        ("GCN_EMU_REPORT", &options.report),
+        ("GCN_EMU_STACK_REPORT", &options.stack_report),
+    ] {
+        match path {
+            Some(path) => command.env(variable, report_file(path)?),
+            None => command.env_remove(variable),
+        };
+    }
     Ok(command)
 }
 

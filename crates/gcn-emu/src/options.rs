@@ -73,6 +73,11 @@ pub struct Options {
     #[arg(long, value_name = "HOW", value_enum, default_value_t = Doorbell::Poll)]
     doorbell: Doorbell,
 
+    /// Delay the effect of each doorbell, without slowing work that is already queued
+    #[arg(long, value_name = "MICROSECONDS", default_value_t = 0)]
+    #[arg(value_parser = value_parser!(u32).range(..=10_000_000))]
+    latency: u32,
+
     /// Most host threads that run kernels [default: the number of cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     host_threads: Option<u16>,
@@ -88,6 +93,10 @@ pub struct Options {
     /// Append a JSON line of counters to FILE for each process that opens the driver
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+
+    /// Append a JSON line to FILE whenever one of GCC's kernels has its deepest stack so far
+    #[arg(long, value_name = "FILE")]
+    pub stack_report: Option<PathBuf>,
 
     /// Log driver requests, dispatches, copies and faults to standard error
     #[arg(long)]
@@ -118,6 +127,7 @@ impl Options {
             format!("skip-kernels={}", self.skip_kernels),
             format!("zero-vram={}", self.zero_vram),
             format!("trap-doorbells={}", self.doorbell == Doorbell::Trap),
+            format!("latency={}", self.latency),
             format!("trace={}", self.trace),
         ];
         settings.extend(self.host_threads.map(|n| format!("host-threads={n}")));

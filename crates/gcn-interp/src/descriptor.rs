@@ -36,6 +36,11 @@ impl KernelDescriptor {
         }
     }
 
+    /// The address of the first instruction, if the descriptor lies at `address`.
+    pub fn entry(&self, address: u64) -> u64 {
+        address.wrapping_add_signed(self.entry_offset)
+    }
+
     /// The vector registers that each wave is given on `arch`.
     pub fn vgprs(&self, arch: Arch) -> u32 {
         let granule = if arch >= Arch::Gfx90a { 8 } else { 4 };

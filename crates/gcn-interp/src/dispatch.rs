@@ -37,6 +37,9 @@ pub struct Dispatch {
     pub shared_aperture: u64,
     /// Where the 4 GiB of flat addresses that mean scratch start; a nonzero multiple of 4 GiB.
     pub private_aperture: u64,
+    /// Whether to follow GCC's stack pointer, for
+    /// [`WorkGroup::stack_depths`](crate::WorkGroup::stack_depths).
+    pub measures_stack: bool,
 }
 
 /// A queue's scratch memory. All zeros if it has none.

@@ -100,6 +100,13 @@ pub struct Operand {
     pub dwords: u8,
 }
 
+impl Operand {
+    pub fn covers_sgpr(self, number: u32) -> bool {
+        let count = u32::from(self.dwords);
+        matches!(self.place, Place::Scalar(first) if (first..first + count).contains(&number))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     /// An SGPR or a special register, by its operand code.

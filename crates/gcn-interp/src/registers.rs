@@ -5,7 +5,7 @@
 
 use crate::instruction::code;
 use crate::integer::{field, join};
-use crate::{Arch, KernelDescriptor, WAVE_SIZE};
+use crate::{Arch, Dispatch, WAVE_SIZE};
 
 /// One vector register.
 pub type Row = [u32; WAVE_SIZE];
@@ -22,6 +22,9 @@ pub const SHARED_BASE: usize = 136;
 pub const SHARED_LIMIT: usize = 138;
 pub const PRIVATE_BASE: usize = 140;
 pub const PRIVATE_LIMIT: usize = 142;
+// Where the wave's stack starts, or zero before that is known, and the most bytes it has had.
+pub const STACK_BASE: usize = 146;
+pub const STACK_DEPTH: usize = 148;
 // These pass values between the steps of one instruction. The vectors take two rows each.
 pub const SAVED_MASK: usize = 144;
 const FIRST_VECTOR: usize = 3 * WAVE_SIZE;
@@ -41,10 +44,12 @@ pub struct Layout {
     rows: usize,
     /// Two bits for `f32`, then two for `f16` and `f64`: keep denormal inputs, keep results.
     pub denormal_modes: u32,
+    pub measures_stack: bool,
 }
 
 impl Layout {
-    pub fn new(arch: Arch, descriptor: &KernelDescriptor) -> Self {
+    pub fn new(dispatch: &Dispatch) -> Self {
+        let (arch, descriptor) = (dispatch.arch, &dispatch.descriptor);
         let vgprs = descriptor.vgprs(arch) as usize;
         let (first_accumulator, rows) = match arch {
             Arch::Gfx900 | Arch::Gfx906 => (vgprs, vgprs),
@@ -61,6 +66,7 @@ impl Layout {
             first_accumulator,
             rows,
             denormal_modes: field(descriptor.rsrc1, 16, 4),
+            measures_stack: dispatch.measures_stack,
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::code_cache::Program;
 use crate::exec::{Flow, Wave};
 use crate::launch::Launch;
-use crate::registers::Layout;
+use crate::registers::{Layout, STACK_DEPTH};
 use crate::scheduler::Scheduler;
 use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop};
 
@@ -66,7 +66,7 @@ impl WorkGroup {
     ) -> Result<Self, DispatchError> {
         dispatch.validate()?;
         let launch = Launch::new(dispatch, id, first_scratch_slot)?;
-        let layout = Layout::new(dispatch.arch, &dispatch.descriptor);
+        let layout = Layout::new(dispatch);
         let waves = launch.waves();
         let mut registers = vec![0; waves * layout.words() + LINE_WORDS];
         let first_register = registers
@@ -79,9 +79,7 @@ impl WorkGroup {
         {
             launch.initialise(wave, registers);
         }
-        let entry = dispatch
-            .kernel_object
-            .wrapping_add_signed(dispatch.descriptor.entry_offset);
+        let entry = dispatch.descriptor.entry(dispatch.kernel_object);
         Ok(Self {
             layout,
             registers,
@@ -130,6 +128,17 @@ impl WorkGroup {
             status,
             invalidated_code,
         }
+    }
+
+    /// The address of a wave's next instruction.
+    pub fn pc(&self, wave: usize) -> u64 {
+        self.pcs[wave]
+    }
+
+    /// The most bytes of stack that each wave has had, if [`Dispatch::measures_stack`] is set.
+    pub fn stack_depths(&self) -> impl Iterator<Item = u32> {
+        let waves = self.registers[self.first_register..].chunks_exact(self.layout.words());
+        waves.map(|registers| registers[STACK_DEPTH])
     }
 
     fn take_turn(

@@ -26,7 +26,10 @@ pub struct Config {
     pub host_threads: Option<usize>,
     pub seed: Option<u64>,
     pub fail_request: Option<u64>,
+    /// How late a doorbell takes effect, in nanoseconds.
+    pub latency: u64,
     pub report: Option<CString>,
+    pub stack_report: Option<CString>,
 }
 
 impl Config {
@@ -41,8 +44,9 @@ impl Config {
                      use the gcn-emu that was installed with it"
                 ))
             });
-            config.report =
-                env::var_os("GCN_EMU_REPORT").and_then(|path| CString::new(path.into_vec()).ok());
+            let path = |name| CString::new(env::var_os(name)?.into_vec()).ok();
+            config.report = path("GCN_EMU_REPORT");
+            config.stack_report = path("GCN_EMU_STACK_REPORT");
             config
         })
     }
@@ -62,7 +66,9 @@ impl Config {
             host_threads: None,
             seed: None,
             fail_request: None,
+            latency: 0,
             report: None,
+            stack_report: None,
         };
         for setting in settings.split_whitespace() {
             config.apply(setting).ok_or(setting)?;
@@ -91,6 +97,7 @@ impl Config {
             "host-threads" => self.host_threads = Some(parse(value).filter(|&count| count > 0)?),
             "seed" => self.seed = Some(parse(value)?),
             "fail-request" => self.fail_request = Some(parse(value)?),
+            "latency" => self.latency = 1000 * u64::from(parse::<u32>(value)?),
             _ => return None,
         }
         (self.models.len() <= MAX_GPUS).then_some(())

@@ -11,6 +11,10 @@ impl Counter {
         self.0.fetch_add(amount, Relaxed) + amount
     }
 
+    pub fn raise_to(&self, value: u64) {
+        self.0.fetch_max(value, Relaxed);
+    }
+
     pub fn subtract(&self, amount: u64) {
         self.0.fetch_sub(amount, Relaxed);
     }
@@ -54,8 +58,10 @@ counters! {
     vram_bytes,
     vram_allocations,
     kernels,
+    regions,
     blits,
     sdma_transfers,
+    round_trips,
     scratch_requests,
     wave_instructions,
     bytes_host_to_device,

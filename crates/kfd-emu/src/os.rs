@@ -2,12 +2,13 @@
 
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::ffi::{CStr, c_int};
 use std::fs::File;
 use std::io::{self, Cursor, Write};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::panic::{self, AssertUnwindSafe};
-use std::{fmt, mem, process, ptr, thread};
+use std::{fmt, hint, mem, process, ptr, thread};
 
 use crate::exports::next;
 
@@ -132,7 +133,26 @@ pub fn file_identity(descriptor: RawFd) -> Option<(u64, u64)> {
     }
 }
 
-/// Starts a thread that takes none of the program's signals and has precise timers.
+/// Runs `body` with rounding to nearest, with denormals and without traps, whatever the program has
+/// chosen for the calling thread. What `body` does to the exception flags is undone.
+pub fn with_default_floats<T>(body: impl FnOnce() -> T) -> T {
+    const DEFAULT_MXCSR: u32 = 0x1f80;
+    /// The compiler may move arithmetic across a change of mode, but not out of a call.
+    #[inline(never)]
+    fn call<T>(body: impl FnOnce() -> T) -> T {
+        hint::black_box(hint::black_box(body)())
+    }
+    let mut saved = 0_u32;
+    // SAFETY: both words are valid for the access, and the new mode is the one that Rust assumes.
+    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut saved, in(reg) &DEFAULT_MXCSR) };
+    let result = call(body);
+    // SAFETY: the word is valid for reading, and holds the mode that the thread came with.
+    unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const saved) };
+    result
+}
+
+/// Starts a thread that takes none of the program's signals or floating-point modes, and has
+/// precise timers.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<thread::Thread> {
     // SAFETY: both sets are valid, and the caller's mask is restored below.
     let callers_mask = unsafe {
@@ -145,7 +165,7 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<thr
         // SAFETY: this only changes a scheduling parameter of the calling thread.
         unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1_u64) };
         // Were the thread merely to end, the program would wait for the GPU for ever.
-        if panic::catch_unwind(AssertUnwindSafe(body)).is_err() {
+        if panic::catch_unwind(AssertUnwindSafe(|| with_default_floats(body))).is_err() {
             process::abort();
         }
     });

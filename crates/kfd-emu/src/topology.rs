@@ -41,7 +41,7 @@ pub fn file(config: &Config, path: &str) -> Option<String> {
         ])),
         ["nodes", "0", ref rest @ ..] => cpu_file(rest),
         ["nodes", node, ref rest @ ..] => {
-            let node = node.parse().ok()?;
+            let node: usize = node.parse().ok()?;
             gpu_file(config, config.gpus().find(|gpu| gpu.node() == node)?, rest)
         }
         _ => None,

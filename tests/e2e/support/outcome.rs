@@ -81,7 +81,7 @@ impl Outcome {
             .check(passed, "expected a line `PASS`")
     }
 
-    /// The chosen plugin and libgomp were loaded, and the emulator ran kernels.
+    /// The chosen plugin and libgomp were loaded, and the emulator ran a region.
     #[track_caller]
     pub fn assert_offloaded(&self) -> &Self {
         self.assert_libraries().assert_kernels_ran()
@@ -98,11 +98,12 @@ impl Outcome {
         self
     }
 
-    /// The emulator ran kernels. On a real GPU, programs have only their own checks.
+    /// The emulator ran a region or a standalone program; constructors do not count. On a real
+    /// GPU, programs have only their own checks.
     #[track_caller]
     pub fn assert_kernels_ran(&self) -> &Self {
-        let ran = setup::hardware().is_some() || self.total("kernels") > 0;
-        self.check(ran, "the emulator ran no kernel")
+        let ran = setup::hardware().is_some() || self.total("regions") > 0;
+        self.check(ran, "the emulator ran no region")
     }
 
     #[track_caller]

@@ -1,5 +1,6 @@
 //! The control: other people's programs, which know nothing of this project, work too.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,12 +9,16 @@ use crate::support::{Run, System, built, source, succeed};
 const OFFLOAD_OUTPUT: &str = "sum 4498500\nlast 8994001, 0 on the host\n";
 
 fn offload(system: System, arch: &str, variant: &str) -> PathBuf {
+    compile("offload", system, arch, variant)
+}
+
+fn compile(name: &str, system: System, arch: &str, variant: &str) -> PathBuf {
     let compiler = if system == System::Host {
         "gcc-12"
     } else {
         "gcc-16"
     };
-    built(&format!("offload-{compiler}-{arch}-{variant}"), |output| {
+    built(&format!("{name}-{compiler}-{arch}-{variant}"), |output| {
         succeed(
             system
                 .command(compiler)
@@ -22,7 +27,8 @@ fn offload(system: System, arch: &str, variant: &str) -> PathBuf {
                     format!("-foffload-options=-march={arch}"),
                     format!("-D{variant}"),
                 ])
-                .args([&source("offload.c"), Path::new("-o"), output]),
+                .args([&source(&format!("{name}.c")), Path::new("-o"), output])
+                .arg("-lm"),
         );
     })
 }
@@ -30,6 +36,7 @@ fn offload(system: System, arch: &str, variant: &str) -> PathBuf {
 fn assert_offloaded(run: &Run) {
     assert_eq!((run.status, &*run.stdout), (0, OFFLOAD_OUTPUT), "{run:#?}");
     assert!(run.counter("wave_instructions") > 0);
+    assert_eq!(run.counter("regions"), 2);
 }
 
 #[test]
@@ -79,7 +86,7 @@ fn rdna_code_loads_and_its_kernels_can_be_skipped() {
     let program = offload(System::Forky, "gfx10-3-generic", "MAPPED");
     let skipped = System::Forky.emulate("--arch gfx1030 --skip-kernels", &[&program]);
     assert_eq!(skipped.status, 0, "{skipped:#?}");
-    assert!(skipped.counter("kernels") >= 2);
+    assert_eq!(skipped.counter("regions"), 2);
 }
 
 #[test]
@@ -114,4 +121,40 @@ fn the_gcn_run_of_gcc_12_runs_a_bare_program() {
     let run = System::Host.emulate("", &[gcn_run, &program, Path::new("word")]);
     let expected = (7, "2 arguments, the last word\n");
     assert_eq!((run.status, &*run.stdout), expected, "{run:#?}");
+    assert_eq!(run.counter("regions"), 1);
+}
+
+#[test]
+fn the_hosts_floating_point_modes_do_not_reach_the_device() {
+    let program = compile("floats", System::Host, "gfx906", "PLAIN");
+    for options in ["", "--doorbell trap"] {
+        let run = System::Host.emulate(options, &[&program]);
+        let expected = (0, "200 7f800000 3f800000\n");
+        assert_eq!((run.status, &*run.stdout), expected, "{run:#?}");
+        assert_eq!(run.counter("regions"), 1);
+    }
+}
+
+#[test]
+fn each_kernels_deepest_stack_is_reported() {
+    /// More than the frames of libgomp and what the program cannot see of its own.
+    const SLACK: u64 = 2048;
+    for (system, arch) in [(System::Host, "gfx906"), (System::Forky, "gfx90a")] {
+        let program = compile("stack", system, arch, "PLAIN");
+        let report = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let options = format!("--arch {arch} --stack-report {}", report.path().display());
+        let run = system.emulate(&options, &[&program, Path::new("20")]);
+        let spans: Vec<u64> = run.stdout.lines().map(|it| it.parse().unwrap()).collect();
+        assert!(spans[0] >= 1000 && spans[1] >= 21_000, "{run:#?}");
+
+        let report = fs::read_to_string(report).unwrap();
+        let parse = |line| serde_json::from_str::<serde_json::Value>(line).unwrap();
+        let lines: Vec<_> = report.lines().map(parse).collect();
+        for (kernel, span) in ["main._omp_fn.0", "main._omp_fn.1"].iter().zip(spans) {
+            let lines = lines.iter().filter(|line| line["kernel"] == *kernel);
+            let depths = lines.map(|line| line["stack_bytes"].as_u64().unwrap());
+            let deepest = depths.max().unwrap();
+            assert!((span..span + SLACK).contains(&deepest), "{span}: {report}");
+        }
+    }
 }

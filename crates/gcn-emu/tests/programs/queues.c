@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include <pthread.h>
+#include <time.h>
 
 enum { BARRIER_BIT = 1 << HSA_PACKET_HEADER_BARRIER, WAVE = 64 };
 
@@ -95,6 +96,88 @@ barrier_packets_wait (void)
   expect_still_pending (kernel);
   hsa_signal_store_screlease (a, 0);
   wait_for (kernel);
+}
+
+/* An upload, two kernels and a download, ordered on the device alone.  Returns
+   the download's signal.  */
+static hsa_signal_t
+submit_chain (hsa_queue_t *queue, int *result, int *source, int *device, hsa_signal_t go)
+{
+  hsa_agent_t gpu = gpus[0].agent;
+  hsa_signal_t sent = new_signal (), back = new_signal ();
+  hsa_barrier_and_packet_t barrier = { .header = HSA_PACKET_TYPE_BARRIER_AND, .dep_signal = { sent } };
+  hsa_kernel_dispatch_packet_t first = dispatch ("copy_word", &device[1], &device[0]);
+  hsa_kernel_dispatch_packet_t second = dispatch ("copy_word", &device[2], &device[1]);
+  second.header |= BARRIER_BIT;
+  OK (hsa_amd_memory_async_copy (device, gpu, source, cpu, 4, 1, &go, sent));
+  submit (queue, &barrier);
+  submit (queue, &first);
+  submit (queue, &second);
+  OK (hsa_amd_memory_async_copy (result, cpu, &device[2], gpu, 4, 1, &second.completion_signal, back));
+  return back;
+}
+
+static void
+copies_and_kernels_wait_for_each_other (void)
+{
+  start ();
+  hsa_queue_t *queue = new_queue ();
+  int *source = shared_alloc (4), *result = shared_alloc (4), *device = vram_alloc (0, 12);
+  for (int i = 1; i <= 5; i++)
+    {
+      hsa_signal_t go = new_signal (), back = submit_chain (queue, result, source, device, go);
+      expect_still_pending (back);
+      *source = i;
+      hsa_signal_store_screlease (go, 0);
+      wait_for (back);
+      CHECK (*result == i);
+    }
+}
+
+static double
+seconds (void)
+{
+  struct timespec now;
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static void
+doorbells_are_late_but_queued_work_is_not (void)
+{
+  static const double LATENCY = 0.1;
+  enum { QUEUED = 50 };
+  start ();
+  hsa_queue_t *queue = new_queue ();
+  int *source = shared_alloc (4), *result = shared_alloc (4), *device = vram_alloc (0, 12);
+  hsa_kernel_dispatch_packet_t packet = dispatch ("gather", shared_alloc (4), NULL);
+  packet.header |= BARRIER_BIT;
+  hsa_signal_t open = new_signal (), copied = new_signal ();
+  hsa_signal_store_screlease (open, 0);
+  *source = 7;
+  wait_for (submit_chain (queue, result, source, device, open));
+  CHECK (*result == 7);
+
+  int64_t trips = counter ("round_trips");
+  double begun = seconds ();
+  wait_for (launch (queue, "answer", result, NULL));
+  CHECK (seconds () - begun >= LATENCY);
+  OK (hsa_amd_memory_async_copy (device, gpus[0].agent, source, cpu, 4, 0, NULL, copied));
+  wait_for (copied);
+  CHECK (seconds () - begun >= 2 * LATENCY);
+  CHECK (counter ("round_trips") == trips + 2);
+
+  /* Only a pause of the host's as long as the latency can add a round trip.  */
+  trips = counter ("round_trips");
+  begun = seconds ();
+  hsa_signal_store_screlease (packet.completion_signal, QUEUED);
+  for (int i = 0; i < QUEUED; i++)
+    submit (queue, &packet);
+  hsa_signal_t back = submit_chain (queue, result, source, device, open);
+  int pauses = (seconds () - begun) / LATENCY;
+  wait_for (back);
+  CHECK (hsa_signal_load_scacquire (packet.completion_signal) == 0);
+  CHECK (counter ("round_trips") <= trips + 1 + pauses);
 }
 
 enum { PRODUCERS = 4, PACKETS = 300 };
@@ -309,6 +392,8 @@ const struct test_case cases[] = {
   CASE (copies_overlap_kernels),
   CASE (barrier_bit_waits),
   CASE (barrier_packets_wait),
+  CASE (copies_and_kernels_wait_for_each_other),
+  CASE (doorbells_are_late_but_queued_work_is_not),
   CASE (racing_producers_wrap_the_ring),
   CASE (scratch_is_private),
   CASE (dispatches_are_stamped),

@@ -8,6 +8,7 @@ pub mod dpp;
 mod location;
 pub mod scalar;
 pub mod scalar_memory;
+pub mod stack;
 pub mod transfer;
 pub mod vector;
 

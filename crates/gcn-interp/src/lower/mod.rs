@@ -4,7 +4,7 @@ mod vector;
 
 use crate::WAVE_SIZE;
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
-use crate::exec::{Handler, Op, scalar, scalar_memory, transfer};
+use crate::exec::{Handler, Op, scalar, scalar_memory, stack, transfer};
 use crate::instruction::{Address, AluForm, Form, Instruction, MemoryForm, Operand, Place};
 use crate::registers::{self, Layout, Source};
 use crate::table::{Sequence, Transfer};
@@ -41,13 +41,17 @@ pub fn lower(
     layout: &Layout,
     output: &mut Output,
 ) -> Result<Sequence, OutOfRange> {
-    match &instruction.form {
-        Form::Alu(form) => alu(form, layout, output),
+    let (dest, sequence) = match &instruction.form {
+        Form::Alu(form) => (form.dest, alu(form, layout, output)?),
         Form::Memory(form) => {
             output.push(memory(form, layout, output.blank(memory_handler(form)))?);
-            Ok(Sequence::Continues)
+            (form.dest, Sequence::Continues)
         }
+    };
+    if layout.measures_stack && dest.is_some_and(|it| it.covers_sgpr(stack::STACK_POINTER_HIGH)) {
+        output.push(output.blank(stack::measure));
     }
+    Ok(sequence)
 }
 
 fn alu(form: &AluForm, layout: &Layout, output: &mut Output) -> Result<Sequence, OutOfRange> {

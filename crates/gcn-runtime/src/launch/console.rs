@@ -73,7 +73,7 @@ impl Host for StdoutHost {}
 
 /// How far the device may get ahead of the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum FlowControl {
+pub enum Pace {
     /// By a whole ring.
     #[default]
     Free,
@@ -86,18 +86,14 @@ pub enum FlowControl {
 
 impl Console {
     /// Prepares for a launch. Every slot is clear already.
-    pub fn reset(&self, flow: FlowControl) -> Reader {
-        let first = if flow == FlowControl::Lockstep {
-            SLOTS
-        } else {
-            0
-        };
+    pub fn reset(&self, pace: Pace) -> Reader {
+        let first = if pace == Pace::Lockstep { SLOTS } else { 0 };
         self.status.store(Ending::UNSET, Relaxed);
         self.next.store(first, Relaxed);
         self.consumed.store(0, Relaxed);
         Reader {
             handled: first,
-            flow,
+            pace,
         }
     }
 
@@ -114,7 +110,7 @@ impl Console {
 pub struct Reader {
     /// The index of the next slot to handle.
     handled: u32,
-    flow: FlowControl,
+    pace: Pace,
 }
 
 impl Reader {
@@ -128,12 +124,12 @@ impl Reader {
         let waiting = next.wrapping_sub(first).min(SLOTS);
         while self.handled.wrapping_sub(first) < waiting && self.handle(console, host, true) {
             self.handled = self.handled.wrapping_add(1);
-            if self.flow == FlowControl::Free {
+            if self.pace == Pace::Free {
                 console.consumed.store(self.handled, Release);
             }
         }
         // The status is read after `next`, so no index that was taken after an `exit` gets through.
-        if self.flow == FlowControl::Lockstep && console.ending() == Ending::Normal {
+        if self.pace == Pace::Lockstep && console.ending() == Ending::Normal {
             console
                 .consumed
                 .store(next.wrapping_sub(SLOTS).min(self.handled), Release);
@@ -252,7 +248,7 @@ mod tests {
     #[test]
     fn each_type_is_formatted_and_unwritten_slots_are_skipped() {
         let (console, mut output) = (console(), Vec::new());
-        let mut reader = console.reset(FlowControl::Free);
+        let mut reader = console.reset(Pace::Free);
         post(&console, 0, b"i=", &(-5_i64).to_le_bytes());
         console.next.fetch_add(1, Relaxed);
         post(&console, 1, b"x=", &0.25_f64.to_le_bytes());
@@ -268,7 +264,7 @@ mod tests {
     #[test]
     fn lockstep_holds_back_writes_that_follow_an_exit() {
         let (console, mut output) = (console(), Vec::new());
-        let mut reader = console.reset(FlowControl::Lockstep);
+        let mut reader = console.reset(Pace::Lockstep);
         let before = console.next.fetch_add(1, Relaxed);
         assert!(!may_write(&console, before));
         reader.serve(&console, &mut output);
@@ -295,7 +291,7 @@ mod tests {
             // A round trip for each line is slow when the threads share a core.
             let counts: Vec<_> = counts.iter().map(|&count| if lockstep { count / 30 } else { count }).collect();
             let (console, mut output) = (console(), Vec::new());
-            let mut reader = console.reset(if lockstep { FlowControl::Lockstep } else { FlowControl::Free });
+            let mut reader = console.reset(if lockstep { Pace::Lockstep } else { Pace::Free });
             thread::scope(|scope| {
                 let write = |wave, count| {
                     for line in 0..count {

@@ -4,12 +4,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use gcn_interp::{Dispatch, KernelDescriptor};
+use gcn_interp::{Arch, Dispatch, KernelDescriptor};
 
 use super::control::{ControlBlock, ScratchGrant};
 use super::failure::{Failure, QueueError};
 use super::group::Group;
 use super::kernel::{self, Kernel, Seat, TakenSlots};
+use super::latency::DelayLine;
 use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, TYPE_INVALID};
 use super::scratch::Handshake;
 use super::signal::{self, Signal};
@@ -46,6 +47,7 @@ pub struct AqlEngine {
     control: ControlBlock,
     doorbell: &'static AtomicU64,
     last_rung: u64,
+    delayed: DelayLine,
     // Packet indices, in ascending order.
     /// The first packet whose slot is still in use.
     read: u64,
@@ -71,6 +73,7 @@ impl AqlEngine {
             control: ControlBlock::around(layout.read_pointer),
             doorbell,
             last_rung: u64::MAX,
+            delayed: DelayLine::default(),
             read: 0,
             next: 0,
             announced: 0,
@@ -85,6 +88,7 @@ impl AqlEngine {
 
     pub fn has_work(&self) -> bool {
         self.doorbell.load(SeqCst) != self.last_rung
+            || !self.delayed.is_empty()
             || self.next < self.announced
             || self.kernels_changed
             || self.blit.is_some()
@@ -104,7 +108,7 @@ impl AqlEngine {
         if let Some(failure) = self.wave_failure.take() {
             return Err(failure);
         }
-        self.hear_doorbell(context.bus)?;
+        self.hear_doorbell(context)?;
         for _ in 0..PACKETS_PER_TURN {
             self.tend_kernels(context)?;
             if let Some((ticket, transfer)) = &mut self.blit {
@@ -115,8 +119,10 @@ impl AqlEngine {
                 self.blit = None;
                 self.complete(context, ticket)?;
             }
-            if let Some(activity) = self.start_next(context)? {
-                return Ok(activity);
+            match self.start_next(context)? {
+                Some(Activity::Idle) if !self.delayed.is_empty() => return Ok(Activity::Stalled),
+                Some(activity) => return Ok(activity),
+                None => {}
             }
         }
         Ok(Activity::Busy)
@@ -138,15 +144,16 @@ impl AqlEngine {
         (self.control.inactive_signal(bus)?).add(context, signal_value.cast_signed())
     }
 
-    fn hear_doorbell(&mut self, bus: Bus<'_>) -> Result<(), PageFault> {
+    fn hear_doorbell(&mut self, context: Context<'_>) -> Result<(), PageFault> {
         let rung = self.doorbell.load(SeqCst);
         if rung != self.last_rung {
             self.last_rung = rung;
             // When producers race, a lower index can overwrite a higher one before we look. The
             // write index covers both, and a packet that is not ready yet has an invalid header.
-            let written = bus.read_u64(self.layout.write_pointer)?;
-            self.announced = self.announced.max(written).max(rung.wrapping_add(1));
+            let written = context.bus.read_u64(self.layout.write_pointer)?;
+            (self.delayed).send(context.device, written.max(rung.wrapping_add(1)));
         }
+        self.delayed.receive(context.device, &mut self.announced);
         Ok(())
     }
 
@@ -161,7 +168,8 @@ impl AqlEngine {
         }
         for (_, kernel) in &mut self.kernels {
             while let Some(seat) = kernel.admit(&mut self.taken_slots) {
-                let group = Group::new(Arc::clone(context.queue), &kernel.dispatch, seat);
+                let queue = Arc::clone(context.queue);
+                let group = Group::new(queue, &kernel.dispatch, kernel.measured.clone(), seat);
                 context.device.workers.submit(context.device, group);
             }
         }
@@ -242,33 +250,47 @@ impl AqlEngine {
             None => 0,
         };
         self.next += 1;
-        if context.device.config.skip_kernels {
-            self.complete(context, ticket)?;
-        } else {
-            let kernel = self.prepare(context, ticket.index, packet, descriptor, scratch)?;
-            self.kernels.push((ticket, kernel));
-            self.kernels_changed = true;
+        let config = context.device.config;
+        let model = config.model(gpu);
+        // Any model will do to look up a kernel that is not run.
+        let arch = model.interpreted().unwrap_or(Arch::Gfx900);
+        let mut dispatch = self.describe(arch, ticket.index, packet, descriptor, scratch);
+        let generation = context.device.code_generation.load(SeqCst);
+        let symbol = (context.device.symbols.lock()).find(bus, generation, &dispatch);
+        if symbol.as_ref().is_some_and(|symbol| symbol.is_region()) {
+            COUNTERS.regions.add(1);
         }
+        if config.skip_kernels {
+            self.complete(context, ticket)?;
+            return Ok(None);
+        }
+        if model.interpreted().is_none() {
+            return Err(QueueError::IllegalInstruction.because(format_args!(
+                "the instructions of {model} are not interpreted; \
+                 run with --skip-kernels, or build for a gfx9 GPU and choose it with --arch"
+            )));
+        }
+        dispatch.validate()?;
+        kernel::check_registers(&dispatch)?;
+        let measured = symbol.filter(|symbol| config.stack_report.is_some() && symbol.is_gccs());
+        dispatch.measures_stack = measured.is_some();
+        let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
+        let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
+        kernel.measured = measured;
+        self.kernels.push((ticket, kernel));
+        self.kernels_changed = true;
         Ok(None)
     }
 
-    fn prepare(
+    fn describe(
         &self,
-        context: Context<'_>,
+        arch: Arch,
         index: u64,
         packet: &DispatchPacket,
         descriptor: KernelDescriptor,
         scratch: ScratchGrant,
-    ) -> Result<Kernel, Failure> {
-        let config = context.device.config;
-        let model = config.model(context.queue.gpu);
-        let arch = model.interpreted().ok_or_else(|| {
-            QueueError::IllegalInstruction.because(format_args!(
-                "the instructions of {model} are not interpreted; \
-                 run with --skip-kernels, or build for a gfx9 GPU and choose it with --arch"
-            ))
-        })?;
-        let dispatch = Dispatch {
+    ) -> Dispatch {
+        Dispatch {
             arch,
             kernel_object: packet.kernel_object,
             descriptor,
@@ -283,11 +305,8 @@ impl AqlEngine {
             scratch: scratch.memory,
             shared_aperture: LDS_APERTURE,
             private_aperture: SCRATCH_APERTURE,
-        };
-        dispatch.validate()?;
-        kernel::check_registers(&dispatch)?;
-        let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
-        Ok(Kernel::new(dispatch, scratch.slots, max_waves))
+            measures_stack: false,
+        }
     }
 
     /// Completes a packet that is in neither `kernels` nor `blit` any more.
@@ -337,16 +356,21 @@ fn barrier_is_open(bus: Bus<'_>, signals: &[Option<Signal>], all: bool) -> Resul
 /// Whether PM4 commands invalidate the instruction cache, the only cache that is modelled.
 fn invalidates_code(bus: Bus<'_>, address: u64, words: u32) -> Result<bool, PageFault> {
     const ACQUIRE_MEM: u32 = 0x58;
-    const INVALIDATE_INSTRUCTION_CACHE: u32 = 1 << 29;
+    /// For each length of the command, the word and the bits that mean the instruction cache.
+    /// RDNA's command is a word longer than gfx9's.
+    const INSTRUCTION_CACHE: [(u32, u32, u32); 2] = [(7, 1, 1 << 29), (8, 7, 3)];
     let word = |index: u32| bus.read_u32(address + 4 * u64::from(index));
     let mut index = 0;
     while index < words {
         let header = word(index)?;
-        if header >> 8 & 0xff == ACQUIRE_MEM && word(index + 1)? & INVALIDATE_INSTRUCTION_CACHE != 0
+        let length = (header >> 16 & 0x3fff) + 2;
+        if header >> 8 & 0xff == ACQUIRE_MEM
+            && let Some((_, at, bits)) = INSTRUCTION_CACHE.iter().find(|it| it.0 == length)
+            && word(index + at)? & bits != 0
         {
             return Ok(true);
         }
-        index += (header >> 16 & 0x3fff) + 2;
+        index += length;
     }
     Ok(false)
 }

@@ -8,7 +8,8 @@ use gcn_interp::{CodeCache, Dispatch, Schedule, Status, WorkGroup};
 
 use super::failure::Failure;
 use super::kernel::Seat;
-use super::{Device, Engine, Queue};
+use super::symbols::Symbol;
+use super::{Device, Engine, Queue, stack_report};
 use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::memory::{Bus, KernelMemory};
@@ -42,6 +43,8 @@ pub enum Next {
 pub struct Group {
     queue: Arc<Queue>,
     dispatch: Arc<Dispatch>,
+    /// The kernel's symbol, if its stacks are being measured.
+    measured: Option<Arc<Symbol>>,
     seat: Seat,
     /// Made by the first slice, so that groups which are waiting for a worker take no memory.
     waves: Option<Box<WorkGroup>>,
@@ -54,10 +57,16 @@ enum Outcome {
 }
 
 impl Group {
-    pub(super) fn new(queue: Arc<Queue>, dispatch: &Arc<Dispatch>, seat: Seat) -> Self {
+    pub(super) fn new(
+        queue: Arc<Queue>,
+        dispatch: &Arc<Dispatch>,
+        measured: Option<Arc<Symbol>>,
+        seat: Seat,
+    ) -> Self {
         Self {
             queue,
             dispatch: Arc::clone(dispatch),
+            measured,
             seat,
             waves: None,
             nap: Duration::ZERO,
@@ -153,6 +162,10 @@ impl Group {
             }
         };
         COUNTERS.wave_instructions.add(executed);
+        // After every slice, since a kernel that aborts or faults never ends.
+        if let (Some(symbol), Some(path)) = (&self.measured, &device.config.stack_report) {
+            stack_report::update(path, symbol, self.seat.id, waves);
+        }
         outcome
     }
 }

@@ -6,6 +6,7 @@ use gcn_interp::{Arch, Dispatch};
 use rangemap::RangeSet;
 
 use super::failure::{Failure, QueueError};
+use super::symbols::Symbol;
 
 const SIMDS_PER_COMPUTE_UNIT: u32 = 4;
 
@@ -21,6 +22,8 @@ pub type TakenSlots = RangeSet<u32>;
 
 pub struct Kernel {
     pub dispatch: Arc<Dispatch>,
+    /// Its symbol, if its stacks are being measured.
+    pub measured: Option<Arc<Symbol>>,
     /// The size of the queue's scratch in waves, if the kernel uses scratch.
     scratch_slots: Option<u32>,
     next_group: Option<[u32; 3]>,
@@ -34,6 +37,7 @@ impl Kernel {
         Self {
             scratch_slots: (dispatch.private_segment_size != 0).then_some(scratch_slots),
             next_group: (!dispatch.grid_size.contains(&0)).then_some([0; 3]),
+            measured: None,
             resident: 0,
             max_resident: (max_waves / dispatch.waves_per_group()).max(1),
             dispatch: Arc::new(dispatch),

@@ -15,12 +15,16 @@ mod doorbell;
 pub mod doorbell_trap;
 mod failure;
 mod group;
+mod image;
 mod kernel;
+mod latency;
 mod packet;
 mod poller;
 mod scratch;
 mod sdma;
 mod signal;
+mod stack_report;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -39,6 +43,7 @@ pub use self::doorbell::{DOORBELL_PAGES_END, doorbell_offset};
 use self::failure::Failure;
 use self::poller::Poller;
 use self::sdma::SdmaEngine;
+use self::symbols::Symbols;
 use self::workers::Workers;
 use crate::config::{Config, trace};
 use crate::counters::COUNTERS;
@@ -81,7 +86,7 @@ pub struct QueueLayout {
 enum Activity {
     /// Nothing until a doorbell rings or a work-group ends.
     Idle,
-    /// To be looked at again, since it waits for a change in memory.
+    /// To be looked at again, since it waits for a change in memory or for a delayed doorbell.
     Stalled,
     /// To be advanced again at once.
     Busy,
@@ -127,6 +132,9 @@ pub struct Device {
     queues: Mutex<BTreeMap<u32, Arc<Queue>>>,
     /// Grows whenever the instruction caches are invalidated.
     code_generation: AtomicU64,
+    symbols: Mutex<Symbols>,
+    /// When a delayed doorbell is next due. The poller resets this, and each queue lowers it.
+    next_ring: AtomicU64,
     poller: Poller,
     workers: Workers,
 }
@@ -148,6 +156,8 @@ impl Device {
             gpus: gpus.collect::<Result<_, Errno>>()?,
             queues: Mutex::default(),
             code_generation: AtomicU64::new(0),
+            symbols: Mutex::default(),
+            next_ring: AtomicU64::new(u64::MAX),
             poller: Poller::default(),
             workers: Workers::new(config),
         })
@@ -233,8 +243,11 @@ impl Device {
 
     /// Lends the calling thread, which is about to wait for the GPUs, to any queue with work.
     pub fn help(&'static self) {
-        if self.advance_all() != Activity::Idle {
-            self.poller.attend();
+        match self.advance_all() {
+            Activity::Idle => {}
+            // The poller's nap may outlast a doorbell that only this thread has seen.
+            _ if self.config.latency > 0 => self.poller.wake(),
+            _ => self.poller.attend(),
         }
     }
 

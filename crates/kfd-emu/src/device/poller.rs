@@ -3,8 +3,10 @@
 //! Ringing a doorbell is a plain store, so it has to be polled for. ROCr spins while it waits: on
 //! a busy machine a poller that yielded would lose whole time slices to it, so this one sleeps.
 //! It sleeps for a fraction of the time that the program has been quiet, which keeps both the
-//! added delay and the cost of an idle process small.
+//! added delay and the cost of an idle process small. Only `--latency` makes it spin, since no
+//! sleep ends within a few microseconds of its time.
 
+use std::hint;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread::{self, Thread};
@@ -19,6 +21,10 @@ const SHORTEST_NAP: Duration = Duration::from_micros(50);
 const LONG_NAP: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(20);
 const QUIET_TIME_PER_NAP: u32 = 8;
+/// How late a sleep may end. The thread spins for this last part of a doorbell's delay.
+const WAKING_TIME: Duration = Duration::from_micros(100);
+/// How long the thread spins for the next doorbell if the latency is too short to wake it in.
+const VIGIL: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct Poller {
@@ -67,23 +73,39 @@ impl Poller {
     }
 
     fn poll(&self, device: &'static Device) {
+        let latency = Duration::from_nanos(device.config.latency);
+        let keeps_vigil = !latency.is_zero() && latency < WAKING_TIME;
         loop {
             // Set before looking, so that a queue which stalls behind our back wakes us.
             self.off_duty.store(device.config.trap_doorbells, SeqCst);
-            match device.advance_all() {
-                Activity::Busy => self.last_activity.store(os::now(), SeqCst),
+            device.next_ring.store(u64::MAX, SeqCst);
+            let activity = device.advance_all();
+            let now = os::now();
+            let quiet = Duration::from_nanos(now.saturating_sub(self.last_activity.load(SeqCst)));
+            let to_ring = Duration::from_nanos(device.next_ring.load(SeqCst).saturating_sub(now));
+            match activity {
+                Activity::Busy => self.last_activity.store(now, SeqCst),
+                _ if to_ring <= WAKING_TIME || keeps_vigil && quiet < VIGIL => pause(),
                 Activity::Idle if device.all_doorbells_trap() => thread::park(),
-                Activity::Idle | Activity::Stalled => self.nap(),
+                Activity::Idle | Activity::Stalled => {
+                    self.nap(quiet / QUIET_TIME_PER_NAP, to_ring - WAKING_TIME);
+                }
             }
         }
     }
 
-    fn nap(&self) {
-        let quiet = os::now().saturating_sub(self.last_activity.load(SeqCst));
-        let nap = Duration::from_nanos(quiet) / QUIET_TIME_PER_NAP;
+    fn nap(&self, nap: Duration, limit: Duration) {
         self.off_duty.store(false, SeqCst);
         self.in_long_nap.store(nap >= LONG_NAP, SeqCst);
-        thread::park_timeout(nap.clamp(SHORTEST_NAP, LONGEST_NAP));
+        thread::park_timeout(nap.clamp(SHORTEST_NAP, LONGEST_NAP).min(limit));
         self.in_long_nap.store(false, SeqCst);
+    }
+}
+
+/// Leaves the queues' locks to other threads for about a microsecond.
+fn pause() {
+    let until = os::now() + 1000;
+    while os::now() < until {
+        hint::spin_loop();
     }
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::bytes::u32_at;
 use super::failure::{Failure, QueueError};
+use super::latency::DelayLine;
 use super::transfer::{Rows, Transfer};
 use super::{Activity, Context, QueueLayout, clock_at, signal};
 use crate::config::trace;
@@ -44,6 +45,10 @@ pub struct SdmaEngine {
     layout: QueueLayout,
     /// Holds the end of the submitted packets, in bytes since the queue was made.
     doorbell: &'static AtomicU64,
+    last_rung: u64,
+    delayed: DelayLine,
+    /// The end of the packets whose doorbell has taken effect, counted likewise.
+    announced: u64,
     /// The start of the current packet, counted likewise.
     read: u64,
     /// The current packet and its length in words, once it has been decoded.
@@ -56,6 +61,9 @@ impl SdmaEngine {
         Self {
             layout,
             doorbell,
+            last_rung: 0,
+            delayed: DelayLine::default(),
+            announced: 0,
             read: 0,
             current: None,
         }
@@ -66,9 +74,17 @@ impl SdmaEngine {
     }
 
     pub fn advance(&mut self, context: Context<'_>) -> Result<Activity, Failure> {
+        let rung = self.doorbell.load(SeqCst);
+        if std::mem::replace(&mut self.last_rung, rung) != rung {
+            self.delayed.send(context.device, rung);
+        }
+        self.delayed.receive(context.device, &mut self.announced);
         for _ in 0..PACKETS_PER_TURN {
-            if !self.has_work() {
-                return Ok(Activity::Idle);
+            if self.read >= self.announced {
+                return Ok(match self.has_work() {
+                    true => Activity::Stalled,
+                    false => Activity::Idle,
+                });
             }
             let (command, words) = match &mut self.current {
                 Some(current) => current,

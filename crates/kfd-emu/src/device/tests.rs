@@ -27,6 +27,7 @@ pub fn dispatch(waves: u16, groups: [u32; 3], private_segment_size: u32) -> Disp
         scratch: Scratch::default(),
         shared_aperture: LDS_APERTURE,
         private_aperture: SCRATCH_APERTURE,
+        measures_stack: false,
     }
 }
 
@@ -97,7 +98,7 @@ fn s_icache_inv_reaches_every_workers_cache() {
             id: [0; 3],
             first_scratch_slot: 0,
         };
-        Group::new(Arc::clone(&queue), &dispatch, seat).run(device, cache, 100);
+        Group::new(Arc::clone(&queue), &dispatch, None, seat).run(device, cache, 100);
         queue.halted.load(SeqCst)
     };
     let (mut first, mut second) = Default::default();

@@ -35,6 +35,11 @@ impl<'a> Bus<'a> {
         Some(self.translate(address, 1, false).ok()?.place())
     }
 
+    /// Where the allocation that holds `address` starts.
+    pub fn start_of_buffer(self, address: u64) -> Option<u64> {
+        Some(self.space.buffer_at(address)?.address)
+    }
+
     /// Calls `visit` with each contiguous piece of a range, and the piece's offset in the range.
     fn for_each_span(
         self,

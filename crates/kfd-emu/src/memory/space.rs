@@ -191,7 +191,7 @@ impl AddressSpace {
         }
     }
 
-    fn buffer_at(&self, address: u64) -> Option<&Buffer> {
+    pub(super) fn buffer_at(&self, address: u64) -> Option<&Buffer> {
         self.buffers.get(self.addresses.get(&address)?)
     }
 

@@ -14,7 +14,7 @@ pub enum Verdict {
     Pass,
     /// It succeeded without the device. That is a failure unless the test means to.
     HostOnly,
-    /// It succeeded and opened the device, but its kernel never ran. Likewise.
+    /// It succeeded and opened the device, but none of its regions ran there. Likewise.
     NoKernel,
     Fail(String),
     /// GCC skips it on this GPU or expects it to fail there, or it is no valid bare program.
@@ -26,7 +26,7 @@ impl fmt::Display for Verdict {
         f.write_str(match self {
             Self::Pass => "passes",
             Self::HostOnly => "succeeds, but not on the device",
-            Self::NoKernel => "succeeds, but launches no kernel",
+            Self::NoKernel => "succeeds, but runs no region on the device",
             Self::Fail(reason) => reason,
             Self::Excused => "is skipped or expected to fail",
         })
@@ -54,7 +54,7 @@ pub struct Outcome {
 #[derive(Default, Deserialize)]
 pub struct Evidence {
     driver_requests: u64,
-    kernels: u64,
+    regions: u64,
 }
 
 impl Evidence {
@@ -67,7 +67,7 @@ impl Evidence {
         let processes = report.lines().flat_map(serde_json::from_str::<Self>);
         processes.fold(Self::default(), |sum, process| Self {
             driver_requests: sum.driver_requests + process.driver_requests,
-            kernels: sum.kernels + process.kernels,
+            regions: sum.regions + process.regions,
         })
     }
 
@@ -75,7 +75,7 @@ impl Evidence {
     pub fn verdict(&self, launches: bool) -> Verdict {
         if self.driver_requests == 0 {
             Verdict::HostOnly
-        } else if launches && self.kernels == 0 {
+        } else if launches && self.regions == 0 {
             Verdict::NoKernel
         } else {
             Verdict::Pass
@@ -88,9 +88,9 @@ mod tests {
     use super::{Evidence, Verdict};
 
     #[test]
-    fn a_test_with_a_kernel_needs_a_launch() {
-        let opened = r#"{"driver_requests": 90, "kernels": 0, "blits": 3}"#;
-        let launched = format!("{opened}\n{}", r#"{"driver_requests": 9, "kernels": 1}"#);
+    fn a_test_with_a_region_needs_more_than_constructors() {
+        let opened = r#"{"driver_requests": 90, "kernels": 2, "regions": 0}"#;
+        let launched = format!("{opened}\n{}", r#"{"driver_requests": 9, "regions": 1}"#);
         assert_eq!(Evidence::parse("").verdict(false), Verdict::HostOnly);
         assert_eq!(Evidence::parse(opened).verdict(false), Verdict::Pass);
         assert_eq!(Evidence::parse(opened).verdict(true), Verdict::NoKernel);

@@ -10,18 +10,18 @@ use super::guard::{GuardLayout, GuardedStacks};
 use super::mailbox::Mailbox;
 use crate::{Block, DeviceAddress, Gpu, Purpose, Result};
 
-const MOST_IDLE: usize = 128;
-/// Idle sets keep at most this share of the device's memory, apart from the last one used.
+const MOST_IDLE_KITS: usize = 128;
+/// Idle kits keep at most this share of the device's memory, apart from the last one used.
 const IDLE_MEMORY_DIVISOR: usize = 8;
 
-pub struct LaunchResources {
+pub struct Kit {
     pub mailbox: Arc<Mailbox>,
     stacks: Option<Block>,
     arenas: Option<Block>,
     pub guarded: Option<GuardedStacks>,
 }
 
-impl LaunchResources {
+impl Kit {
     pub fn stacks(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
         grow(&mut self.stacks, gpu, size, Purpose::Stacks)
     }
@@ -83,35 +83,32 @@ fn grow(
 }
 
 #[derive(Default)]
-pub struct ResourcePool(Mutex<Idle>);
+pub struct IdleKits(Mutex<Shelf>);
 
 #[derive(Default)]
-struct Idle {
+struct Shelf {
     /// The most recently used is last.
-    sets: VecDeque<LaunchResources>,
+    kits: VecDeque<Kit>,
     device_bytes: usize,
 }
 
-impl Idle {
-    fn take(
-        &mut self,
-        end: fn(&mut VecDeque<LaunchResources>) -> Option<LaunchResources>,
-    ) -> Option<LaunchResources> {
-        end(&mut self.sets).inspect(|resources| self.device_bytes -= resources.device_bytes())
+impl Shelf {
+    fn take(&mut self, end: fn(&mut VecDeque<Kit>) -> Option<Kit>) -> Option<Kit> {
+        end(&mut self.kits).inspect(|kit| self.device_bytes -= kit.device_bytes())
     }
 
-    fn put(&mut self, resources: LaunchResources) {
-        self.device_bytes += resources.device_bytes();
-        self.sets.push_back(resources);
+    fn put(&mut self, kit: Kit) {
+        self.device_bytes += kit.device_bytes();
+        self.kits.push_back(kit);
     }
 }
 
 impl Gpu {
-    pub(super) fn take_resources(&self) -> Result<LaunchResources> {
-        if let Some(resources) = self.dispatcher.resources.0.lock().take(VecDeque::pop_back) {
-            return Ok(resources);
+    pub(super) fn take_kit(&self) -> Result<Kit> {
+        if let Some(kit) = self.launcher.kits.0.lock().take(VecDeque::pop_back) {
+            return Ok(kit);
         }
-        Ok(LaunchResources {
+        Ok(Kit {
             mailbox: Arc::new(Mailbox::new(self)?),
             stacks: None,
             arenas: None,
@@ -119,25 +116,21 @@ impl Gpu {
         })
     }
 
-    pub(super) fn return_resources(&self, resources: LaunchResources) -> Result<()> {
+    pub(super) fn return_kit(&self, kit: Kit) -> Result<()> {
         let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
-        let mut idle = self.dispatcher.resources.0.lock();
+        let mut idle = self.launcher.kits.0.lock();
         let mut surplus = Vec::new();
-        while idle.sets.len() >= MOST_IDLE || idle.device_bytes > limit {
+        while idle.kits.len() >= MOST_IDLE_KITS || idle.device_bytes > limit {
             surplus.extend(idle.take(VecDeque::pop_front));
         }
-        idle.put(resources);
+        idle.put(kit);
         drop(idle);
-        surplus
-            .into_iter()
-            .try_for_each(|resources| resources.release(self))
+        surplus.into_iter().try_for_each(|kit| kit.release(self))
     }
 
     /// An error is a stack overflow that had not been noticed yet.
-    pub(crate) fn release_idle_resources(&self) -> Result<()> {
-        let idle = std::mem::take(&mut *self.dispatcher.resources.0.lock());
-        idle.sets
-            .into_iter()
-            .try_for_each(|resources| resources.release(self))
+    pub(crate) fn release_idle_workspaces(&self) -> Result<()> {
+        let idle = std::mem::take(&mut *self.launcher.kits.0.lock());
+        idle.kits.into_iter().try_for_each(|kit| kit.release(self))
     }
 }
