@@ -6,30 +6,19 @@
 
 #![deny(clippy::print_stdout)]
 
-mod async_queue;
-mod boundary;
-mod chunked_heap;
+mod copy;
 mod device;
 mod error;
 mod exports;
-mod geometry;
-mod host_memory;
-mod icv;
-mod indirect;
 mod interop;
-mod launch;
-mod layout;
 mod libgomp;
-mod module;
-mod nowait;
+mod memory;
 mod observe;
-mod openacc;
-mod peer;
 mod plugin;
-mod record;
-mod termination;
-mod transfer;
-mod worker;
+mod process;
+mod queue;
+mod region;
+mod tools;
 
 /// Prints one message on standard error.
 fn complain(text: impl std::fmt::Display) {

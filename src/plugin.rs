@@ -7,10 +7,11 @@ use gcn_recording::variables;
 use gcn_runtime::settings::{Environment, start_logging};
 use gcn_runtime::{Settings, System};
 
+use crate::complain;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::libgomp::{Libgomp, Requires, Version};
-use crate::{complain, termination};
+use crate::process::exit;
 
 /// Never dropped: other threads may offload while the process exits.
 static PLUGIN: OnceLock<Plugin> = OnceLock::new();
@@ -26,7 +27,7 @@ impl Plugin {
         let mut env = Environment::of_process();
         start_logging(&mut env, false);
         let settings = Settings::read(&mut env);
-        let gpus = match System::discover(&settings, termination::end_after_failure) {
+        let gpus = match System::discover(&settings, exit::end_after_failure) {
             Ok(system) if system.gpus.is_empty() => Err("the HSA runtime lists none".to_owned()),
             Ok(system) => Ok(system.gpus),
             Err(gcn_runtime::Error::Hsa(error)) if error.means_no_runtime() => {
@@ -49,7 +50,7 @@ impl Plugin {
                 }
             }
             None => {
-                termination::watch_process();
+                exit::watch_process();
                 crate::observe::prepare();
             }
         }

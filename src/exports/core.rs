@@ -3,10 +3,12 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
+use crate::device::LoadedImage;
 use crate::device::Text;
 use crate::libgomp::{ImageDescription, Libgomp};
-use crate::module::LoadedImage;
-use crate::{boundary, plugin, termination};
+use crate::plugin;
+use crate::process::boundary;
+use crate::process::exit;
 
 /// A range of device addresses.
 #[repr(C)]
@@ -41,7 +43,7 @@ pub extern "C" fn GOMP_OFFLOAD_get_caps() -> c_uint {
 /// Counts the GPUs. Returns -1 if there are some, but they cannot meet `requires_mask`.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_get_num_devices(requires_mask: c_uint) -> c_int {
-    let count = if termination::is_forked_child() {
+    let count = if exit::is_forked_child() {
         // Using one is an error, but it must not look as if they had gone.
         Some(plugin::devices().len())
     } else {

@@ -5,11 +5,11 @@ use std::{ptr, slice};
 
 use gcn_runtime::DeviceAddress;
 
-use crate::boundary;
+use crate::copy::peer::{self, OtherDevices};
+use crate::copy::rectangle::{Array, Rectangle};
 use crate::error::Error;
-use crate::layout::{Array, Layout};
-use crate::observe::ompt::{self, Ompt, Tool, gcn_ext_context};
-use crate::peer::{self, OtherDevices};
+use crate::process::boundary;
+use crate::tools::ompt::{self, Ompt, Tool, gcn_ext_context};
 
 /// One side of a copy. Both lists have an entry for each dimension.
 #[repr(C)]
@@ -152,13 +152,13 @@ unsafe extern "C" fn copy(copy: *const gcn_ext_copy) -> bool {
             offsets: list(side.offsets),
             dimensions: list(side.dimensions),
         });
-        let layout = Layout::new(&to, &from, copy.element_size, list(copy.volume));
-        let layout = layout.ok_or(Error::RectangleTooLarge)?;
+        let rectangle = Rectangle::new(&to, &from, copy.element_size, list(copy.volume));
+        let rectangle = rectangle.ok_or(Error::RectangleTooLarge)?;
         let number = |device| usize::try_from(device).map_err(|_| Error::NoSuchDevice(device));
         peer::copy(
             number(copy.to.device)?,
             number(copy.from.device)?,
-            &layout,
+            &rectangle,
             copy,
         )
     })

@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
 use crate::interop::{Interop, Property, Value, parse_preferences};
-use crate::{boundary, plugin};
+use crate::plugin;
+use crate::process::boundary;
 
 /// libgomp's `omp_interop_t`.
 #[repr(C)]

@@ -6,8 +6,10 @@ use std::ptr;
 use gcn_runtime::{DeviceAddress, HostSource, HostTarget};
 
 use super::resolved_by;
-use crate::transfer::Transfer;
-use crate::{boundary, host_memory, plugin};
+use crate::copy::Transfer;
+use crate::memory;
+use crate::plugin;
+use crate::process::boundary;
 
 /// # Safety
 /// `size` bytes at `from` are readable until the transfer has been made.
@@ -134,7 +136,7 @@ pub extern "C" fn GOMP_OFFLOAD_managed_alloc(device: c_int, size: usize) -> *mut
 /// Nothing uses `block` any more.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_managed_free(_device: c_int, block: *mut c_void) -> bool {
-    boundary::release(|| host_memory::free_managed(block.addr()))
+    boundary::release(|| memory::free_managed(block.addr()))
 }
 
 /// Returns 1 if kernels on `device` can use the whole range without mapping it, else 0.
@@ -170,7 +172,7 @@ extern "C" fn find_page_locked_alloc()
 -> Option<unsafe extern "C" fn(*mut *mut c_void, usize) -> bool> {
     unsafe extern "C" fn allocate(block: *mut *mut c_void, size: usize) -> bool {
         boundary::report(|| {
-            let address = host_memory::allocate_page_locked(size)?;
+            let address = memory::allocate_page_locked(size)?;
             // SAFETY: as the export's caller promises.
             unsafe { *block = host_pointer(address) };
             Ok(())
@@ -183,5 +185,5 @@ extern "C" fn find_page_locked_alloc()
 /// Nothing uses `block` any more.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_page_locked_host_free(block: *mut c_void) -> bool {
-    boundary::release(|| host_memory::free_page_locked(block.addr()))
+    boundary::release(|| memory::free_page_locked(block.addr()))
 }

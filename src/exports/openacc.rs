@@ -6,14 +6,17 @@ use std::ptr;
 use gcn_runtime::{DeviceAddress, Model};
 
 use super::memory::{from_device, to_device, within_device};
+use crate::copy::Transfer;
+use crate::device::Region;
 use crate::device::Text;
 use crate::error::Result;
-use crate::launch::{RegionLaunch, Variables};
-use crate::module::Region;
 use crate::observe::Track;
-use crate::openacc::AccQueue;
-use crate::transfer::Transfer;
-use crate::{boundary, geometry, plugin, termination};
+use crate::plugin;
+use crate::process::boundary;
+use crate::process::exit;
+use crate::queue::openacc::AccQueue;
+use crate::region::size;
+use crate::region::{RegionLaunch, Variables};
 
 /// An async queue.
 pub struct goacc_asyncqueue(AccQueue);
@@ -53,7 +56,7 @@ unsafe fn prepare(
     RegionLaunch::new(
         region,
         Model::OpenAcc,
-        geometry::requested(dims),
+        size::requested(dims),
         variables,
         track,
     )
@@ -145,12 +148,10 @@ pub extern "C" fn GOMP_OFFLOAD_openacc_async_construct(device: c_int) -> *mut go
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_destruct(queue: *mut goacc_asyncqueue) -> bool {
     boundary::release(|| {
-        if termination::is_exiting() {
+        if exit::is_exiting() {
             // libgomp does not stop other threads from using the queue, so it stays.
             // SAFETY: as the caller promises.
-            unsafe { &(*queue).0 }
-                .steps
-                .drain(termination::drain_limit());
+            unsafe { &(*queue).0 }.steps.drain(exit::drain_limit());
         } else {
             // SAFETY: as the caller promises.
             unsafe { Box::from_raw(queue) }.0.steps.close();
@@ -179,7 +180,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_synchronize(
 ) -> bool {
     // An exit handler that runs on a queue's own thread would wait for itself. And libgomp would
     // answer a failure with an `exit` under its queue lock.
-    if !termination::is_ending_here() {
+    if !exit::is_ending_here() {
         boundary::or_exit_now(|| {
             // SAFETY: as the caller promises.
             unsafe { &(*queue).0 }.steps.synchronize();

@@ -5,12 +5,13 @@ use std::ffi::{c_int, c_void};
 use gcn_runtime::{DeviceAddress, Model};
 
 use super::resolved_by;
+use crate::device::Region;
 use crate::error::Result;
-use crate::launch::{RegionLaunch, Variables};
 use crate::libgomp::{Libgomp, team_arguments};
-use crate::module::Region;
 use crate::observe::Track;
-use crate::{boundary, geometry};
+use crate::process::boundary;
+use crate::region::size;
+use crate::region::{RegionLaunch, Variables};
 
 /// # Safety
 /// `arguments` is null, or a list that ends in a null word.
@@ -26,7 +27,7 @@ unsafe fn prepare(
     RegionLaunch::new(
         region,
         Model::OpenMp,
-        geometry::requested(team_arguments(words)),
+        size::requested(team_arguments(words)),
         variables,
         track,
     )

@@ -4,10 +4,11 @@ use std::ffi::{c_int, c_void};
 
 use gcn_runtime::{DeviceAddress, HostSource, HostTarget, Strided};
 
+use crate::copy::rectangle::{Array, Rectangle};
 use crate::error::Error;
-use crate::layout::{Array, Layout};
 use crate::observe::{Operation, Place, Track};
-use crate::{boundary, plugin};
+use crate::plugin;
+use crate::process::boundary;
 
 const HOST: c_int = -1;
 const DONE: c_int = 1;
@@ -100,8 +101,8 @@ unsafe fn copy(devices: [c_int; 2], to: &Array<'_>, from: &Array<'_>, volume: &[
     };
     boundary::report_or(FAILED, || {
         let device = plugin::device(device)?;
-        let layout = Layout::new(to, from, 1, volume).ok_or(Error::RectangleTooLarge)?;
-        let (gpu, shape) = (device.gpu(), layout.plane);
+        let rectangle = Rectangle::new(to, from, 1, volume).ok_or(Error::RectangleTooLarge)?;
+        let (gpu, shape) = (device.gpu(), rectangle.plane);
         let copy_plane = |[to, from]: [Strided<DeviceAddress>; 2]| match devices {
             [_, HOST] => {
                 let (start, pitch) = (from.start.as_ptr(), from.pitch);
@@ -118,17 +119,17 @@ unsafe fn copy(devices: [c_int; 2], to: &Array<'_>, from: &Array<'_>, volume: &[
             _ => gpu.copy_rows(to, from, shape),
         };
         let [to, from] = [0, 1].map(|side| match devices[side] {
-            HOST => Place::Host(layout.starts[side].0),
-            _ => Place::Device(layout.starts[side]),
+            HOST => Place::Host(rectangle.starts[side].0),
+            _ => Place::Device(rectangle.starts[side]),
         });
         let operation = Operation::Copy {
             to,
             from,
-            size: layout.size,
+            size: rectangle.size,
             track: Track::Caller,
         };
         device.observed(&operation, || {
-            Ok(layout.planes().try_for_each(copy_plane)?)
+            Ok(rectangle.planes().try_for_each(copy_plane)?)
         })?;
         Ok(DONE)
     })

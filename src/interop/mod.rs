@@ -9,7 +9,7 @@ use gcn_runtime::hsa::{AgentId, Queue};
 
 use crate::device::Device;
 use crate::error::Result;
-use crate::termination;
+use crate::process::exit;
 
 const QUEUE_PACKETS: u32 = 256;
 /// OpenMP's number for AMD.
@@ -98,7 +98,7 @@ impl Interop {
         } else {
             let on_error = |error| {
                 crate::complain(format_args!("work on an interop queue stopped: {error}"));
-                termination::exit_now(1)
+                exit::exit_now(1)
             };
             let queue = target_sync.then(|| Queue::new(agent, QUEUE_PACKETS, on_error));
             Handles::Hsa {

@@ -21,7 +21,7 @@ mod writer;
 pub use content::{Content, ContentBuilder, ContentReader};
 pub use error::{Error, Problem, Result};
 pub use manifest::{
-    Address, Device, Ending, Image, Launch, Model, Obstacle, Outcome, Region, RegionKind,
+    Address, Device, Ending, Image, Launch, MemoryKind, MemoryRange, Model, Obstacle, Outcome,
     Resources, Variable,
 };
 pub use reader::Recording;

@@ -30,7 +30,7 @@ pub struct Launch {
     pub arguments: [Address; 2],
     /// The kernel's own image comes first. There are none if memory was not saved.
     pub images: Vec<Image>,
-    pub regions: Vec<Region>,
+    pub regions: Vec<MemoryRange>,
     /// The GPU could reach host memory, which is never saved.
     pub shares_host_memory: bool,
     pub obstacle: Option<Obstacle>,
@@ -85,8 +85,8 @@ pub struct Variable {
 
 /// A range of device memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Region {
-    pub kind: RegionKind,
+pub struct MemoryRange {
+    pub kind: MemoryKind,
     pub address: Address,
     pub size: usize,
     /// Only a heap's contents can be shorter than the region. The rest was not in use.
@@ -97,7 +97,7 @@ pub struct Region {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RegionKind {
+pub enum MemoryKind {
     /// One allocation of the program's, or of libgomp's on its behalf.
     Allocation,
     Heap,
@@ -145,13 +145,13 @@ impl Launch {
     /// The pages that a replay has to put at their recorded addresses.
     pub fn placements(&self) -> impl Iterator<Item = Range<usize>> {
         let images = self.images.iter().map(Image::pages);
-        images.chain(self.blocks().map(Region::pages))
+        images.chain(self.blocks().map(MemoryRange::pages))
     }
 
     /// The regions that were allocated by themselves.
-    pub fn blocks(&self) -> impl Iterator<Item = &Region> {
+    pub fn blocks(&self) -> impl Iterator<Item = &MemoryRange> {
         let regions = self.regions.iter();
-        regions.filter(|region| region.kind != RegionKind::ImageData)
+        regions.filter(|region| region.kind != MemoryKind::ImageData)
     }
 
     /// Everything that this launch keeps in the pack.
@@ -180,9 +180,9 @@ impl Variable {
     }
 }
 
-impl Region {
+impl MemoryRange {
     pub fn holds(&self, variable: &Variable) -> bool {
-        self.kind == RegionKind::ImageData && covers(&self.range(), &variable.range())
+        self.kind == MemoryKind::ImageData && covers(&self.range(), &variable.range())
     }
 
     pub fn range(&self) -> Range<usize> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::manifest::covers;
-use crate::{Ending, Launch, PAGE, Problem, Region, RegionKind};
+use crate::{Ending, Launch, MemoryKind, MemoryRange, PAGE, Problem};
 
 /// Where Linux puts a process's mappings, and so the driver its memory.
 const ADDRESSES: Range<usize> = PAGE..1 << 47;
@@ -79,13 +79,13 @@ fn placements(launch: &Launch) -> Verdict {
         })
 }
 
-fn contents(region: &Region, has_result: bool) -> Verdict {
+fn contents(region: &MemoryRange, has_result: bool) -> Verdict {
     let address = region.address;
     require(region.after.is_some() == has_result, || {
         format!("the result at {address} does not go with the kernel's ending")
     })?;
     let mut sizes = region.after.iter().chain([&region.before]).map(|c| c.size);
-    let fits = |size| size == region.size || region.kind == RegionKind::Heap && size < region.size;
+    let fits = |size| size == region.size || region.kind == MemoryKind::Heap && size < region.size;
     require(sizes.all(fits), || {
         format!("the data at {address} does not have the size of its region")
     })
@@ -93,7 +93,7 @@ fn contents(region: &Region, has_result: bool) -> Verdict {
 
 fn images(launch: &Launch) -> Verdict {
     let of_kind = |kind| launch.regions.iter().filter(move |r| r.kind == kind);
-    let image_data: Vec<_> = of_kind(RegionKind::ImageData).collect();
+    let image_data: Vec<_> = of_kind(MemoryKind::ImageData).collect();
     for region in &image_data {
         let mut images = launch.images.iter();
         require(
@@ -101,7 +101,7 @@ fn images(launch: &Launch) -> Verdict {
             || format!("the image data at {} lies in no image", region.address),
         )?;
     }
-    let mut heaps: BTreeSet<_> = of_kind(RegionKind::Heap).map(|r| r.address).collect();
+    let mut heaps: BTreeSet<_> = of_kind(MemoryKind::Heap).map(|r| r.address).collect();
     for image in &launch.images {
         require(image.heap.is_none_or(|heap| heaps.remove(&heap)), || {
             format!("the image at {} has no heap of its own", image.address)

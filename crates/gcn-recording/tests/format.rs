@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use gcn_recording::{
-    Address, Content, ContentBuilder, Device, Ending, Image, Launch, Model, Outcome, PAGE, Problem,
-    Recording, Region, RegionKind, Resources, Variable, Writer, fuzzing,
+    Address, Content, ContentBuilder, Device, Ending, Image, Launch, MemoryKind, MemoryRange,
+    Model, Outcome, PAGE, Problem, Recording, Resources, Variable, Writer, fuzzing,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -26,7 +26,7 @@ fn noise(size: usize, mut state: u64) -> Vec<u8> {
 }
 
 fn sample(writer: &mut Writer) -> Launch {
-    let mut region = |kind, address, size, bytes: &[u8]| Region {
+    let mut region = |kind, address, size, bytes: &[u8]| MemoryRange {
         kind,
         address: Address(address),
         size,
@@ -35,9 +35,9 @@ fn sample(writer: &mut Writer) -> Launch {
     };
     let sparse = [vec![1; PAGE], vec![0; PAGE], noise(100, 1)].concat();
     let regions = vec![
-        region(RegionKind::ImageData, 0x10_1010, 64, &noise(64, 2)),
-        region(RegionKind::Allocation, 0x20_0000, sparse.len(), &sparse),
-        region(RegionKind::Heap, 0x30_0000, 1 << 20, &[3; 200]),
+        region(MemoryKind::ImageData, 0x10_1010, 64, &noise(64, 2)),
+        region(MemoryKind::Allocation, 0x20_0000, sparse.len(), &sparse),
+        region(MemoryKind::Heap, 0x30_0000, 1 << 20, &[3; 200]),
     ];
     Launch {
         number: 0,

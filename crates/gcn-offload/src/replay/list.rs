@@ -1,7 +1,7 @@
 //! `gcn-offload replay --list`.
 
 use anyhow::Result;
-use gcn_recording::{Launch, Recording, RegionKind};
+use gcn_recording::{Launch, MemoryKind, Recording};
 use gcn_runtime::{Bytes, Geometry};
 
 use super::{counted, say, title};
@@ -72,9 +72,9 @@ fn memory(launch: &Launch) -> String {
     let total = |kind| Bytes(of_kind(kind).map(|region| region.size).sum());
     format!(
         "{} in {}, {} of heap, {}",
-        total(RegionKind::Allocation),
-        counted(of_kind(RegionKind::Allocation).count(), "allocation"),
-        total(RegionKind::Heap),
+        total(MemoryKind::Allocation),
+        counted(of_kind(MemoryKind::Allocation).count(), "allocation"),
+        total(MemoryKind::Heap),
         counted(launch.images.len(), "image"),
     )
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use gcn_recording::RegionKind;
+use gcn_recording::MemoryKind;
 use gcn_runtime::{DeviceAddress, Geometry, Gpu};
 
 use super::stage::{PIECE, Stage};
@@ -46,7 +46,7 @@ pub fn write(root: &Path, stage: &Stage<'_>, size: Option<Geometry>, output: &[u
 fn parts(stage: &Stage<'_>) -> Result<Vec<(String, DeviceAddress, usize)>> {
     let mut parts = Vec::new();
     let regions = stage.recorded.regions.iter();
-    for (number, region) in (1..).zip(regions.filter(|r| r.kind == RegionKind::Allocation)) {
+    for (number, region) in (1..).zip(regions.filter(|r| r.kind == MemoryKind::Allocation)) {
         let start = DeviceAddress(region.address.0);
         parts.push((format!("allocation-{number}"), start, region.size));
     }

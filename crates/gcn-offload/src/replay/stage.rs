@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use gcn_recording::{self as format, Address, Recording, Region, RegionKind};
+use gcn_recording::{self as format, Address, MemoryKind, MemoryRange, Recording};
 use gcn_runtime::{
     Block, DeviceAddress, FailureHandler, Geometry, Gpu, Image, Isa, Kernel, Launch, Model, Module,
     Purpose, Settings, System,
@@ -77,9 +77,9 @@ impl<'a> Stage<'a> {
         let mut blocks = HashMap::new();
         for region in recorded.blocks() {
             let purpose = match region.kind {
-                RegionKind::Heap => Purpose::Heap,
-                RegionKind::Table => Purpose::Table,
-                RegionKind::Allocation | RegionKind::ImageData => Purpose::Data,
+                MemoryKind::Heap => Purpose::Heap,
+                MemoryKind::Table => Purpose::Table,
+                MemoryKind::Allocation | MemoryKind::ImageData => Purpose::Data,
             };
             let allocate = || gpu.allocate_block(region.size, purpose);
             let block = reservations.place(region.address, allocate, Block::address)?;
@@ -133,7 +133,7 @@ impl<'a> Stage<'a> {
         regions.try_for_each(|region| self.restore_region(region, &mut buffer))
     }
 
-    fn restore_region(&self, region: &Region, buffer: &mut [u8]) -> Result<()> {
+    fn restore_region(&self, region: &MemoryRange, buffer: &mut [u8]) -> Result<()> {
         let mut content = self.recording.read(&region.before)?;
         let (start, size) = (DeviceAddress(region.address.0), content.size());
         let mut offset = 0;

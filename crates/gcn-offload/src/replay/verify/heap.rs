@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use gcn_recording::{ContentReader, Launch, Recording, RegionKind};
+use gcn_recording::{ContentReader, Launch, MemoryKind, Recording};
 
 use super::arguments::Arguments;
 use super::{Area, Name, Part, for_each_word, word_at};
@@ -31,7 +31,7 @@ pub fn reachable<'a>(
     for region in recorded
         .regions
         .iter()
-        .filter(|r| r.kind == RegionKind::Heap)
+        .filter(|r| r.kind == MemoryKind::Heap)
     {
         let Some(content) = &region.after else {
             continue;

@@ -12,7 +12,7 @@ mod output;
 use std::ops::Range;
 
 use anyhow::Result;
-use gcn_recording::{self as format, Content, ContentReader, Ending, Recording, RegionKind};
+use gcn_recording::{self as format, Content, ContentReader, Ending, MemoryKind, Recording};
 use gcn_runtime::{Bytes, DeviceAddress, Geometry, Gpu};
 
 use super::counted;
@@ -133,12 +133,12 @@ fn named_areas(recorded: &format::Launch) -> Vec<Area<'_>> {
     let (mut areas, mut allocations) = (Vec::new(), 0);
     for region in &recorded.regions {
         let mut parts = match region.kind {
-            RegionKind::Allocation => {
+            MemoryKind::Allocation => {
                 allocations += 1;
                 let (name, addresses) = (Name::Allocation(allocations), region.range());
                 vec![Part { name, addresses }]
             }
-            RegionKind::ImageData => (recorded.images.iter())
+            MemoryKind::ImageData => (recorded.images.iter())
                 .flat_map(|image| &image.variables)
                 .filter(|variable| region.holds(variable))
                 .map(|variable| Part {
@@ -146,7 +146,7 @@ fn named_areas(recorded: &format::Launch) -> Vec<Area<'_>> {
                     addresses: variable.range(),
                 })
                 .collect(),
-            RegionKind::Heap | RegionKind::Table => continue,
+            MemoryKind::Heap | MemoryKind::Table => continue,
         };
         parts.sort_by_key(|part| part.addresses.start);
         areas.extend(region.after.as_ref().map(|content| Area {

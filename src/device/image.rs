@@ -1,0 +1,150 @@
+//! An offload image on one device, and the table of it that libgomp gets.
+
+use std::ffi::CString;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+
+use gcn_runtime::{DeviceAddress, Image, Kernel, Launch, Module, StdoutHost};
+
+use crate::device::Device;
+use crate::device::indirect;
+use crate::error::{Error, Result};
+use crate::libgomp::{ImageDescription, KernelDescription, Libgomp};
+use crate::observe::Lifecycle;
+use crate::plugin;
+use crate::region;
+
+const DEFAULT_HEAP: usize = 100 << 20;
+
+pub struct LoadedImage {
+    /// The address of the descriptor, by which libgomp names the image.
+    key: usize,
+    pub module: Arc<Module>,
+    /// libgomp holds the address of each.
+    pub regions: Box<[Region]>,
+    pub variables: Vec<Range<usize>>,
+    /// The device address of each region's function, if reverse offload needs them.
+    pub functions: Option<Vec<usize>>,
+    pub indirect_table: Option<gcn_runtime::Block>,
+    finished: AtomicBool,
+}
+
+/// An offloaded region of the program.
+pub struct Region {
+    pub device: &'static Device,
+    pub libgomp: &'static Libgomp,
+    pub name: CString,
+    /// Gangs and workers that the code was compiled for, or zero.
+    pub compiled_dims: [i32; 2],
+    /// GCC 13's and later code copes with fewer teams than it asked for.
+    pub tolerates_fewer_teams: bool,
+    module: Arc<Module>,
+    /// Found on first use: regions that run on the host are listed too, and have no kernel.
+    kernel: OnceLock<Arc<Kernel>>,
+}
+
+impl Region {
+    pub fn kernel(&self) -> Result<&Arc<Kernel>> {
+        if let Some(kernel) = self.kernel.get() {
+            return Ok(kernel);
+        }
+        let kernel = self.module.kernel(&self.name.to_string_lossy())?;
+        Ok(self.kernel.get_or_init(|| kernel))
+    }
+}
+
+impl Device {
+    /// Loads an image and runs its constructors.
+    pub fn load_image(
+        &'static self,
+        libgomp: &'static Libgomp,
+        description: ImageDescription<'_>,
+        host_indirect_functions: &[usize],
+        reverse_offload: bool,
+    ) -> Result<Arc<LoadedImage>> {
+        let image = Image::parse(description.elf).map_err(gcn_runtime::Error::from)?;
+        let heap_size = self.gpu().settings().heap_size.unwrap_or(DEFAULT_HEAP);
+        let module = Module::load(self.gpu(), image, heap_size).map_err(suggest_another_device)?;
+
+        let region = |kernel: KernelDescription| Region {
+            device: self,
+            libgomp,
+            name: kernel.name,
+            compiled_dims: kernel.acc_dims,
+            tolerates_fewer_teams: description.tolerates_fewer_teams,
+            module: Arc::clone(&module),
+            kernel: OnceLock::new(),
+        };
+        let regions: Box<[_]> = description.regions.into_iter().map(region).collect();
+        let variables = module.read_table(".offload_var_table", 2 * description.variables)?;
+        let variables = variables
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[start, size]| start..start.wrapping_add(size));
+        let has_functions =
+            reverse_offload && module.image().symbol(".offload_func_table").is_some();
+        let functions =
+            has_functions.then(|| module.read_table(".offload_func_table", regions.len()));
+        let loaded = Arc::new(LoadedImage {
+            key: description.key,
+            regions,
+            variables: variables.collect(),
+            functions: functions.transpose()?,
+            indirect_table: indirect::install(&module, host_indirect_functions)?,
+            finished: AtomicBool::new(false),
+            module,
+        });
+
+        self.icvs.write_to(&loaded.module)?;
+        loaded.run_stage(loaded.module.image().constructor_kernel())?;
+        self.images.lock().push(Arc::clone(&loaded));
+        self.announce(Lifecycle::Loaded(&loaded.module));
+        Ok(loaded)
+    }
+
+    /// Runs an image's destructors and lets go of it. Queued launches keep its code alive.
+    pub fn unload_image(&'static self, key: usize) -> Result<()> {
+        let image = {
+            let mut images = self.images.lock();
+            let place = images.iter().position(|image| image.key == key);
+            images.remove(place.ok_or(Error::ImageNotLoaded(self.ordinal()))?)
+        };
+        image.finish(self)
+    }
+}
+
+impl LoadedImage {
+    /// Runs the destructors, once.
+    pub fn finish(&self, device: &'static Device) -> Result<()> {
+        if !self.finished.swap(true, SeqCst) {
+            self.run_stage(self.module.image().destructor_kernel())?;
+            device.announce(Lifecycle::Unloaded(&self.module));
+        }
+        Ok(())
+    }
+
+    fn run_stage(&self, kernel: Option<&str>) -> Result<()> {
+        let Some(kernel) = kernel else { return Ok(()) };
+        let stage = Launch::bare(self.module.kernel(kernel)?, 0, DeviceAddress(0));
+        region::verdict(&stage, stage.run(&mut StdoutHost)?.ending)
+    }
+}
+
+/// An integrated GPU often comes before the one that the program was built for.
+fn suggest_another_device(cause: gcn_runtime::Error) -> Error {
+    let gcn_runtime::Error::WrongIsa { image, .. } = &cause else {
+        return cause.into();
+    };
+    match plugin::devices()
+        .iter()
+        .position(|other| !image.excludes(&other.gpu().info().processor))
+    {
+        Some(suitable) => Error::AnotherDeviceSuits {
+            cause: Box::new(cause),
+            suitable,
+        },
+        None => cause.into(),
+    }
+}

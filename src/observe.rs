@@ -1,0 +1,227 @@
+//! The one point at which the user's operations can be watched.
+//!
+//! Our own copies and allocations, and an image's constructors and destructors, do not pass here.
+//! While no observer takes an interest, an operation costs one call and allocates nothing.
+
+use std::any::Any;
+use std::ffi::CStr;
+use std::sync::{Arc, Once};
+
+use gcn_runtime::settings::Environment;
+use gcn_runtime::{DeviceAddress, Finished, Geometry, Kernel, Launch, Model, Module};
+
+use crate::device::Device;
+use crate::error::Result;
+use crate::plugin;
+use crate::process::boundary;
+use crate::tools::{acc_profiling, debug_log, ompt, profile, timeline};
+
+/// Does what must not wait until libgomp holds a device lock. To be called when GPUs are found.
+pub fn prepare() {
+    ompt::entry_point_in_process();
+}
+
+/// Makes the observers of a device that is being initialised for the first time.
+pub fn attach(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
+    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(acc_profiling::AccProfiling)];
+    if log::log_enabled!(log::Level::Debug) {
+        observers.push(Box::new(debug_log::DebugLog));
+    }
+    observers.extend(ompt::Ompt::if_wanted(device).map(boxed));
+    let env = Environment::of_process();
+    let untimed = observers.len();
+    observers.extend(profile::Profile::if_wanted(&env).map(boxed));
+    observers.extend(timeline::Timeline::if_wanted(&env).map(boxed));
+    if observers.len() > untimed {
+        device.gpu().record_times()?;
+        watch_exit();
+    }
+    observers.extend(crate::tools::record::observer());
+    Ok(observers)
+}
+
+fn boxed(observer: impl Observer) -> Box<dyn Observer> {
+    Box::new(observer)
+}
+
+#[allow(unsafe_code)]
+fn watch_exit() {
+    extern "C" fn at_exit() {
+        boundary::release(|| {
+            for device in plugin::devices() {
+                device
+                    .observers()
+                    .iter()
+                    .for_each(|observer| observer.exiting(device));
+            }
+            Ok(())
+        });
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: this library is never unloaded.
+    REGISTERED.call_once(|| unsafe {
+        libc::atexit(at_exit);
+    });
+}
+
+pub trait Observer: Any + Send + Sync {
+    /// Called under libgomp's device lock.
+    fn notice(&self, _device: &'static Device, _event: Lifecycle<'_>) {}
+
+    /// The process has begun to exit. libgomp has yet to finalise the devices that are in use.
+    fn exiting(&self, _device: &'static Device) {}
+
+    /// Called on the program's thread when it asks for an operation, maybe under libgomp's device
+    /// lock. The result hears how that operation goes on.
+    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>>;
+
+    /// Whether [`Watch::starting`] may wait for other kernels. If so, each launch gets a thread.
+    fn holds_up_launches(&self) -> bool {
+        false
+    }
+}
+
+/// Follows one operation. If that fails, the watch is dropped without an end.
+pub trait Watch: Send {
+    /// The operation is being handed to another thread, and the program's call will return.
+    fn queued(&mut self) {}
+
+    /// A kernel, or with `None` a queued copy, is about to go to the device.
+    fn starting(&mut self, _launch: Option<&Launch>) {}
+
+    /// The kernel printed this.
+    fn printed(&mut self, _text: &[u8]) {}
+
+    /// The kernel is making a reverse offload.
+    fn called_host(&mut self) {}
+
+    fn end(self: Box<Self>, outcome: &Outcome<'_>);
+}
+
+#[derive(Clone, Copy)]
+pub enum Lifecycle<'a> {
+    Initialized,
+    /// Its constructors have run.
+    Loaded(&'a Arc<Module>),
+    /// Its destructors have run.
+    Unloaded(&'a Arc<Module>),
+    Finalized,
+    /// The GPU has stopped and must not be used. The process ends when the observers return.
+    Failed(&'a gcn_runtime::Failure),
+}
+
+pub enum Operation<'a> {
+    Allocate {
+        size: usize,
+    },
+    Free {
+        address: DeviceAddress,
+    },
+    Copy {
+        to: Place,
+        from: Place,
+        size: usize,
+        track: Track,
+    },
+    /// Between two devices. Its source sees it, or its target if the source is another plugin's.
+    PeerCopy {
+        to: Remote,
+        from: Remote,
+        size: usize,
+    },
+    Fill {
+        start: DeviceAddress,
+        size: usize,
+    },
+    Launch {
+        kernel: &'a Arc<Kernel>,
+        name: &'a CStr,
+        model: Model,
+        /// Zero where the program left the choice to us.
+        requested: Geometry,
+        granted: Geometry,
+        track: Track,
+    },
+}
+
+/// One side of a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Host(usize),
+    Device(DeviceAddress),
+}
+
+/// One side of a copy between devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remote {
+    /// OpenMP's number.
+    pub device: usize,
+    pub address: DeviceAddress,
+}
+
+/// What orders an operation among others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Track {
+    /// The calling thread waits for it.
+    Caller,
+    /// It is a `target nowait` region.
+    Nowait,
+    /// It is on the OpenACC queue with this serial number.
+    Queue(u32),
+}
+
+pub enum Outcome<'a> {
+    Done,
+    Allocated(DeviceAddress),
+    Ran(&'a Finished),
+}
+
+/// All who watch one operation.
+#[must_use]
+pub struct Observation(Vec<Box<dyn Watch>>);
+
+impl Observation {
+    pub fn tell(&mut self, mut news: impl FnMut(&mut dyn Watch)) {
+        self.0.iter_mut().for_each(|watch| news(watch.as_mut()));
+    }
+
+    pub fn end(self, outcome: &Outcome<'_>) {
+        self.0
+            .into_iter()
+            .rev()
+            .for_each(|watch| watch.end(outcome));
+    }
+}
+
+impl Device {
+    /// This device's observer of one kind.
+    pub fn observer<T: Observer>(&self) -> Option<&T> {
+        let mut observers = self.observers().iter();
+        observers.find_map(|observer| (observer.as_ref() as &dyn Any).downcast_ref())
+    }
+
+    pub fn observe(&'static self, operation: &Operation<'_>) -> Observation {
+        Observation(
+            self.observers()
+                .iter()
+                .filter_map(|observer| observer.begin(self, operation))
+                .collect(),
+        )
+    }
+
+    /// Does `work` here and now, as `operation`.
+    pub fn observed(
+        &'static self,
+        operation: &Operation<'_>,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let observation = self.observe(operation);
+        work().map(|()| observation.end(&Outcome::Done))
+    }
+
+    pub fn announce(&'static self, event: Lifecycle<'_>) {
+        self.observers()
+            .iter()
+            .for_each(|observer| observer.notice(self, event));
+    }
+}

@@ -1,0 +1,68 @@
+//! Turns errors and panics into what libgomp understands.
+//!
+//! libgomp often holds a device lock while it calls us, and its exit handler wants that lock. So
+//! wherever the interface has a failure value we return it, and libgomp unlocks before it exits.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::complain;
+use crate::error::{Error, Result};
+use crate::process::exit;
+
+/// After a panic, our state may be inconsistent.
+static PANICKED: AtomicBool = AtomicBool::new(false);
+
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // A child of `fork` inherits our locks but not our threads, so it stops before taking any.
+    if exit::is_forked_child() {
+        return Err(Error::Forked);
+    }
+    if PANICKED.load(Relaxed) {
+        return Err(Error::Panicked);
+    }
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        PANICKED.store(true, Relaxed);
+        Err(Error::Panicked)
+    })
+}
+
+/// Does `work`. If that fails, says why and returns `failure`.
+pub fn report_or<T>(failure: T, work: impl FnOnce() -> Result<T>) -> T {
+    guarded(work).unwrap_or_else(|error| {
+        match error {
+            // From a device constructor or destructor, under libgomp's lock.
+            Error::Exit(status) => exit::exit_now(status.into()),
+            Error::Abort(failure) => exit::abort(&failure),
+            error => complain(error),
+        }
+        failure
+    })
+}
+
+/// Does `work`, and returns whether it succeeded.
+pub fn report(work: impl FnOnce() -> Result<()>) -> bool {
+    report_or(false, || work().map(|()| true))
+}
+
+/// As [`report`], for giving things up. A child of `fork` owns none of them, and does nothing.
+pub fn release(work: impl FnOnce() -> Result<()>) -> bool {
+    exit::is_forked_child() || report(work)
+}
+
+/// Does `work`, or ends the process. For calls that have no failure value, and for our threads.
+/// libgomp's device lock must not be held.
+pub fn or_exit<T>(work: impl FnOnce() -> Result<T>) -> T {
+    guarded(work).unwrap_or_else(|error| match error {
+        Error::Exit(status) => exit::exit(status.into(), None),
+        Error::Abort(failure) => exit::abort(&failure),
+        error => exit::exit(1, Some(&error)),
+    })
+}
+
+/// As [`or_exit`], for calls that may be made under libgomp's device lock.
+pub fn or_exit_now(work: impl FnOnce() -> Result<()>) {
+    if !report(work) {
+        exit::exit_now(1);
+    }
+}

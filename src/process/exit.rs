@@ -1,0 +1,164 @@
+//! How the process ends, whoever ends it.
+//!
+//! Exit handlers run in reverse order of registration. libgomp registers its own between our first
+//! `get_num_devices` and `init_device`, so ours run on either side of it.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::fmt::Display;
+use std::sync::Once;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::time::Duration;
+
+use gcn_runtime::{Failure, stdio};
+
+use crate::complain;
+use crate::observe::Lifecycle;
+use crate::plugin;
+
+/// libgomp's exit handler may want a lock that a stopped thread holds for ever.
+const HANDLER_LIMIT: Duration = Duration::from_secs(3);
+/// A program that exits with an error does not wait longer than this for any one queued step.
+const DRAIN_LIMIT_ON_ERROR: Duration = Duration::from_secs(2);
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+/// The thread on which we are ending the process, or zero.
+static ENDER: AtomicI32 = AtomicI32::new(0);
+static EXITING: AtomicBool = AtomicBool::new(false);
+static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
+static LIBGOMP_FINISHED: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+}
+
+/// To be called once, when GPUs have been found.
+pub fn watch_process() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Relaxed);
+    }
+    extern "C" fn after_libgomp() {
+        LIBGOMP_FINISHED.store(true, SeqCst);
+    }
+    // SAFETY: the handlers only store flags, and this library is never unloaded.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(in_child));
+        libc::atexit(after_libgomp);
+    }
+}
+
+/// To be called when a device is initialised.
+pub fn watch_exit() {
+    extern "C" fn before_libgomp(status: c_int, _: *mut c_void) {
+        EXIT_STATUS.store(status, SeqCst);
+        EXITING.store(true, SeqCst);
+        let ender = ENDER.load(SeqCst);
+        if ender != 0 && ender != thread_id() && !is_forked_child() {
+            // A failure is being reported, and its status must be the one that counts.
+            std::thread::sleep(3 * HANDLER_LIMIT);
+            exit_now(1);
+        }
+        if ender != 0 || is_forked_child() {
+            // Without a watchdog we are no worse off.
+            let _ = std::thread::Builder::new().spawn(move || {
+                std::thread::sleep(HANDLER_LIMIT);
+                if !LIBGOMP_FINISHED.load(SeqCst) {
+                    exit_now(status);
+                }
+            });
+        }
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the handler ignores its data, and this library is never unloaded.
+    REGISTERED.call_once(|| unsafe {
+        on_exit(before_libgomp, std::ptr::null_mut());
+    });
+}
+
+pub fn is_forked_child() -> bool {
+    FORKED.load(Relaxed)
+}
+
+/// Whether this thread is running exit handlers on our behalf. If it is a worker, its queue will
+/// never move again.
+pub fn is_ending_here() -> bool {
+    let ender = ENDER.load(Relaxed);
+    ender != 0 && ender == thread_id()
+}
+
+pub fn is_exiting() -> bool {
+    EXITING.load(SeqCst)
+}
+
+/// How long a queue that is being shut down may go without progress. `None` means for ever.
+pub fn drain_limit() -> Option<Duration> {
+    if ENDER.load(SeqCst) != 0 {
+        Some(Duration::ZERO)
+    } else {
+        (EXIT_STATUS.load(SeqCst) != 0).then_some(DRAIN_LIMIT_ON_ERROR)
+    }
+}
+
+/// Ends the process through its exit handlers, unless those are running already.
+#[expect(
+    clippy::exit,
+    reason = "device code asked for it, or libgomp takes no error here"
+)]
+pub fn exit(status: i32, reason: Option<&dyn Display>) -> ! {
+    let first = claim_the_end();
+    if let Some(reason) = reason {
+        stdio::flush();
+        complain(reason);
+    }
+    if !first || is_exiting() {
+        exit_now(status);
+    }
+    std::process::exit(status)
+}
+
+/// Flushes the program's output, and ends the process without its exit handlers.
+pub fn exit_now(status: i32) -> ! {
+    stdio::flush_everything();
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}
+
+pub fn abort(failure: &Failure) -> ! {
+    claim_the_end();
+    stdio::flush_everything();
+    complain(failure);
+    std::process::abort()
+}
+
+/// A GPU has stopped. Exit handlers would hang as soon as they touched it, so none are run.
+pub fn end_after_failure(failure: Failure) -> ! {
+    // This goes ahead even if an exit is under way, as that may be waiting for the GPU.
+    ENDER.store(thread_id(), SeqCst);
+    stdio::flush_everything();
+    complain(&failure);
+    if let Some(device) = plugin::devices().get(failure.device()) {
+        device.announce(Lifecycle::Failed(&failure));
+    }
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(1) }
+}
+
+/// Returns true the first time, and false if this thread comes again. Other threads stop here.
+fn claim_the_end() -> bool {
+    match ENDER.compare_exchange(0, thread_id(), SeqCst, SeqCst) {
+        Ok(_) => true,
+        Err(ender) if ender == thread_id() || is_forked_child() => false,
+        Err(_) => loop {
+            std::thread::sleep(HANDLER_LIMIT);
+        },
+    }
+}
+
+pub fn thread_id() -> i32 {
+    // SAFETY: `gettid` has no preconditions. The C library's wrapper would need glibc 2.30.
+    unsafe { libc::syscall(libc::SYS_gettid) }
+        .try_into()
+        .unwrap_or(-1)
+}

@@ -1,0 +1,155 @@
+//! The process's one tool: its start, its callbacks and its end.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_int, c_uint, c_void};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+
+use gcn_runtime::settings::Environment;
+use parking_lot::ReentrantMutex;
+
+use super::abi::{Event, SetResult, StartResult};
+use super::discovery::{self, Log};
+use super::{Ompt, construct, inquiry};
+use crate::libgomp::function_at;
+use crate::plugin;
+use crate::process::boundary;
+
+static TOOL: OnceLock<Tool> = OnceLock::new();
+
+pub struct Tool {
+    start: &'static StartResult,
+    /// OpenMP's number for the host.
+    pub initial_device: c_int,
+    /// Whether the extension library tells us of constructs.
+    sees_constructs: bool,
+    is_active: AtomicBool,
+    is_ending: AtomicBool,
+    callbacks: [AtomicPtr<c_void>; Event::LIMIT as usize],
+    last_id: AtomicU64,
+}
+
+impl Tool {
+    /// Looks for a tool the first time, and initialises it. Other threads wait meanwhile.
+    pub fn start(initial_device: impl FnOnce() -> c_int) -> Option<&'static Self> {
+        static TRIED: ReentrantMutex<Cell<bool>> = ReentrantMutex::new(Cell::new(false));
+        let tried = TRIED.lock();
+        if !tried.replace(true) {
+            let mut log = Log::open(&Environment::of_process());
+            let start = discovery::find_tool(&mut log)?;
+            let tool = Self {
+                start,
+                initial_device: initial_device(),
+                sees_constructs: construct::is_extension_connected() || extension_comes_first(),
+                is_active: AtomicBool::new(true),
+                is_ending: AtomicBool::new(false),
+                callbacks: [const { AtomicPtr::new(ptr::null_mut()) }; _],
+                last_id: AtomicU64::new(0),
+            };
+            TOOL.get_or_init(|| tool).initialize(&mut log);
+        }
+        Self::active()
+    }
+
+    pub fn active() -> Option<&'static Self> {
+        TOOL.get().filter(|tool| tool.is_active.load(Acquire))
+    }
+
+    fn initialize(&self, log: &mut Log) {
+        extern "C" fn at_exit() {
+            boundary::release(|| {
+                Tool::active().inspect(|tool| tool.finalize());
+                Ok(())
+            });
+        }
+        // SAFETY: OpenMP gives the initialiser this contract.
+        let accepted = self.start.initialize.is_some_and(|initialize| unsafe {
+            initialize(inquiry::lookup, self.initial_device, &self.start.tool_data) != 0
+        });
+        if !accepted {
+            self.is_active.store(false, Release);
+            return log.say("the tool's initialiser returned zero, so it stays inactive");
+        }
+        log.say("the tool is active");
+        if !self.sees_constructs {
+            log.say("target callbacks need libgomp-gcn-ext.so; use `gcn-offload run`");
+        }
+        // libgomp's own handler would come too late, after the destructors of the tool's objects.
+        // SAFETY: this library is never unloaded.
+        unsafe { libc::atexit(at_exit) };
+    }
+
+    /// Ends all that the tool has seen begin, and then the tool.
+    pub fn finalize(&self) {
+        if self.is_ending.swap(true, SeqCst) {
+            return;
+        }
+        for device in plugin::devices() {
+            device.observer::<Ompt>().inspect(|ompt| ompt.wind_up());
+        }
+        self.is_active.store(false, Release);
+        if let Some(finalize) = self.start.finalize {
+            // SAFETY: OpenMP gives the finaliser this contract.
+            unsafe { finalize(&self.start.tool_data) };
+        }
+    }
+
+    /// Never zero, and never the same twice.
+    pub fn new_id(&self) -> u64 {
+        self.last_id.fetch_add(1, Relaxed) + 1
+    }
+
+    /// How often the event with this number can be delivered.
+    pub fn support(&self, number: c_uint) -> SetResult {
+        match Event::numbered(number) {
+            None if (1..Event::LIMIT).contains(&number) => SetResult::Never,
+            None => SetResult::Error,
+            Some(_) if self.sees_constructs => SetResult::Always,
+            Some(Event::Target | Event::TargetEmi) => SetResult::Never,
+            // libgomp tells no plugin of `omp_target_associate_ptr`.
+            Some(Event::DataOp) => SetResult::Sometimes,
+            Some(Event::DataOpEmi) => SetResult::SometimesPaired,
+            Some(_) => SetResult::Always,
+        }
+    }
+
+    pub fn set_callback(&self, number: c_uint, callback: *mut c_void) -> SetResult {
+        let support = self.support(number);
+        if !matches!(support, SetResult::Error | SetResult::Never) {
+            self.callbacks[number as usize].store(callback, Release);
+        }
+        support
+    }
+
+    /// Null if there is none, as there is for every event once the tool has ended.
+    pub fn callback_address(&self, event: Event) -> *mut c_void {
+        if !self.is_active.load(Acquire) {
+            return ptr::null_mut();
+        }
+        self.callbacks[event as usize].load(Acquire)
+    }
+
+    /// # Safety
+    /// `F` is the type that OpenMP gives the event's callback.
+    pub unsafe fn callback<F: Copy>(&self, event: Event) -> Option<F> {
+        // SAFETY: as the caller promises.
+        unsafe { function_at(self.callback_address(event)) }
+    }
+}
+
+/// Whether the program's constructs will go to the extension library, though none has yet.
+fn extension_comes_first() -> bool {
+    const CONSTRUCT: &CStr = c"GOMP_target_ext";
+    // SAFETY: these calls load nothing, and the references that they take are harmless.
+    unsafe {
+        let loaded = |name: &CStr| libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        let extension = loaded(c"libgomp-gcn-ext.so");
+        // Nothing can come before a libgomp that is linked statically.
+        !extension.is_null()
+            && !loaded(c"libgomp.so.1").is_null()
+            && libc::dlsym(extension, CONSTRUCT.as_ptr())
+                == libc::dlsym(libc::RTLD_DEFAULT, CONSTRUCT.as_ptr())
+    }
+}

@@ -1,0 +1,265 @@
+//! The summary that `GCN_PROFILE` prints at exit.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcn_runtime::settings::Environment;
+use gcn_runtime::{Bytes, Geometry, Launch, ProcessIdentity};
+use parking_lot::Mutex;
+
+use super::activity::{self, Activity, Route};
+use crate::complain;
+use crate::device::Device;
+use crate::observe::{Lifecycle, Observer, Operation, Outcome, Watch};
+
+pub struct Profile {
+    rank: Option<u32>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    totals: Totals,
+    is_initialized: bool,
+    is_exiting: bool,
+}
+
+#[derive(Default)]
+struct Totals {
+    kernels: BTreeMap<Arc<str>, KernelTotals>,
+    transfers: BTreeMap<Route, TransferTotals>,
+    /// The bytes that the program has allocated, and the most that it had.
+    data: usize,
+    peak_data: usize,
+}
+
+#[derive(Default)]
+struct KernelTotals {
+    calls: u64,
+    time: Duration,
+    teams: Spread,
+    threads: Spread,
+}
+
+#[derive(Default)]
+struct TransferTotals {
+    calls: u64,
+    bytes: usize,
+    time: Duration,
+}
+
+/// The least and the greatest value that was seen.
+#[derive(Default)]
+struct Spread(Option<(u32, u32)>);
+
+impl Spread {
+    fn add(&mut self, value: u32) {
+        let (least, greatest) = self.0.unwrap_or((value, value));
+        self.0 = Some((least.min(value), greatest.max(value)));
+    }
+}
+
+impl fmt::Display for Spread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.unwrap_or_default() {
+            (least, greatest) if least == greatest => least.fmt(f),
+            (least, greatest) => f.pad(&format!("{least}-{greatest}")),
+        }
+    }
+}
+
+impl Profile {
+    pub fn if_wanted(env: &Environment<'_>) -> Option<Self> {
+        let is_off = |value: &String| {
+            ["0", "false", "no", "off"].contains(&value.trim().to_ascii_lowercase().as_str())
+        };
+        env.text("GCN_PROFILE").filter(|value| !is_off(value))?;
+        Some(Self {
+            rank: ProcessIdentity::read(env).rank,
+            state: Mutex::default(),
+        })
+    }
+
+    fn print(&self, device: &Device, totals: &Totals) {
+        let rank = self
+            .rank
+            .map_or_else(String::new, |rank| format!(" in rank {rank}"));
+        let peak = device.gpu().memory_usage().peak;
+        complain(format_args!(
+            "profile of device {} ({}){rank}\n{totals}  peak device memory: {peak} bytes ({}), \
+             with stacks and heap; program data: {} bytes",
+            device.number(),
+            device.gpu().info().processor,
+            Bytes(peak),
+            totals.peak_data,
+        ));
+    }
+}
+
+impl Observer for Profile {
+    fn notice(&self, device: &'static Device, event: Lifecycle<'_>) {
+        let mut state = self.state.lock();
+        match event {
+            Lifecycle::Initialized => state.is_initialized = true,
+            Lifecycle::Finalized => state.is_initialized = false,
+            Lifecycle::Failed(_) => (state.is_initialized, state.is_exiting) = (false, true),
+            Lifecycle::Loaded(_) | Lifecycle::Unloaded(_) => return,
+        }
+        if state.is_exiting && !state.is_initialized {
+            self.print(device, &state.totals);
+        }
+    }
+
+    /// A device that is in use may have work queued, so its summary waits until it is finalised.
+    fn exiting(&self, device: &'static Device) {
+        let mut state = self.state.lock();
+        state.is_exiting = true;
+        if !state.is_initialized {
+            self.print(device, &state.totals);
+        }
+    }
+
+    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        match *operation {
+            Operation::Allocate { size } => Some(Box::new(Allocation { device, size })),
+            Operation::Free { address } => {
+                let size = device.gpu().live_block_at(address)?.size;
+                let totals = &mut self.state.lock().totals;
+                totals.data = totals.data.saturating_sub(size);
+                None
+            }
+            _ => Some(Box::new(Timing {
+                device,
+                activity: Activity::of(device, operation)?.0,
+                started: activity::now(device),
+            })),
+        }
+    }
+}
+
+fn update(device: &Device, change: impl FnOnce(&mut Totals)) {
+    if let Some(profile) = device.observer::<Profile>() {
+        change(&mut profile.state.lock().totals);
+    }
+}
+
+struct Allocation {
+    device: &'static Device,
+    size: usize,
+}
+
+impl Watch for Allocation {
+    fn end(self: Box<Self>, _: &Outcome<'_>) {
+        update(self.device, |totals| {
+            totals.data += self.size;
+            totals.peak_data = totals.peak_data.max(totals.data);
+        });
+    }
+}
+
+struct Timing {
+    device: &'static Device,
+    activity: Activity,
+    started: Duration,
+}
+
+impl Watch for Timing {
+    fn starting(&mut self, _: Option<&Launch>) {
+        self.started = activity::now(self.device);
+    }
+
+    fn end(self: Box<Self>, outcome: &Outcome<'_>) {
+        let span = activity::span(self.device, self.started, outcome);
+        update(self.device, |totals| {
+            totals.add(self.activity, span.end - span.start)
+        });
+    }
+}
+
+impl Totals {
+    fn add(&mut self, activity: Activity, time: Duration) {
+        match activity {
+            Activity::Kernel(name, Geometry { teams, threads }) => {
+                let kernel = self.kernels.entry(name).or_default();
+                kernel.calls += 1;
+                kernel.time += time;
+                kernel.teams.add(teams);
+                kernel.threads.add(threads);
+            }
+            Activity::Transfer(route, size) => {
+                let transfer = self.transfers.entry(route).or_default();
+                transfer.calls += 1;
+                transfer.bytes += size;
+                transfer.time += time;
+            }
+        }
+    }
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
+        let mut kernels = Vec::from_iter(&self.kernels);
+        kernels.sort_by_key(|(_, kernel)| Reverse(kernel.time));
+        let width = kernels
+            .iter()
+            .map(|(name, _)| name.len())
+            .fold(22, usize::max)
+            .min(60);
+
+        writeln!(
+            f,
+            "  {:width$}     calls     total ms      mean ms     teams  threads",
+            "kernel"
+        )?;
+        for (name, kernel) in kernels {
+            let KernelTotals {
+                calls,
+                time,
+                teams,
+                threads,
+            } = kernel;
+            let total = milliseconds(*time);
+            let mean = total / *calls as f64;
+            writeln!(
+                f,
+                "  {name:width$} {calls:9} {total:12.3} {mean:12.3} {teams:>9} {threads:>8}"
+            )?;
+        }
+        writeln!(f, "  {:width$}     calls     total ms        bytes", "copy")?;
+        for (route, TransferTotals { calls, bytes, time }) in &self.transfers {
+            let (route, total) = (route.to_string(), milliseconds(*time));
+            writeln!(f, "  {route:width$} {calls:9} {total:12.3} {bytes:12}")?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_costliest_kernel_comes_first_with_its_mean_and_spread() {
+        let mut totals = Totals::default();
+        for (name, teams, milliseconds) in [("a", 1, 3), ("b", 8, 1), ("b", 2, 4)] {
+            let kernel = Activity::Kernel(name.into(), Geometry { teams, threads: 16 });
+            totals.add(kernel, Duration::from_millis(milliseconds));
+        }
+        totals.add(
+            Activity::Transfer(Route::ToHost, 64),
+            Duration::from_micros(5),
+        );
+        let text = totals.to_string();
+        let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
+        let lines: Vec<_> = text.lines().map(words).collect();
+        assert_eq!(
+            lines[1..3],
+            ["b 2 5.000 2.500 2-8 16", "a 1 3.000 3.000 1 16"]
+        );
+        assert_eq!(lines[4], "device to host 1 0.005 64");
+    }
+}

@@ -1,0 +1,131 @@
+//! The process's one recording: what is to go into it, and its writer.
+
+use std::collections::HashMap;
+use std::path::{self, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use gcn_recording::{KernelPattern, LaunchRange, Writer, variables};
+use gcn_runtime::settings::Environment;
+use gcn_runtime::{Kernel, ProcessIdentity};
+use parking_lot::Mutex;
+
+use crate::complain;
+
+const WRITER: &str = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"));
+const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    #[error(transparent)]
+    Write(#[from] gcn_recording::Error),
+    #[error(transparent)]
+    Read(#[from] gcn_runtime::Error),
+}
+
+pub struct ActiveRecording {
+    directory: PathBuf,
+    pattern: Option<KernelPattern>,
+    range: LaunchRange,
+    /// How long one piece of work waits for another.
+    pub wait_limit: Duration,
+    /// Launches so far. The size of the image tells kernels of one name apart, on any device.
+    counts: Mutex<HashMap<(Arc<str>, usize), u64>>,
+    /// Nothing has been chosen, and the user has not been told so.
+    is_unused: AtomicBool,
+    has_failed: AtomicBool,
+    /// Made for the first chosen launch, so that a job's other programs leave the directory free.
+    writer: Mutex<Option<Writer>>,
+}
+
+impl ActiveRecording {
+    /// `None` unless the user asks for a recording, and it can be made.
+    pub fn from_environment() -> Option<Self> {
+        let mut env = Environment::of_process();
+        let directory = ProcessIdentity::read(&env).output_path(&env.text(variables::DIRECTORY)?);
+        let names = "kernel names, separated by commas";
+        let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+        let pattern = env.parsed(variables::KERNEL, names, |text| text.parse().ok());
+        let range = env.parsed(variables::LAUNCH, LaunchRange::SYNTAX, |t| t.parse().ok());
+        let wait_limit = env.parsed(variables::WAIT, "a number of seconds", seconds);
+        env.into_warnings().into_iter().for_each(complain);
+
+        // The user should hear of this now, not when the launch comes in ten hours.
+        Writer::check_vacant(&directory)
+            .inspect_err(|error| complain(format_args!("not recording: {error}")))
+            .ok()?;
+        Some(Self {
+            // The program may change its working directory.
+            directory: path::absolute(&directory).unwrap_or(directory),
+            pattern,
+            range: range.unwrap_or_else(LaunchRange::first),
+            wait_limit: wait_limit.unwrap_or(DEFAULT_WAIT_LIMIT),
+            counts: Mutex::default(),
+            is_unused: AtomicBool::new(true),
+            has_failed: AtomicBool::new(false),
+            writer: Mutex::default(),
+        })
+    }
+
+    /// Counts a launch, and gives its number among the kernel's if it is to be recorded.
+    pub fn choose(&self, kernel: &Kernel) -> Option<u64> {
+        let name = kernel.name();
+        let key = (Arc::clone(name), kernel.module().image().elf().len());
+        let mut counts = self.counts.lock();
+        let occurrence = *counts.entry(key).and_modify(|n| *n += 1).or_insert(1);
+        let is_chosen = self.range.contains(occurrence)
+            && self.pattern.as_ref().is_none_or(|p| p.matches(name));
+        self.is_unused.fetch_and(!is_chosen, Relaxed);
+        (is_chosen && !self.has_failed.load(Relaxed)).then_some(occurrence)
+    }
+
+    /// Does `work` on the recording. The first failure ends the recording, but not the program.
+    pub fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T, SaveError>) -> Option<T> {
+        let mut slot = self.writer.lock();
+        if self.has_failed.load(Relaxed) {
+            return None;
+        }
+        let attempt = || match &mut *slot {
+            Some(writer) => work(writer),
+            None => work(slot.insert(Writer::create(&self.directory, WRITER)?)),
+        };
+        let result = attempt().inspect_err(|error| {
+            self.has_failed.store(true, Relaxed);
+            complain(format_args!(
+                "recording has stopped, and the program goes on: {error}"
+            ));
+        });
+        result.ok()
+    }
+
+    /// Whether [`Self::write`] is free within `limit`.
+    pub fn is_responsive(&self, limit: Duration) -> bool {
+        self.writer.try_lock_for(limit).is_some()
+    }
+
+    /// If kernels ran but none was chosen, says what there was to choose from.
+    pub fn explain_if_unused(&self) {
+        const MOST_NAMED: usize = 20;
+        let counts = self.counts.lock();
+        if counts.is_empty() || !self.is_unused.swap(false, Relaxed) {
+            return;
+        }
+        let mut kernels: Vec<_> = counts
+            .iter()
+            .map(|((name, _), count)| format!("\n  {name}: {count}"))
+            .collect();
+        kernels.sort();
+        if kernels.len() > MOST_NAMED {
+            kernels.splice(MOST_NAMED.., ["\n  ...".to_owned()]);
+        }
+        let pattern = self.pattern.as_ref().map(ToString::to_string);
+        complain(format_args!(
+            "nothing was recorded: there was no launch {} of kernel {}; the kernels and their \
+             numbers of launches were:{}",
+            self.range,
+            pattern.as_deref().unwrap_or("*"),
+            kernels.concat()
+        ));
+    }
+}

@@ -1,0 +1,223 @@
+//! The timeline that `GCN_TRACE` writes.
+//!
+//! A device is a process of the trace, and each of its queues a thread. Slices of one thread must
+//! not overlap, so concurrent calls and `nowait` regions spread over as many lanes as they need.
+
+mod file;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use gcn_runtime::settings::Environment;
+use gcn_runtime::{Geometry, Launch, ProcessIdentity};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use self::file::{Microseconds, TimelineFile};
+use super::activity::{self, Activity};
+use crate::complain;
+use crate::device::Device;
+use crate::observe::{Lifecycle, Observer, Operation, Outcome, Track, Watch};
+
+pub struct Timeline {
+    /// One file serves all the devices of the process.
+    file: &'static Mutex<TimelineFile>,
+    rank: Option<u32>,
+    lanes: Mutex<HashMap<Track, Vec<Lane>>>,
+}
+
+struct Lane {
+    id: u32,
+    is_busy: bool,
+}
+
+/// Viewers take process 0 for the kernel's idle task.
+fn process_id(device: &Device) -> usize {
+    device.number() + 1
+}
+
+impl Timeline {
+    /// A file that cannot be made costs a warning, and not the run.
+    pub fn if_wanted(env: &Environment<'_>) -> Option<Self> {
+        static FILE: OnceLock<Option<Mutex<TimelineFile>>> = OnceLock::new();
+        let pattern = env.text("GCN_TRACE")?;
+        let identity = ProcessIdentity::read(env);
+        let file = FILE.get_or_init(|| {
+            let path = identity.output_path(&pattern);
+            let warn = |error| {
+                complain(format_args!(
+                    "ignoring GCN_TRACE: cannot write {}: {error}",
+                    path.display()
+                ))
+            };
+            TimelineFile::create(&path)
+                .map(Mutex::new)
+                .map_err(warn)
+                .ok()
+        });
+        Some(Self {
+            file: file.as_ref()?,
+            rank: identity.rank,
+            lanes: Mutex::default(),
+        })
+    }
+
+    fn add_name(&self, what: &str, device: &Device, thread: u32, name: &str) {
+        self.file.lock().add(&format!(
+            r#"{{"ph":"M","name":"{what}","pid":{},"tid":{thread},"args":{{"name":{}}}}}"#,
+            process_id(device),
+            Value::from(name)
+        ));
+    }
+
+    fn occupy_lane(&self, device: &Device, track: Track) -> u32 {
+        /// Viewers expect thread ids to differ from each other and from the ids of processes.
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1000);
+        let mut lanes = self.lanes.lock();
+        let lanes = lanes.entry(track).or_default();
+        if let Some(lane) = lanes.iter_mut().find(|lane| !lane.is_busy) {
+            lane.is_busy = true;
+            return lane.id;
+        }
+        let name = match track {
+            Track::Caller => format!("synchronous {}", lanes.len()),
+            Track::Nowait => format!("nowait {}", lanes.len()),
+            Track::Queue(serial) => format!("OpenACC queue {serial}"),
+        };
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        self.add_name("thread_name", device, id, &name);
+        lanes.push(Lane { id, is_busy: true });
+        id
+    }
+
+    fn vacate_lane(&self, track: Track, id: u32) {
+        let mut lanes = self.lanes.lock();
+        let mut lanes = lanes.get_mut(&track).into_iter().flatten();
+        if let Some(lane) = lanes.find(|lane| lane.id == id) {
+            lane.is_busy = false;
+        }
+    }
+}
+
+impl Observer for Timeline {
+    fn notice(&self, device: &'static Device, event: Lifecycle<'_>) {
+        match event {
+            Lifecycle::Initialized => {
+                let rank = self
+                    .rank
+                    .map_or_else(String::new, |rank| format!("rank {rank}, "));
+                let name = format!(
+                    "{rank}device {} ({})",
+                    device.number(),
+                    device.gpu().info().processor
+                );
+                self.add_name("process_name", device, 0, &name);
+            }
+            // OpenACC's queues have gone, and their numbers never come back.
+            Lifecycle::Finalized => self
+                .lanes
+                .lock()
+                .retain(|track, _| !matches!(track, Track::Queue(_))),
+            _ => {}
+        }
+    }
+
+    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        let (activity, track) = Activity::of(device, operation)?;
+        // Only launches and queued copies announce their start.
+        let starts_now = track == Track::Caller && matches!(activity, Activity::Transfer(..));
+        let mut slice = Slice {
+            timeline: device.observer()?,
+            device,
+            activity,
+            track,
+            started: None,
+        };
+        if starts_now {
+            slice.starting(None);
+        }
+        Some(Box::new(slice))
+    }
+}
+
+struct Slice {
+    timeline: &'static Timeline,
+    device: &'static Device,
+    activity: Activity,
+    track: Track,
+    /// The lane, and when it was taken.
+    started: Option<(u32, Duration)>,
+}
+
+impl Slice {
+    /// Without a duration, this is a slice that has not ended.
+    fn event(&self, lane: u32, start: Duration, duration: Option<Duration>) -> String {
+        let phase = match duration {
+            Some(duration) => format!(r#""ph":"X","dur":{}"#, Microseconds(duration)),
+            None => r#""ph":"B""#.to_owned(),
+        };
+        let details = details(&self.activity);
+        let (process, start) = (process_id(self.device), Microseconds(start));
+        format!(r#"{{{phase},"ts":{start},"pid":{process},"tid":{lane},{details}}}"#)
+    }
+}
+
+/// The members of an event that say what was done.
+fn details(activity: &Activity) -> String {
+    match activity {
+        Activity::Kernel(name, Geometry { teams, threads }) => format!(
+            r#""cat":"kernel","name":{},"args":{{"teams":{teams},"threads":{threads}}}"#,
+            Value::from(&**name)
+        ),
+        Activity::Transfer(route, size) => {
+            format!(r#""cat":"copy","name":"{route}","args":{{"bytes":{size}}}"#)
+        }
+    }
+}
+
+impl Watch for Slice {
+    fn starting(&mut self, launch: Option<&Launch>) {
+        let lane = self.timeline.occupy_lane(self.device, self.track);
+        let now = activity::now(self.device);
+        self.started = Some((lane, now));
+        // The kernel that faults or hangs is the one that the reader will look for.
+        if launch.is_some() {
+            let event = self.event(lane, now, None);
+            self.timeline.file.lock().add_provisional(lane, event);
+        }
+    }
+
+    fn end(self: Box<Self>, outcome: &Outcome<'_>) {
+        let Some((lane, started)) = self.started else {
+            return;
+        };
+        let span = activity::span(self.device, started, outcome);
+        let event = self.event(lane, span.start, Some(span.end - span.start));
+        let mut file = self.timeline.file.lock();
+        file.withdraw(lane);
+        file.add(&event);
+    }
+}
+
+impl Drop for Slice {
+    fn drop(&mut self) {
+        if let Some((lane, _)) = self.started {
+            self.timeline.vacate_lane(self.track, lane);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_kernel_name_is_escaped() {
+        let name = "a\"b\\c\n\0\u{1f}é$._omp_fn.0";
+        let members = details(&Activity::Kernel(name.into(), Geometry::SINGLE));
+        let event: Value = serde_json::from_str(&format!("{{{members}}}")).unwrap();
+        assert_eq!(event["name"], name);
+    }
+}
