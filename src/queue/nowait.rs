@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Duration;
 
-use gcn_runtime::{Flight, Patience, Progress};
+use gcn_runtime::{Backoff, Progress, RunningKernel};
 use parking_lot::{Condvar, Mutex};
 
 use crate::device::Device;
@@ -107,24 +107,24 @@ impl Shared {
 
 struct Monitor {
     shared: Arc<Shared>,
-    flights: Vec<(Flight, RegionLaunch, TargetTask)>,
+    flights: Vec<(RunningKernel, RegionLaunch, TargetTask)>,
     /// Prepared, but there was no room for it.
     next: Option<(RegionLaunch, TargetTask)>,
 }
 
 impl Monitor {
     fn run(mut self) -> Result<()> {
-        let mut patience = Patience::default();
+        let mut backoff = Backoff::default();
         loop {
             if self.start_one()? {
-                patience = Patience::default();
+                backoff = Backoff::default();
             }
             let mut index = 0;
             while let Some((flight, launch, _)) = self.flights.get_mut(index) {
                 match flight.poll(launch)? {
                     Progress::Quiet => index += 1,
                     Progress::Talking => {
-                        patience.saw_output();
+                        backoff.saw_output();
                         index += 1;
                     }
                     Progress::Finished(finished) => {
@@ -132,12 +132,12 @@ impl Monitor {
                         launch.conclude(&finished)?;
                         task.complete();
                         self.shared.unfinished.fetch_sub(1, Release);
-                        patience = Patience::default();
+                        backoff = Backoff::default();
                     }
                 }
             }
-            if !patience.spin() {
-                self.sleep(&patience);
+            if !backoff.spin() {
+                self.sleep(&backoff);
             }
         }
     }
@@ -173,7 +173,7 @@ impl Monitor {
         Ok(self.next.is_none())
     }
 
-    fn sleep(&self, patience: &Patience) {
+    fn sleep(&self, backoff: &Backoff) {
         let mut state = self.shared.state.lock();
         if self.has_room() && !state.waiting.is_empty() {
             return;
@@ -181,7 +181,7 @@ impl Monitor {
         if self.flights.is_empty() && self.next.is_none() {
             self.shared.work.wait(&mut state);
         } else {
-            self.shared.work.wait_for(&mut state, patience.nap());
+            self.shared.work.wait_for(&mut state, backoff.nap());
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use gcn_runtime::Patience;
+use gcn_runtime::Backoff;
 use parking_lot::{Condvar, Mutex};
 
 use super::thread_pool::POOL;
@@ -128,8 +128,8 @@ impl Mark {
 
 /// Watches for `condition` briefly, since going to sleep and waking cost more than a short step.
 pub(super) fn spin_until(condition: impl Fn() -> bool) {
-    let mut patience = Patience::default();
-    while !condition() && patience.spin() {}
+    let mut backoff = Backoff::default();
+    while !condition() && backoff.spin() {}
 }
 
 impl Shared {

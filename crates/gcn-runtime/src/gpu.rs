@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hsa::{Agent, HostAllocation, KernargRegion};
 
 use crate::isa::RegisterFile;
-use crate::launch::Launcher;
+use crate::launch::Dispatcher;
 use crate::memory::DeviceMemory;
 use crate::transfer::StagingPool;
 use crate::{Error, FailureHandler, Result, Settings};
@@ -20,7 +20,7 @@ pub struct Gpu {
     pub(crate) registers: RegisterFile,
     pub(crate) memory: Arc<DeviceMemory>,
     pub(crate) staging: StagingPool,
-    pub(crate) launcher: Launcher,
+    pub(crate) dispatcher: Dispatcher,
     pub(crate) on_failure: FailureHandler,
 }
 
@@ -67,7 +67,7 @@ impl Gpu {
             settings: settings.clone(),
             memory: Arc::new(DeviceMemory::new(ordinal, pool, settings.memory_cache)),
             staging: StagingPool::default(),
-            launcher: Launcher::default(),
+            dispatcher: Dispatcher::default(),
             on_failure,
         })
     }
@@ -94,7 +94,7 @@ impl Gpu {
     ///
     /// An error is a stack overflow that had not been noticed yet.
     pub fn release_resources(&self) -> Result<()> {
-        let verdict = self.release_idle_workspaces();
+        let verdict = self.release_idle_resources();
         self.staging.clear();
         self.memory.empty_cache();
         verdict

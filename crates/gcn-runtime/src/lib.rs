@@ -32,8 +32,8 @@ pub use hsa;
 pub use image::{CodeProfile, Image, ImageError, Symbol};
 pub use isa::Isa;
 pub use launch::{
-    Ending, Finished, Flight, Footprint, Geometry, Host, Launch, Model, Patience, Progress,
-    ReverseCall, StdoutHost,
+    Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress, ReverseCall,
+    RunningKernel, StdoutHost,
 };
 pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};

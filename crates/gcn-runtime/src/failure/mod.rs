@@ -75,7 +75,7 @@ pub(crate) fn report(gpu: &Arc<Gpu>, event: Event) {
     if REPORTED.swap(true, Ordering::Relaxed) {
         return;
     }
-    let running = gpu.launcher.running();
+    let running = gpu.dispatcher.running();
     let launches: Vec<_> = running.iter().map(|running| &running.launch).collect();
     let (failure, handler) = (explain(gpu, &event, &launches), gpu.on_failure);
     let spare = failure.clone();
@@ -135,7 +135,7 @@ fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
             _ => error.to_string(),
         },
     };
-    let place = match (launches, gpu.launcher.last_finished()) {
+    let place = match (launches, gpu.dispatcher.last_finished()) {
         ([], None) => "while no kernel of ours was running".to_owned(),
         ([], Some((kernel, geometry))) => {
             format!("while no kernel of ours was running; the last was {kernel} ({geometry})")
@@ -160,7 +160,7 @@ fn name(launch: &Launch) -> String {
     format!("kernel {} ({})", launch.kernel.name(), launch.geometry)
 }
 
-/// Running out of heap or stack shows only as a later fault or abort.
+/// Dispatched out of heap or stack shows only as a later fault or abort.
 fn resource_notes(launches: &[&Launch]) -> Vec<String> {
     let heap = launches
         .iter()

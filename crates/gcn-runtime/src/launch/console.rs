@@ -73,7 +73,7 @@ impl Host for StdoutHost {}
 
 /// How far the device may get ahead of the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Pace {
+pub enum FlowControl {
     /// By a whole ring.
     #[default]
     Free,
@@ -86,14 +86,18 @@ pub enum Pace {
 
 impl Console {
     /// Prepares for a launch. Every slot is clear already.
-    pub fn reset(&self, pace: Pace) -> Reader {
-        let first = if pace == Pace::Lockstep { SLOTS } else { 0 };
+    pub fn reset(&self, flow: FlowControl) -> Reader {
+        let first = if flow == FlowControl::Lockstep {
+            SLOTS
+        } else {
+            0
+        };
         self.status.store(Ending::UNSET, Relaxed);
         self.next.store(first, Relaxed);
         self.consumed.store(0, Relaxed);
         Reader {
             handled: first,
-            pace,
+            flow,
         }
     }
 
@@ -110,7 +114,7 @@ impl Console {
 pub struct Reader {
     /// The index of the next slot to handle.
     handled: u32,
-    pace: Pace,
+    flow: FlowControl,
 }
 
 impl Reader {
@@ -124,12 +128,12 @@ impl Reader {
         let waiting = next.wrapping_sub(first).min(SLOTS);
         while self.handled.wrapping_sub(first) < waiting && self.handle(console, host, true) {
             self.handled = self.handled.wrapping_add(1);
-            if self.pace == Pace::Free {
+            if self.flow == FlowControl::Free {
                 console.consumed.store(self.handled, Release);
             }
         }
         // The status is read after `next`, so no index that was taken after an `exit` gets through.
-        if self.pace == Pace::Lockstep && console.ending() == Ending::Normal {
+        if self.flow == FlowControl::Lockstep && console.ending() == Ending::Normal {
             console
                 .consumed
                 .store(next.wrapping_sub(SLOTS).min(self.handled), Release);
@@ -248,7 +252,7 @@ mod tests {
     #[test]
     fn each_type_is_formatted_and_unwritten_slots_are_skipped() {
         let (console, mut output) = (console(), Vec::new());
-        let mut reader = console.reset(Pace::Free);
+        let mut reader = console.reset(FlowControl::Free);
         post(&console, 0, b"i=", &(-5_i64).to_le_bytes());
         console.next.fetch_add(1, Relaxed);
         post(&console, 1, b"x=", &0.25_f64.to_le_bytes());
@@ -264,7 +268,7 @@ mod tests {
     #[test]
     fn lockstep_holds_back_writes_that_follow_an_exit() {
         let (console, mut output) = (console(), Vec::new());
-        let mut reader = console.reset(Pace::Lockstep);
+        let mut reader = console.reset(FlowControl::Lockstep);
         let before = console.next.fetch_add(1, Relaxed);
         assert!(!may_write(&console, before));
         reader.serve(&console, &mut output);
@@ -291,7 +295,7 @@ mod tests {
             // A round trip for each line is slow when the threads share a core.
             let counts: Vec<_> = counts.iter().map(|&count| if lockstep { count / 30 } else { count }).collect();
             let (console, mut output) = (console(), Vec::new());
-            let mut reader = console.reset(if lockstep { Pace::Lockstep } else { Pace::Free });
+            let mut reader = console.reset(if lockstep { FlowControl::Lockstep } else { FlowControl::Free });
             thread::scope(|scope| {
                 let write = |wave, count| {
                     for line in 0..count {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use hsa::{HostAllocation, Signal};
 use parking_lot::Mutex;
 
-use super::console::{Console, Host, Pace, Reader};
+use super::console::{Console, FlowControl, Host, Reader};
 use crate::{DeviceAddress, Gpu, Result};
 
 /// The kernel arguments of GCC 13 and later. GCC 12's code reads a prefix of them.
@@ -62,8 +62,8 @@ impl Mailbox {
     ///
     /// # Safety
     /// No kernel is using the mailbox, and no other thread is preparing it.
-    pub unsafe fn prepare(&self, kernargs: Kernargs, pace: Pace) -> *mut u8 {
-        *self.reader.lock() = self.console().reset(pace);
+    pub unsafe fn prepare(&self, kernargs: Kernargs, flow: FlowControl) -> *mut u8 {
+        *self.reader.lock() = self.console().reset(flow);
         let console = DeviceAddress::from_ptr(self.console()).0;
         // SAFETY: the place is aligned, and the caller has sole use of it.
         unsafe {

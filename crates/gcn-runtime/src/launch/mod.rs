@@ -1,15 +1,15 @@
 //! Running kernels.
 //!
-//! A launch borrows a *kit* (kernel arguments, console, signal, stacks and arenas) and a place on
+//! A launch borrows resources (kernel arguments, console, signal, stacks and arenas) and a place on
 //! a hardware queue. Both are reused, so a warm launch asks nothing of the driver.
 
+mod backoff;
 mod console;
-mod flight;
 mod guard;
-mod kit;
 mod mailbox;
-mod patience;
 mod queues;
+mod resources;
+mod running;
 mod sizing;
 
 use std::fmt;
@@ -18,9 +18,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
+pub use backoff::Backoff;
 pub use console::{Host, ReverseCall, StdoutHost};
-pub use flight::{Flight, Progress};
-pub use patience::Patience;
+pub use running::{Progress, RunningKernel};
 pub use sizing::Footprint;
 
 use crate::{DeviceAddress, Kernel, Result};
@@ -128,8 +128,8 @@ impl Ending {
 
 /// What a GPU keeps from one launch to the next.
 #[derive(Default)]
-pub(crate) struct Launcher {
-    kits: kit::IdleKits,
+pub(crate) struct Dispatcher {
+    resources: resources::ResourcePool,
     queues: queues::Queues,
     /// The most scratch for one launch that has been found to fit.
     proven_scratch: AtomicUsize,

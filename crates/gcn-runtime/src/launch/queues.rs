@@ -11,7 +11,7 @@ use hsa::{Dispatch, Queue};
 use parking_lot::Mutex;
 
 use super::mailbox::Mailbox;
-use super::{Geometry, Launch, Launcher};
+use super::{Dispatcher, Geometry, Launch};
 use crate::{Error, Gpu, Result, failure};
 
 const DEFAULT_QUEUE_LIMIT: u32 = 4;
@@ -26,7 +26,7 @@ struct State {
     /// The driver refused one more queue.
     exhausted: bool,
     record_times: bool,
-    running: Vec<Running>,
+    running: Vec<Dispatched>,
     last_finished: Option<(Arc<str>, Geometry)>,
 }
 
@@ -42,14 +42,14 @@ struct Ring {
 
 /// A launch whose end has not been collected.
 #[derive(Clone)]
-pub(crate) struct Running {
+pub(crate) struct Dispatched {
     pub launch: Launch,
     mailbox: Arc<Mailbox>,
     ring: usize,
     index: u64,
 }
 
-impl Running {
+impl Dispatched {
     /// Prints what the kernel had written when it was stopped.
     pub fn salvage_output(&self) {
         self.mailbox.drain(&mut super::StdoutHost);
@@ -60,7 +60,7 @@ impl State {
     /// The least busy ring whose next slot is free. GCC's code reads its packet while it runs, so
     /// a slot is in use until its kernel ends, whatever the read index says.
     fn best_ring(&self) -> Option<usize> {
-        let blocks = |running: &Running, ring: usize| {
+        let blocks = |running: &Dispatched, ring: usize| {
             running.ring == ring
                 && running.index + u64::from(RING_PACKETS) <= self.rings[ring].submitted
                 && !running.mailbox.done.is_complete()
@@ -137,7 +137,7 @@ impl Queues {
         };
         let index = state.rings[ring].submitted;
         let (launch, shared) = (launch.clone(), Arc::clone(mailbox));
-        state.running.push(Running {
+        state.running.push(Dispatched {
             launch,
             mailbox: shared,
             ring,
@@ -169,15 +169,15 @@ impl Queues {
             .iter()
             .position(|running| Arc::ptr_eq(&running.mailbox, mailbox))
         {
-            let Running { launch, ring, .. } = state.running.remove(place);
+            let Dispatched { launch, ring, .. } = state.running.remove(place);
             state.rings[ring].load -= 1;
             state.last_finished = Some((Arc::clone(launch.kernel.name()), launch.geometry));
         }
     }
 }
 
-impl Launcher {
-    pub fn running(&self) -> Vec<Running> {
+impl Dispatcher {
+    pub fn running(&self) -> Vec<Dispatched> {
         let state = self.queues.0.lock();
         state
             .running
@@ -195,7 +195,7 @@ impl Launcher {
 impl Gpu {
     /// Has the device time every later launch.
     pub fn record_times(&self) -> Result<()> {
-        let mut state = self.launcher.queues.0.lock();
+        let mut state = self.dispatcher.queues.0.lock();
         state
             .rings
             .iter()

@@ -161,9 +161,9 @@ impl Launch {
         let slots =
             compute_units.next_multiple_of(shader_engines) as usize * SCRATCH_SLOTS_PER_UNIT;
         let size = per_wave * slots.min(teams * self.geometry.threads as usize);
-        if size > gpu.launcher.proven_scratch.load(Relaxed) {
+        if size > gpu.dispatcher.proven_scratch.load(Relaxed) {
             gpu.make_room(size, Purpose::Stacks)?;
-            gpu.launcher.proven_scratch.fetch_max(size, Relaxed);
+            gpu.dispatcher.proven_scratch.fetch_max(size, Relaxed);
         }
         Ok(())
     }

@@ -223,7 +223,7 @@ impl Gpu {
     }
 
     fn release_spare_memory(&self) -> Result<()> {
-        self.release_idle_workspaces()?;
+        self.release_idle_resources()?;
         self.memory.empty_cache();
         Ok(())
     }

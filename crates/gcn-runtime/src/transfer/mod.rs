@@ -6,15 +6,15 @@
 
 #![allow(unsafe_code)]
 
-mod host_memory;
+mod host_side;
 mod peer;
 mod rectangle;
 mod staging;
 
 use std::ptr;
 
-pub use host_memory::{HostSource, HostTarget};
-use host_memory::{PageClaim, is_read_only};
+pub use host_side::{HostSource, HostTarget};
+use host_side::{PageClaim, is_read_only};
 pub use rectangle::{Shape, Strided};
 use staging::STAGING_SIZE;
 pub(crate) use staging::StagingPool;

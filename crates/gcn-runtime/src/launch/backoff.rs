@@ -18,12 +18,12 @@ const RUNTIME_SPIN: Duration = Duration::from_micros(230);
 ///
 /// A kernel's end wakes us at once, but its console raises no interrupt. So we sleep for a share
 /// of the time that it has been quiet.
-pub struct Patience {
+pub struct Backoff {
     quiet_since: Option<Instant>,
     eager_for: Duration,
 }
 
-impl Default for Patience {
+impl Default for Backoff {
     fn default() -> Self {
         Self {
             quiet_since: None,
@@ -32,7 +32,7 @@ impl Default for Patience {
     }
 }
 
-impl Patience {
+impl Backoff {
     pub fn saw_output(&mut self) {
         (self.quiet_since, self.eager_for) = (None, YIELD_AFTER_OUTPUT);
     }

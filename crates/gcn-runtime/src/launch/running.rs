@@ -7,22 +7,22 @@ use std::time::{Duration, Instant};
 
 use hsa::Dispatch;
 
-use super::console::{Host, Pace};
+use super::console::{FlowControl, Host};
 use super::guard::GuardedStacks;
-use super::kit::Kit;
 use super::mailbox::{Kernargs, Mailbox};
+use super::resources::LaunchResources;
 use super::sizing::{LANES, Stacks};
-use super::{Ending, Finished, Geometry, Launch, Model, Patience};
+use super::{Backoff, Ending, Finished, Geometry, Launch, Model};
 use crate::Result;
 
 /// `exit` and `abort` end one wave only. The others get this long to finish what they print.
 const GRACE: Duration = Duration::from_millis(50);
 
 /// A running kernel. Dropping one leaks what the kernel may still use.
-pub struct Flight {
+pub struct RunningKernel {
     launch: Launch,
     mailbox: Arc<Mailbox>,
-    kit: Option<Kit>,
+    resources: Option<LaunchResources>,
     /// When a kernel on guarded stacks started.
     guarded_since: Option<Instant>,
     timed: bool,
@@ -44,33 +44,33 @@ fn narrow(size: usize) -> u32 {
 
 impl Launch {
     /// Hands the kernel to the device. Someone must then poll it, or its output stalls.
-    pub fn start(&self) -> Result<Flight> {
+    pub fn start(&self) -> Result<RunningKernel> {
         loop {
             match self.try_start()? {
-                Some(flight) => return Ok(flight),
+                Some(running) => return Ok(running),
                 None => std::thread::sleep(Duration::from_micros(200)),
             }
         }
     }
 
     /// Gives `None` while every hardware queue waits for a kernel that is a whole ring behind.
-    pub fn try_start(&self) -> Result<Option<Flight>> {
+    pub fn try_start(&self) -> Result<Option<RunningKernel>> {
         let (kernel, gpu) = (&self.kernel, self.kernel.gpu());
         let Geometry { teams, threads } = self.geometry;
         assert!(teams > 0 && (1..=kernel.most_threads()).contains(&threads));
         let (stacks, arenas_size) = (self.stacks()?, self.arenas_size()?);
 
-        let mut kit = gpu.take_kit()?;
+        let mut resources = gpu.take_resources()?;
         let mut descriptor = kernel.code.descriptor_offset;
         let (stacks_address, stack_size) = match stacks {
             Stacks::Scratch(size) => (Default::default(), size),
-            Stacks::Plain(size) => (kit.stacks(gpu, size * self.geometry.waves())?, size),
+            Stacks::Plain(size) => (resources.stacks(gpu, size * self.geometry.waves())?, size),
             Stacks::Guarded(layout) => {
                 descriptor = kernel
                     .code
                     .own_stack_descriptor_offset
                     .unwrap_or(descriptor);
-                let guarded = kit.guarded_stacks(self, layout)?;
+                let guarded = resources.guarded_stacks(self, layout)?;
                 guarded.note_launch(kernel.name());
                 (guarded.address(), guarded.layout().stride())
             }
@@ -78,22 +78,22 @@ impl Launch {
         let kernargs = Kernargs {
             arguments: self.arguments,
             heap: kernel.module().heap_address().unwrap_or_default().0,
-            arenas: kit.arenas(gpu, arenas_size)?.0,
+            arenas: resources.arenas(gpu, arenas_size)?.0,
             stacks: stacks_address.0,
             arena_size: narrow(kernel.arena_size(self.model)),
             stack_size: narrow(stack_size),
             ..Kernargs::default()
         };
         let has_idle_threads = self.model == Model::OpenMp && threads > 1;
-        let pace = if has_idle_threads && kernel.profile().calls_exit {
-            Pace::Lockstep
+        let flow = if has_idle_threads && kernel.profile().calls_exit {
+            FlowControl::Lockstep
         } else {
-            Pace::Free
+            FlowControl::Free
         };
         // GCC 12's newlib finds the end of the stack from the packet, even on stacks of ours.
         let scratch = if kernel.uses_scratch() { stack_size } else { 0 };
         self.make_room_for_scratch(scratch)?;
-        let mailbox = Arc::clone(&kit.mailbox);
+        let mailbox = Arc::clone(&resources.mailbox);
         let dispatch = Dispatch {
             kernel: kernel.module().range().start.offset(descriptor).0,
             grid: [teams, narrow(LANES), threads],
@@ -101,8 +101,8 @@ impl Launch {
             private_bytes_per_lane: narrow(scratch / LANES),
             lds_bytes: self.lds_size(),
             barrier: false,
-            // SAFETY: the kit is ours, and its last kernel has ended.
-            kernargs: unsafe { mailbox.prepare(kernargs, pace) },
+            // SAFETY: these resources are ours, and their last kernel has ended.
+            kernargs: unsafe { mailbox.prepare(kernargs, flow) },
         };
         log::debug!(
             "device {}: {} with {}, {stacks:?}",
@@ -110,14 +110,15 @@ impl Launch {
             kernel.name(),
             self.geometry
         );
-        // SAFETY: the flight gives up the kit only after the signal completes.
-        let Some(timed) = unsafe { gpu.launcher.queues.submit(self, &dispatch, &mailbox) }? else {
-            return gpu.return_kit(kit).map(|()| None);
+        // SAFETY: `RunningKernel` gives up the resources only after the signal completes.
+        let Some(timed) = unsafe { gpu.dispatcher.queues.submit(self, &dispatch, &mailbox) }?
+        else {
+            return gpu.return_resources(resources).map(|()| None);
         };
-        Ok(Some(Flight {
+        Ok(Some(RunningKernel {
             launch: self.clone(),
             mailbox,
-            kit: Some(kit),
+            resources: Some(resources),
             guarded_since: matches!(stacks, Stacks::Guarded(_)).then(Instant::now),
             timed,
             stopped: None,
@@ -125,31 +126,31 @@ impl Launch {
     }
 }
 
-impl Flight {
+impl RunningKernel {
     pub fn launch(&self) -> &Launch {
         &self.launch
     }
 
     pub fn wait(mut self, host: &mut dyn Host) -> Result<Finished> {
-        let mut patience = Patience::default();
+        let mut backoff = Backoff::default();
         loop {
             match self.poll(host)? {
                 Progress::Finished(finished) => return Ok(finished),
                 Progress::Talking => {
-                    patience.saw_output();
+                    backoff.saw_output();
                     std::thread::yield_now();
                 }
-                Progress::Quiet if patience.spin() => {}
-                Progress::Quiet => patience.sleep(&self.mailbox.done),
+                Progress::Quiet if backoff.spin() => {}
+                Progress::Quiet => backoff.sleep(&self.mailbox.done),
             }
         }
     }
 
-    /// Serves the console, and looks for the kernel's end. After that end or an error, the flight
+    /// Serves the console, and looks for the kernel's end. After that end or an error, this
     /// is only good for dropping.
     pub fn poll(&mut self, host: &mut dyn Host) -> Result<Progress> {
         if self.mailbox.done.is_complete() {
-            return self.land(host).map(Progress::Finished);
+            return self.collect(host).map(Progress::Finished);
         }
         let talking = self.mailbox.serve(host);
         let ending = self.mailbox.console().ending();
@@ -170,7 +171,7 @@ impl Flight {
         })
     }
 
-    fn land(&mut self, host: &mut dyn Host) -> Result<Finished> {
+    fn collect(&mut self, host: &mut dyn Host) -> Result<Finished> {
         self.mailbox.drain(host);
         let ending = self
             .stopped
@@ -185,12 +186,14 @@ impl Flight {
             .timed
             .then(|| self.mailbox.done.dispatch_time(gpu.agent()))
             .transpose()?;
-        self.kit.take().map_or(Ok(()), |kit| gpu.return_kit(kit))?;
+        self.resources
+            .take()
+            .map_or(Ok(()), |resources| gpu.return_resources(resources))?;
         Ok(Finished { ending, time })
     }
 
     fn retire(&self) {
-        let queues = &self.launch.kernel.gpu().launcher.queues;
+        let queues = &self.launch.kernel.gpu().dispatcher.queues;
         queues.retire(&self.mailbox);
     }
 
@@ -198,7 +201,10 @@ impl Flight {
         &mut self,
         check: impl FnOnce(&mut GuardedStacks, &crate::Gpu) -> Result<()>,
     ) -> Result<()> {
-        let stacks = self.kit.as_mut().and_then(|kit| kit.guarded.as_mut());
+        let stacks = self
+            .resources
+            .as_mut()
+            .and_then(|resources| resources.guarded.as_mut());
         match stacks.filter(|_| self.guarded_since.is_some()) {
             Some(stacks) => check(stacks, self.launch.kernel.gpu()),
             None => Ok(()),
@@ -206,13 +212,13 @@ impl Flight {
     }
 }
 
-impl Drop for Flight {
+impl Drop for RunningKernel {
     fn drop(&mut self) {
-        if let Some(kit) = self.kit.take() {
+        if let Some(resources) = self.resources.take() {
             if self.mailbox.done.is_complete() {
                 self.retire();
             } else {
-                std::mem::forget(kit);
+                std::mem::forget(resources);
             }
         }
     }

@@ -10,18 +10,18 @@ use super::guard::{GuardLayout, GuardedStacks};
 use super::mailbox::Mailbox;
 use crate::{Block, DeviceAddress, Gpu, Purpose, Result};
 
-const MOST_IDLE_KITS: usize = 128;
-/// Idle kits keep at most this share of the device's memory, apart from the last one used.
+const MOST_IDLE: usize = 128;
+/// Idle sets keep at most this share of the device's memory, apart from the last one used.
 const IDLE_MEMORY_DIVISOR: usize = 8;
 
-pub struct Kit {
+pub struct LaunchResources {
     pub mailbox: Arc<Mailbox>,
     stacks: Option<Block>,
     arenas: Option<Block>,
     pub guarded: Option<GuardedStacks>,
 }
 
-impl Kit {
+impl LaunchResources {
     pub fn stacks(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
         grow(&mut self.stacks, gpu, size, Purpose::Stacks)
     }
@@ -83,32 +83,35 @@ fn grow(
 }
 
 #[derive(Default)]
-pub struct IdleKits(Mutex<Shelf>);
+pub struct ResourcePool(Mutex<Idle>);
 
 #[derive(Default)]
-struct Shelf {
+struct Idle {
     /// The most recently used is last.
-    kits: VecDeque<Kit>,
+    sets: VecDeque<LaunchResources>,
     device_bytes: usize,
 }
 
-impl Shelf {
-    fn take(&mut self, end: fn(&mut VecDeque<Kit>) -> Option<Kit>) -> Option<Kit> {
-        end(&mut self.kits).inspect(|kit| self.device_bytes -= kit.device_bytes())
+impl Idle {
+    fn take(
+        &mut self,
+        end: fn(&mut VecDeque<LaunchResources>) -> Option<LaunchResources>,
+    ) -> Option<LaunchResources> {
+        end(&mut self.sets).inspect(|resources| self.device_bytes -= resources.device_bytes())
     }
 
-    fn put(&mut self, kit: Kit) {
-        self.device_bytes += kit.device_bytes();
-        self.kits.push_back(kit);
+    fn put(&mut self, resources: LaunchResources) {
+        self.device_bytes += resources.device_bytes();
+        self.sets.push_back(resources);
     }
 }
 
 impl Gpu {
-    pub(super) fn take_kit(&self) -> Result<Kit> {
-        if let Some(kit) = self.launcher.kits.0.lock().take(VecDeque::pop_back) {
-            return Ok(kit);
+    pub(super) fn take_resources(&self) -> Result<LaunchResources> {
+        if let Some(resources) = self.dispatcher.resources.0.lock().take(VecDeque::pop_back) {
+            return Ok(resources);
         }
-        Ok(Kit {
+        Ok(LaunchResources {
             mailbox: Arc::new(Mailbox::new(self)?),
             stacks: None,
             arenas: None,
@@ -116,21 +119,25 @@ impl Gpu {
         })
     }
 
-    pub(super) fn return_kit(&self, kit: Kit) -> Result<()> {
+    pub(super) fn return_resources(&self, resources: LaunchResources) -> Result<()> {
         let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
-        let mut idle = self.launcher.kits.0.lock();
+        let mut idle = self.dispatcher.resources.0.lock();
         let mut surplus = Vec::new();
-        while idle.kits.len() >= MOST_IDLE_KITS || idle.device_bytes > limit {
+        while idle.sets.len() >= MOST_IDLE || idle.device_bytes > limit {
             surplus.extend(idle.take(VecDeque::pop_front));
         }
-        idle.put(kit);
+        idle.put(resources);
         drop(idle);
-        surplus.into_iter().try_for_each(|kit| kit.release(self))
+        surplus
+            .into_iter()
+            .try_for_each(|resources| resources.release(self))
     }
 
     /// An error is a stack overflow that had not been noticed yet.
-    pub(crate) fn release_idle_workspaces(&self) -> Result<()> {
-        let idle = std::mem::take(&mut *self.launcher.kits.0.lock());
-        idle.kits.into_iter().try_for_each(|kit| kit.release(self))
+    pub(crate) fn release_idle_resources(&self) -> Result<()> {
+        let idle = std::mem::take(&mut *self.dispatcher.resources.0.lock());
+        idle.sets
+            .into_iter()
+            .try_for_each(|resources| resources.release(self))
     }
 }
