@@ -1,8 +1,8 @@
 //! The libgomp offload plugin for AMD GPUs, for GCC 12 to 16.
 //!
-//! `exports` validates and converts what libgomp passes, and `boundary` turns errors and panics
-//! into C results. `libgomp` holds all that differs between GCC releases. The other modules are
-//! OpenMP and OpenACC policy over `gcn-runtime`. See `docs/architecture.md`.
+//! A module imports only what lies below it. From the top: `exports`; `plugin`; `tools`; `queue`;
+//! `region`, `copy`, `memory` and `interop`; `device`; `observe`; `libgomp`; `process`; `settings`
+//! and `error`. See `docs/architecture.md`.
 
 #![deny(clippy::print_stdout)]
 
@@ -18,6 +18,7 @@ mod plugin;
 mod process;
 mod queue;
 mod region;
+mod settings;
 mod tools;
 
 /// Prints one message on standard error.

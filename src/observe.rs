@@ -5,75 +5,18 @@
 
 use std::any::Any;
 use std::ffi::CStr;
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
-use gcn_runtime::settings::Environment;
 use gcn_runtime::{DeviceAddress, Finished, Geometry, Kernel, Launch, Model, Module};
 
-use crate::device::Device;
-use crate::error::Result;
-use crate::plugin;
-use crate::process::boundary;
-use crate::tools::{acc_profiling, debug_log, ompt, profile, timeline};
-
-/// Does what must not wait until libgomp holds a device lock. To be called when GPUs are found.
-pub fn prepare() {
-    ompt::entry_point_in_process();
-}
-
-/// Makes the observers of a device that is being initialised for the first time.
-pub fn attach(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
-    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(acc_profiling::AccProfiling)];
-    if log::log_enabled!(log::Level::Debug) {
-        observers.push(Box::new(debug_log::DebugLog));
-    }
-    observers.extend(ompt::Ompt::if_wanted(device).map(boxed));
-    let env = Environment::of_process();
-    let untimed = observers.len();
-    observers.extend(profile::Profile::if_wanted(&env).map(boxed));
-    observers.extend(timeline::Timeline::if_wanted(&env).map(boxed));
-    if observers.len() > untimed {
-        device.gpu().record_times()?;
-        watch_exit();
-    }
-    observers.extend(crate::tools::record::observer());
-    Ok(observers)
-}
-
-fn boxed(observer: impl Observer) -> Box<dyn Observer> {
-    Box::new(observer)
-}
-
-#[allow(unsafe_code)]
-fn watch_exit() {
-    extern "C" fn at_exit() {
-        boundary::release(|| {
-            for device in plugin::devices() {
-                device
-                    .observers()
-                    .iter()
-                    .for_each(|observer| observer.exiting(device));
-            }
-            Ok(())
-        });
-    }
-    static REGISTERED: Once = Once::new();
-    // SAFETY: this library is never unloaded.
-    REGISTERED.call_once(|| unsafe {
-        libc::atexit(at_exit);
-    });
-}
-
+/// Listens to one device.
 pub trait Observer: Any + Send + Sync {
     /// Called under libgomp's device lock.
-    fn notice(&self, _device: &'static Device, _event: Lifecycle<'_>) {}
-
-    /// The process has begun to exit. libgomp has yet to finalise the devices that are in use.
-    fn exiting(&self, _device: &'static Device) {}
+    fn notice(&self, _event: Lifecycle<'_>) {}
 
     /// Called on the program's thread when it asks for an operation, maybe under libgomp's device
     /// lock. The result hears how that operation goes on.
-    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>>;
+    fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>>;
 
     /// Whether [`Watch::starting`] may wait for other kernels. If so, each launch gets a thread.
     fn holds_up_launches(&self) -> bool {
@@ -181,6 +124,13 @@ pub enum Outcome<'a> {
 pub struct Observation(Vec<Box<dyn Watch>>);
 
 impl Observation {
+    pub fn begin(observers: &'static [Box<dyn Observer>], operation: &Operation<'_>) -> Self {
+        let watches = observers
+            .iter()
+            .filter_map(|observer| observer.begin(operation));
+        Self(watches.collect())
+    }
+
     pub fn tell(&mut self, mut news: impl FnMut(&mut dyn Watch)) {
         self.0.iter_mut().for_each(|watch| news(watch.as_mut()));
     }
@@ -190,38 +140,5 @@ impl Observation {
             .into_iter()
             .rev()
             .for_each(|watch| watch.end(outcome));
-    }
-}
-
-impl Device {
-    /// This device's observer of one kind.
-    pub fn observer<T: Observer>(&self) -> Option<&T> {
-        let mut observers = self.observers().iter();
-        observers.find_map(|observer| (observer.as_ref() as &dyn Any).downcast_ref())
-    }
-
-    pub fn observe(&'static self, operation: &Operation<'_>) -> Observation {
-        Observation(
-            self.observers()
-                .iter()
-                .filter_map(|observer| observer.begin(self, operation))
-                .collect(),
-        )
-    }
-
-    /// Does `work` here and now, as `operation`.
-    pub fn observed(
-        &'static self,
-        operation: &Operation<'_>,
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let observation = self.observe(operation);
-        work().map(|()| observation.end(&Outcome::Done))
-    }
-
-    pub fn announce(&'static self, event: Lifecycle<'_>) {
-        self.observers()
-            .iter()
-            .for_each(|observer| observer.notice(self, event));
     }
 }

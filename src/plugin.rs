@@ -1,76 +1,62 @@
-//! The plugin's one global: the devices that were found.
+//! Start-up and shut-down: finds the devices, hands them their observers, and hears of failures.
 
-use std::ffi::c_int;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
-use gcn_recording::variables;
-use gcn_runtime::settings::{Environment, start_logging};
-use gcn_runtime::{Settings, System};
+use gcn_runtime::{Failure, System};
 
-use crate::complain;
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::error::{Error, Result};
 use crate::libgomp::{Libgomp, Requires, Version};
+use crate::observe::Lifecycle;
 use crate::process::exit;
+use crate::queue::nowait;
+use crate::{complain, settings, tools};
 
-/// Never dropped: other threads may offload while the process exits.
-static PLUGIN: OnceLock<Plugin> = OnceLock::new();
+/// Why there are no devices, if there are none.
+static ABSENCE: LazyLock<Option<String>> = LazyLock::new(discover);
 
-struct Plugin {
-    devices: Vec<Device>,
-    /// Set if there are no devices and the user has forbidden running without.
-    fatal_absence: Option<String>,
+fn discover() -> Option<String> {
+    let reason = match System::discover(&settings::get().runtime, on_failure) {
+        Ok(system) if system.gpus.is_empty() => "the HSA runtime lists none".to_owned(),
+        Ok(system) => {
+            exit::watch_process();
+            tools::prepare();
+            device::register(system.gpus);
+            return None;
+        }
+        Err(gcn_runtime::Error::Hsa(error)) if error.means_no_runtime() => error.to_string(),
+        Err(error) => {
+            // This machine is meant to have GPUs, so running on the host would be a surprise.
+            complain(format_args!("cannot use the AMD GPUs: {error}"));
+            error.to_string()
+        }
+    };
+    log::info!("no AMD GPU can be used: {reason}");
+    if settings::get().record.is_some() {
+        complain(format_args!(
+            "not recording: no AMD GPU can be used ({reason})"
+        ));
+    }
+    Some(reason)
 }
 
-impl Plugin {
-    fn discover() -> Self {
-        let mut env = Environment::of_process();
-        start_logging(&mut env, false);
-        let settings = Settings::read(&mut env);
-        let gpus = match System::discover(&settings, exit::end_after_failure) {
-            Ok(system) if system.gpus.is_empty() => Err("the HSA runtime lists none".to_owned()),
-            Ok(system) => Ok(system.gpus),
-            Err(gcn_runtime::Error::Hsa(error)) if error.means_no_runtime() => {
-                Err(error.to_string())
-            }
-            Err(error) => {
-                // This machine is meant to have GPUs, so running on the host would be a surprise.
-                complain(format_args!("cannot use the AMD GPUs: {error}"));
-                Err(error.to_string())
-            }
-        };
-        let absence = gpus.as_ref().err().cloned();
-        match &absence {
-            Some(reason) => {
-                log::info!("no AMD GPU can be used: {reason}");
-                if env.text(variables::DIRECTORY).is_some() {
-                    complain(format_args!(
-                        "not recording: no AMD GPU can be used ({reason})"
-                    ));
-                }
-            }
-            None => {
-                exit::watch_process();
-                crate::observe::prepare();
-            }
+fn on_failure(failure: Failure) -> ! {
+    exit::after_failure(&failure, || {
+        if let Some(device) = device::all().get(failure.device()) {
+            device.announce(Lifecycle::Failed(&failure));
         }
-        let plugin = Self {
-            devices: gpus.into_iter().flatten().map(Device::new).collect(),
-            fatal_absence: absence.filter(|_| env.switch("GCN_SUPPRESS_HOST_FALLBACK")),
-        };
-        env.into_warnings().into_iter().for_each(complain);
-        plugin
-    }
+    })
 }
 
 /// Looks for devices the first time, and counts them. `None` means that they cannot do what the
 /// program requires.
 pub fn count_devices(libgomp: &Libgomp, requires: Requires) -> Result<Option<usize>> {
-    let plugin = PLUGIN.get_or_init(Plugin::discover);
-    if let Some(reason) = &plugin.fatal_absence {
+    if let Some(reason) = &*ABSENCE
+        && settings::get().suppress_host_fallback
+    {
         return Err(Error::FallbackSuppressed(reason.clone()));
     }
-    let Some(first) = plugin.devices.first() else {
+    let Some(first) = device::all().first() else {
         return Ok(Some(0));
     };
     let unmet = if requires.is_unknown() {
@@ -82,20 +68,18 @@ pub fn count_devices(libgomp: &Libgomp, requires: Requires) -> Result<Option<usi
     } else if requires.shared_memory() && !first.gpu().agent().runtime().shares_all_memory() {
         "unified shared memory, which needs HSA_XNACK=1 and GPUs that support it"
     } else {
-        return Ok(Some(plugin.devices.len()));
+        return Ok(Some(device::all().len()));
     };
     log::warn!("not offloading: the program requires {unmet}");
     Ok(None)
 }
 
-pub fn devices() -> &'static [Device] {
-    PLUGIN.get().map_or(&[], |plugin| &plugin.devices)
+pub fn init_device(device: &'static Device, libgomp: &Libgomp) -> Result<()> {
+    exit::watch_exit();
+    device.init(libgomp, || tools::observers(device))
 }
 
-/// The device with the plugin's own `ordinal`.
-pub fn device(ordinal: c_int) -> Result<&'static Device> {
-    let found = usize::try_from(ordinal)
-        .ok()
-        .and_then(|index| devices().get(index));
-    found.ok_or(Error::NoSuchDevice(ordinal))
+/// Queued work ends first, then the device's destructors run, then its memory goes.
+pub fn fini_device(device: &'static Device) -> Result<()> {
+    device.fini(|| nowait::finish(device))
 }

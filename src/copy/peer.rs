@@ -2,11 +2,10 @@
 
 use gcn_runtime::{DeviceAddress, Gpu};
 
-use crate::copy::rectangle::Rectangle;
-use crate::device::Device;
+use super::Rectangle;
+use crate::device::{self, Device};
 use crate::error::{Error, Result};
 use crate::observe::{Operation, Remote};
-use crate::plugin;
 
 /// The most that we hold on the host for a device of another plugin.
 const PIECE: usize = 1 << 20;
@@ -17,43 +16,42 @@ pub trait OtherDevices {
     fn write(&self, device: usize, to: DeviceAddress, from: &[u8]) -> bool;
 }
 
-/// Our initialised device with OpenMP's `number`.
-pub fn device_numbered(number: usize) -> Option<&'static Device> {
-    let is_it = |device: &&Device| device.was_initialized() && device.number() == number;
-    plugin::devices().iter().find(is_it)
+/// A copy between two devices, of which at least one is ours. Numbers are OpenMP's.
+pub struct PeerCopy<'a> {
+    pub to: usize,
+    pub from: usize,
+    pub rectangle: &'a Rectangle,
+    pub others: &'a dyn OtherDevices,
 }
 
-/// Copies between the devices with these OpenMP numbers, of which at least one is ours.
-pub fn copy(
-    to: usize,
-    from: usize,
-    rectangle: &Rectangle,
-    others: &dyn OtherDevices,
-) -> Result<()> {
-    let [target, source] = [to, from].map(device_numbered);
-    let [to, from] = [(to, 0), (from, 1)].map(|(device, side)| Remote {
-        device,
-        address: rectangle.starts[side],
-    });
-    let size = rectangle.size;
-    let witness = source.or(target).ok_or(Error::OtherDevice(from.device))?;
-    witness.observed(&Operation::PeerCopy { to, from, size }, || {
-        let [target, source] = [target, source].map(|device| device.map(|device| &**device.gpu()));
-        if let (Some(target), Some(source)) = (target, source) {
-            let copy = |[to, from]: [_; 2]| source.copy_to_gpu(target, to, from, rectangle.plane);
-            return Ok(rectangle.planes().try_for_each(copy)?);
-        }
-        let end = |gpu, number| End {
-            gpu,
+impl PeerCopy<'_> {
+    /// The device whose observers see the copy: its source, unless that is another plugin's.
+    pub fn witness(&self) -> Result<&'static Device> {
+        let ours = device::numbered(self.from).or(device::numbered(self.to));
+        ours.ok_or(Error::OtherDevice(self.from))
+    }
+
+    pub(super) fn operation(&self) -> Operation<'static> {
+        let [to, from] = [(self.to, 0), (self.from, 1)].map(|(device, side)| Remote {
+            device,
+            address: self.rectangle.starts[side],
+        });
+        let size = self.rectangle.size;
+        Operation::PeerCopy { to, from, size }
+    }
+
+    pub(super) fn execute(&self) -> Result<()> {
+        let [target, source] = [self.to, self.from].map(|number| End {
+            gpu: device::numbered(number).map(|device| &**device.gpu()),
             number,
-            others,
+            others: self.others,
+        });
+        let (Some(target), Some(source)) = (target.gpu, source.gpu) else {
+            return through_host(&target, &source, self.rectangle);
         };
-        through_host(
-            &end(target, to.device),
-            &end(source, from.device),
-            rectangle,
-        )
-    })
+        let copy = |[to, from]: [_; 2]| source.copy_to_gpu(target, to, from, self.rectangle.plane);
+        Ok(self.rectangle.planes().try_for_each(copy)?)
+    }
 }
 
 fn through_host(target: &End<'_>, source: &End<'_>, rectangle: &Rectangle) -> Result<()> {

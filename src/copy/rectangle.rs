@@ -1,6 +1,56 @@
-//! Where the bytes of a rectangle copy of any rank lie.
+//! Rectangle copies of any rank, and where their bytes lie.
 
-use gcn_runtime::{DeviceAddress, Shape, Strided};
+#![allow(unsafe_code)]
+
+use gcn_runtime::{DeviceAddress, Gpu, HostSource, HostTarget, Shape, Strided};
+
+use crate::observe::Place;
+
+/// A rectangle copy that involves one device.
+pub struct RectangleCopy<'a> {
+    rectangle: &'a Rectangle,
+    /// Whether the target is on the host, and whether the source is. At most one is.
+    on_host: [bool; 2],
+}
+
+impl<'a> RectangleCopy<'a> {
+    /// # Safety
+    /// The rows of a side that is `on_host` are valid for their use while the result lives.
+    pub unsafe fn new(rectangle: &'a Rectangle, on_host: [bool; 2]) -> Self {
+        Self { rectangle, on_host }
+    }
+
+    pub(super) fn places(&self) -> [Place; 2] {
+        [0, 1].map(|side| match self.on_host[side] {
+            true => Place::Host(self.rectangle.starts[side].0),
+            false => Place::Device(self.rectangle.starts[side]),
+        })
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.rectangle.size
+    }
+
+    pub(super) fn execute(&self, gpu: &Gpu) -> gcn_runtime::Result<()> {
+        let shape = self.rectangle.plane;
+        let copy_plane = |[to, from]: [Strided<DeviceAddress>; 2]| match self.on_host {
+            [_, true] => {
+                let (start, pitch) = (from.start.as_ptr(), from.pitch);
+                // SAFETY: these are rows of the source, which `new` was promised are readable.
+                let start = unsafe { HostSource::from_raw(start, shape.span(pitch)) };
+                gpu.upload_rows(to, Strided { start, pitch }, shape)
+            }
+            [true, _] => {
+                let (start, pitch) = (to.start.as_ptr(), to.pitch);
+                // SAFETY: these are rows of the target, which `new` was promised are writable.
+                let start = unsafe { HostTarget::from_raw(start, shape.span(pitch)) };
+                gpu.download_rows(Strided { start, pitch }, from, shape)
+            }
+            _ => gpu.copy_rows(to, from, shape),
+        };
+        self.rectangle.planes().try_for_each(copy_plane)
+    }
+}
 
 /// One side, as `omp_target_memcpy_rect` describes it: in elements, outermost dimension first.
 pub struct Array<'a> {

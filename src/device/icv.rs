@@ -6,11 +6,11 @@
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use gcn_runtime::Module;
-use gcn_runtime::settings::process_variable;
 
-use crate::device::Device;
+use super::Device;
 use crate::error::Result;
 use crate::libgomp::{Libgomp, Version};
+use crate::settings;
 
 /// From GCC 13 on. It holds the fields of [`Icvs`], in that order.
 const STRUCT: &str = "__gomp_additional_icvs";
@@ -25,34 +25,12 @@ pub struct Icvs {
     teams_thread_limit: AtomicI32,
 }
 
-/// The value of the most specific form of `name` that is valid. libgomp warns of the others.
-fn setting(
-    lookup: impl Fn(&str) -> Option<String>,
-    name: &str,
-    number: usize,
-    least: i32,
-) -> Option<i32> {
-    [
-        format!("{name}_DEV_{number}"),
-        format!("{name}_DEV"),
-        format!("{name}_ALL"),
-    ]
-    .iter()
-    .find_map(|name| {
-        lookup(name)?
-            .trim()
-            .parse()
-            .ok()
-            .filter(|&value| value >= least)
-    })
-}
-
 impl Icvs {
     pub fn read_environment(&self, libgomp: &Libgomp, number: usize) {
         self.device_number
             .store(number.try_into().unwrap_or(0), Relaxed);
         if libgomp.version() >= Version::Gcc13 {
-            let read = |name, least| setting(process_variable, name, number, least).unwrap_or(0);
+            let read = |name, least| settings::device_icv(name, number, least).unwrap_or(0);
             self.default_device
                 .store(read("OMP_DEFAULT_DEVICE", 0), Relaxed);
             self.teams.store(read("OMP_NUM_TEAMS", 1), Relaxed);
@@ -61,8 +39,7 @@ impl Icvs {
         }
     }
 
-    /// The number of teams and the thread limit, or zero where they are not set.
-    pub fn team_limits(&self) -> [i32; 2] {
+    fn team_limits(&self) -> [i32; 2] {
         [&self.teams, &self.teams_thread_limit].map(|icv| icv.load(Relaxed))
     }
 
@@ -87,6 +64,11 @@ impl Icvs {
 }
 
 impl Device {
+    /// The number of teams and the thread limit, or zero where they are not set.
+    pub fn team_limits(&self) -> [i32; 2] {
+        self.icvs.team_limits()
+    }
+
     /// Takes over what a kernel of `module` has set, for later launches of any image.
     pub fn read_back_icvs(&self, module: &Module) -> Result<()> {
         let Some(address) = module.symbol_address(STRUCT) else {
@@ -100,32 +82,10 @@ impl Device {
         }
         self.icvs.teams.store(teams, Relaxed);
         self.icvs.teams_thread_limit.store(limit, Relaxed);
-        let images = self.images.lock().clone();
+        let images = self.images();
         let mut others = images
             .iter()
             .filter(|image| !std::ptr::eq(&*image.module, module));
         others.try_for_each(|image| self.icvs.write_to(&image.module))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_most_specific_valid_form_wins() {
-        let variables = [
-            ("X", "1"),
-            ("X_ALL", "2"),
-            ("X_DEV", "0"),
-            ("X_DEV_1", " 4 "),
-            ("X_DEV_2", "many"),
-        ];
-        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
-        assert_eq!(
-            [0, 1, 2].map(|number| setting(lookup, "X", number, 1)),
-            [Some(2), Some(4), Some(2)]
-        );
-        assert_eq!(setting(lookup, "X", 0, 0), Some(0));
     }
 }

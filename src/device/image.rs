@@ -5,15 +5,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
-use gcn_runtime::{DeviceAddress, Image, Kernel, Launch, Module, StdoutHost};
+use gcn_runtime::{DeviceAddress, Ending, Failure, Image, Kernel, Launch, Module, StdoutHost};
 
-use crate::device::Device;
-use crate::device::indirect;
+use super::{Device, indirect};
 use crate::error::{Error, Result};
 use crate::libgomp::{ImageDescription, KernelDescription, Libgomp};
 use crate::observe::Lifecycle;
-use crate::plugin;
-use crate::region;
 
 const DEFAULT_HEAP: usize = 100 << 20;
 
@@ -117,7 +114,7 @@ impl Device {
 
 impl LoadedImage {
     /// Runs the destructors, once.
-    pub fn finish(&self, device: &'static Device) -> Result<()> {
+    pub fn finish(&self, device: &Device) -> Result<()> {
         if !self.finished.swap(true, SeqCst) {
             self.run_stage(self.module.image().destructor_kernel())?;
             device.announce(Lifecycle::Unloaded(&self.module));
@@ -128,7 +125,18 @@ impl LoadedImage {
     fn run_stage(&self, kernel: Option<&str>) -> Result<()> {
         let Some(kernel) = kernel else { return Ok(()) };
         let stage = Launch::bare(self.module.kernel(kernel)?, 0, DeviceAddress(0));
-        region::verdict(&stage, stage.run(&mut StdoutHost)?.ending)
+        verdict(&stage, stage.run(&mut StdoutHost)?.ending)
+    }
+}
+
+/// Anything but a normal end of a kernel ends the program.
+pub fn verdict(launch: &Launch, ending: Ending) -> Result<()> {
+    match ending {
+        Ending::Normal => Ok(()),
+        Ending::Exit(status) => Err(Error::Exit(status)),
+        Ending::Signal(_) | Ending::Returned(_) => {
+            Err(Error::Abort(Failure::of_ending(launch, ending)))
+        }
     }
 }
 
@@ -137,7 +145,7 @@ fn suggest_another_device(cause: gcn_runtime::Error) -> Error {
     let gcn_runtime::Error::WrongIsa { image, .. } = &cause else {
         return cause.into();
     };
-    match plugin::devices()
+    match super::all()
         .iter()
         .position(|other| !image.excludes(&other.gpu().info().processor))
     {

@@ -1,35 +1,74 @@
-//! One device as libgomp sees it: its life cycle, its memory and its properties.
+//! One device as libgomp sees it: its life cycle, its images, its memory and its properties.
 
-pub mod icv;
+mod icv;
 mod image;
 mod indirect;
 
-use std::ffi::{CStr, CString};
+use std::any::Any;
+use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use gcn_runtime::{DeviceAddress, Gpu};
 use parking_lot::Mutex;
 
-use crate::device::icv::Icvs;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::libgomp::Libgomp;
-use crate::memory::ManagedMemory;
-use crate::observe::{self, Lifecycle, Observer, Operation, Outcome};
-use crate::plugin;
-use crate::process::exit;
-use crate::queue::nowait::NowaitRegions;
-pub use image::{LoadedImage, Region};
+use crate::observe::{Lifecycle, Observation, Observer, Operation, Outcome};
+use icv::Icvs;
+pub use image::{LoadedImage, Region, verdict};
+
+/// Never dropped: other threads may offload while the process exits.
+static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+
+/// To be called once, when the GPUs have been found.
+pub fn register(gpus: Vec<Arc<Gpu>>) {
+    DEVICES.get_or_init(|| gpus.into_iter().map(Device::new).collect());
+}
+
+pub fn all() -> &'static [Device] {
+    DEVICES.get().map_or(&[], Vec::as_slice)
+}
+
+/// The device with the plugin's own `ordinal`.
+pub fn get(ordinal: c_int) -> Result<&'static Device> {
+    let found = usize::try_from(ordinal).ok().and_then(|i| all().get(i));
+    found.ok_or(Error::NoSuchDevice(ordinal))
+}
+
+/// Our initialised device with OpenMP's `number`.
+pub fn numbered(number: usize) -> Option<&'static Device> {
+    let is_it = |device: &&Device| device.identity.get().is_some_and(|i| i.number == number);
+    all().iter().find(is_it)
+}
+
+/// What a higher layer keeps for each device.
+pub struct PerDevice<T>(OnceLock<Vec<T>>);
+
+impl<T: Default> PerDevice<T> {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    pub fn of(&self, device: &Device) -> &T {
+        let make = || all().iter().map(|_| T::default()).collect();
+        &self.0.get_or_init(make)[device.ordinal()]
+    }
+
+    /// Nothing, until [`Self::of`] has been called.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.0.get().into_iter().flatten()
+    }
+}
 
 pub struct Device {
     gpu: Arc<Gpu>,
     /// Two libgomps in one process each initialise and finalise the device.
     users: AtomicUsize,
     identity: OnceLock<Identity>,
-    pub images: Mutex<Vec<Arc<LoadedImage>>>,
-    pub icvs: Icvs,
-    pub nowait: NowaitRegions,
-    pub managed: ManagedMemory,
+    /// Never held during a call.
+    images: Mutex<Vec<Arc<LoadedImage>>>,
+    icvs: Icvs,
     texts: [OnceLock<CString>; 4],
 }
 
@@ -49,15 +88,13 @@ pub enum Text {
 }
 
 impl Device {
-    pub fn new(gpu: Arc<Gpu>) -> Self {
+    fn new(gpu: Arc<Gpu>) -> Self {
         Self {
             gpu,
             users: AtomicUsize::new(0),
             identity: OnceLock::new(),
             images: Mutex::default(),
             icvs: Icvs::default(),
-            nowait: NowaitRegions::default(),
-            managed: ManagedMemory::default(),
             texts: Default::default(),
         }
     }
@@ -69,11 +106,6 @@ impl Device {
     /// Our own numbering, which is also OpenACC's.
     pub fn ordinal(&self) -> usize {
         self.gpu.info().ordinal
-    }
-
-    /// Whether it has its number and its observers, which it then keeps for good.
-    pub fn was_initialized(&self) -> bool {
-        self.identity.get().is_some()
     }
 
     /// OpenMP's device number, which counts other plugins' devices too.
@@ -89,13 +121,37 @@ impl Device {
             .map_or(&[], |identity| &identity.observers)
     }
 
+    /// This device's observer of one kind.
+    pub fn observer<T: Observer>(&self) -> Option<&T> {
+        let mut observers = self.observers().iter();
+        observers.find_map(|observer| (observer.as_ref() as &dyn Any).downcast_ref())
+    }
+
+    pub fn observe(&'static self, operation: &Operation<'_>) -> Observation {
+        Observation::begin(self.observers(), operation)
+    }
+
+    pub fn announce(&self, event: Lifecycle<'_>) {
+        for observer in self.observers() {
+            observer.notice(event);
+        }
+    }
+
+    pub fn images(&self) -> Vec<Arc<LoadedImage>> {
+        self.images.lock().clone()
+    }
+
     /// Queues and memory are made when they are first needed, so there is little to do.
-    pub fn init(&'static self, libgomp: &Libgomp) -> Result<()> {
-        exit::watch_exit();
-        if !self.was_initialized() {
-            let number = libgomp.devices_before_ours(plugin::devices().len()) + self.ordinal();
+    /// `observers` is called the first time only.
+    pub fn init(
+        &self,
+        libgomp: &Libgomp,
+        observers: impl FnOnce() -> Result<Vec<Box<dyn Observer>>>,
+    ) -> Result<()> {
+        if self.identity.get().is_none() {
+            let number = libgomp.devices_before_ours(all().len()) + self.ordinal();
             self.icvs.read_environment(libgomp, number);
-            let observers = observe::attach(self)?;
+            let observers = observers()?;
             self.identity.get_or_init(|| Identity { number, observers });
         }
         if self.users.fetch_add(1, SeqCst) == 0 {
@@ -111,8 +167,8 @@ impl Device {
     }
 
     /// libgomp unloads no images at exit, so their destructors run here. They stay loaded, since
-    /// other threads may still be using them.
-    pub fn fini(&'static self) -> Result<()> {
+    /// other threads may still be using them. `finish_queued_work` comes before that.
+    pub fn fini(&self, finish_queued_work: impl FnOnce()) -> Result<()> {
         if self
             .users
             .fetch_update(SeqCst, SeqCst, |users| users.checked_sub(1))
@@ -120,8 +176,8 @@ impl Device {
         {
             return Ok(());
         }
-        self.nowait.shut_down();
-        let images = self.images.lock().clone();
+        finish_queued_work();
+        let images = self.images();
         let destructors = images.iter().rev().try_for_each(|image| image.finish(self));
         let released = self.gpu.release_resources();
         self.announce(Lifecycle::Finalized);
@@ -140,11 +196,7 @@ impl Device {
         if let Err(error) = self.gpu.free(address) {
             // `acc_free` names the current device, which need not be the one that allocated.
             let freed = |other: &Self| other.gpu.free(address).is_ok();
-            plugin::devices()
-                .iter()
-                .any(freed)
-                .then_some(())
-                .ok_or(error)?;
+            all().iter().any(freed).then_some(()).ok_or(error)?;
         }
         observation.end(&Outcome::Done);
         Ok(())

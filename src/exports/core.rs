@@ -6,9 +6,9 @@ use std::ptr;
 use crate::device::LoadedImage;
 use crate::device::Text;
 use crate::libgomp::{ImageDescription, Libgomp};
-use crate::plugin;
 use crate::process::boundary;
 use crate::process::exit;
+use crate::{device, plugin};
 
 /// A range of device addresses.
 #[repr(C)]
@@ -45,7 +45,7 @@ pub extern "C" fn GOMP_OFFLOAD_get_caps() -> c_uint {
 pub extern "C" fn GOMP_OFFLOAD_get_num_devices(requires_mask: c_uint) -> c_int {
     let count = if exit::is_forked_child() {
         // Using one is an error, but it must not look as if they had gone.
-        Some(plugin::devices().len())
+        Some(device::all().len())
     } else {
         boundary::or_exit(|| {
             let libgomp = Libgomp::caller();
@@ -59,19 +59,19 @@ pub extern "C" fn GOMP_OFFLOAD_get_num_devices(requires_mask: c_uint) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_get_uid(device: c_int) -> *const c_char {
     boundary::report_or(ptr::null(), || {
-        Ok(plugin::device(device)?.text(Text::Uid)?.as_ptr())
+        Ok(device::get(device)?.text(Text::Uid)?.as_ptr())
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_init_device(device: c_int) -> bool {
-    boundary::report(|| plugin::device(device)?.init(Libgomp::caller()))
+    boundary::report(|| plugin::init_device(device::get(device)?, Libgomp::caller()))
 }
 
 /// Runs the device destructors and frees what we cache. The device can be initialised again.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_fini_device(device: c_int) -> bool {
-    boundary::release(|| plugin::device(device)?.fini())
+    boundary::release(|| plugin::fini_device(device::get(device)?))
 }
 
 /// Loads an image, and runs its constructors. Returns the length of `*table`, or -1.
@@ -107,7 +107,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_load_image(
             };
         }
         let image =
-            plugin::device(device)?.load_image(libgomp, description, indirect, wants_reverse)?;
+            device::get(device)?.load_image(libgomp, description, indirect, wants_reverse)?;
 
         let entries = table_entries(&image);
         // SAFETY: the new array has room for the entries, and the results go where the caller says.
@@ -151,5 +151,5 @@ pub extern "C" fn GOMP_OFFLOAD_unload_image(
     _version: c_uint,
     descriptor: *const c_void,
 ) -> bool {
-    boundary::release(|| plugin::device(device)?.unload_image(descriptor.addr()))
+    boundary::release(|| device::get(device)?.unload_image(descriptor.addr()))
 }

@@ -5,8 +5,8 @@ use std::{ptr, slice};
 
 use gcn_runtime::DeviceAddress;
 
-use crate::copy::peer::{self, OtherDevices};
-use crate::copy::rectangle::{Array, Rectangle};
+use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
+use crate::device;
 use crate::error::Error;
 use crate::process::boundary;
 use crate::tools::ompt::{self, Ompt, Tool, gcn_ext_context};
@@ -81,11 +81,7 @@ pub extern "C" fn gcn_ext_get_table(version: c_uint) -> *const gcn_ext_table {
 }
 
 extern "C" fn has_device(device: c_int) -> bool {
-    device
-        .try_into()
-        .ok()
-        .and_then(peer::device_numbered)
-        .is_some()
+    device.try_into().ok().and_then(device::numbered).is_some()
 }
 
 extern "C" fn start_tool(
@@ -104,7 +100,7 @@ extern "C" fn start_tool(
 /// Does `work` if a tool listens to `device`. A child of `fork` reports nothing.
 fn with_ompt(device: c_int, work: impl FnOnce(&'static Ompt)) {
     boundary::release(|| {
-        let device = device.try_into().ok().and_then(peer::device_numbered);
+        let device = device.try_into().ok().and_then(device::numbered);
         if let Some(ompt) = Tool::active()
             .and(device)
             .and_then(|device| device.observer())
@@ -155,12 +151,14 @@ unsafe extern "C" fn copy(copy: *const gcn_ext_copy) -> bool {
         let rectangle = Rectangle::new(&to, &from, copy.element_size, list(copy.volume));
         let rectangle = rectangle.ok_or(Error::RectangleTooLarge)?;
         let number = |device| usize::try_from(device).map_err(|_| Error::NoSuchDevice(device));
-        peer::copy(
-            number(copy.to.device)?,
-            number(copy.from.device)?,
-            &rectangle,
-            copy,
-        )
+        let copy = PeerCopy {
+            to: number(copy.to.device)?,
+            from: number(copy.from.device)?,
+            rectangle: &rectangle,
+            others: copy,
+        };
+        let witness = copy.witness()?;
+        Transfer::Peer(copy).run(witness)
     })
 }
 

@@ -3,8 +3,8 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
+use crate::device;
 use crate::interop::{Interop, Property, Value, parse_preferences};
-use crate::plugin;
 use crate::process::boundary;
 
 /// libgomp's `omp_interop_t`.
@@ -48,7 +48,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_interop(
         if action == INIT {
             // SAFETY: the parser stops at the end of the list.
             let list = unsafe { super::read_on(prefer_type.cast::<u8>()) };
-            let device = plugin::device(device)?;
+            let device = device::get(device)?;
             let interop = Box::new(Interop::new(device, &parse_preferences(list), target_sync)?);
             *object = interop_obj_t {
                 stream: interop.stream(),

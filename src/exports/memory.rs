@@ -7,51 +7,9 @@ use gcn_runtime::{DeviceAddress, HostSource, HostTarget};
 
 use super::resolved_by;
 use crate::copy::Transfer;
+use crate::device;
 use crate::memory;
-use crate::plugin;
 use crate::process::boundary;
-
-/// # Safety
-/// `size` bytes at `from` are readable until the transfer has been made.
-pub(super) unsafe fn to_device(
-    to: *mut c_void,
-    from: *const c_void,
-    size: usize,
-) -> Transfer<'static> {
-    // SAFETY: as the caller promises.
-    let from = unsafe { HostSource::from_raw(from.cast(), size) };
-    Transfer::ToDevice {
-        to: DeviceAddress::from_ptr(to),
-        from,
-    }
-}
-
-/// # Safety
-/// `size` bytes at `to` are writable until the transfer has been made.
-pub(super) unsafe fn from_device(
-    to: *mut c_void,
-    from: *const c_void,
-    size: usize,
-) -> Transfer<'static> {
-    // SAFETY: as the caller promises.
-    let to = unsafe { HostTarget::from_raw(to.cast(), size) };
-    Transfer::FromDevice {
-        to,
-        from: DeviceAddress::from_ptr(from),
-    }
-}
-
-pub(super) fn within_device(
-    to: *mut c_void,
-    from: *const c_void,
-    size: usize,
-) -> Transfer<'static> {
-    Transfer::Within {
-        to: DeviceAddress::from_ptr(to),
-        from: DeviceAddress::from_ptr(from),
-        size,
-    }
-}
 
 fn host_pointer(address: Option<usize>) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address.unwrap_or(0))
@@ -61,7 +19,7 @@ fn host_pointer(address: Option<usize>) -> *mut c_void {
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void {
     boundary::report_or(ptr::null_mut(), || {
-        Ok(plugin::device(device)?.allocate(size)?.as_ptr())
+        Ok(device::get(device)?.allocate(size)?.as_ptr())
     })
 }
 
@@ -69,7 +27,7 @@ pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void 
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_free(device: c_int, block: *mut c_void) -> bool {
     block.is_null()
-        || boundary::release(|| plugin::device(device)?.free(DeviceAddress::from_ptr(block)))
+        || boundary::release(|| device::get(device)?.free(DeviceAddress::from_ptr(block)))
 }
 
 /// # Safety
@@ -81,8 +39,10 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_host2dev(
     from: *const c_void,
     size: usize,
 ) -> bool {
-    // SAFETY: as the caller promises.
-    boundary::report(|| plugin::device(device)?.transfer(unsafe { to_device(to, from, size) }))
+    // SAFETY: the contract makes the bytes readable, and the copy ends before we return.
+    let from = unsafe { HostSource::from_raw(from.cast(), size) };
+    let to = DeviceAddress::from_ptr(to);
+    boundary::report(|| Transfer::ToDevice { to, from }.run(device::get(device)?))
 }
 
 /// # Safety
@@ -94,8 +54,10 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_dev2host(
     from: *const c_void,
     size: usize,
 ) -> bool {
-    // SAFETY: as the caller promises.
-    boundary::report(|| plugin::device(device)?.transfer(unsafe { from_device(to, from, size) }))
+    // SAFETY: the contract makes the bytes writable, and the copy ends before we return.
+    let to = unsafe { HostTarget::from_raw(to.cast(), size) };
+    let from = DeviceAddress::from_ptr(from);
+    boundary::report(|| Transfer::FromDevice { to, from }.run(device::get(device)?))
 }
 
 /// Copies within one device.
@@ -106,7 +68,8 @@ pub extern "C" fn GOMP_OFFLOAD_dev2dev(
     from: *const c_void,
     size: usize,
 ) -> bool {
-    boundary::report(|| plugin::device(device)?.transfer(within_device(to, from, size)))
+    let (to, from) = (DeviceAddress::from_ptr(to), DeviceAddress::from_ptr(from));
+    boundary::report(|| Transfer::Within { to, from, size }.run(device::get(device)?))
 }
 
 /// Sets device memory to the low byte of `value`.
@@ -117,18 +80,15 @@ pub extern "C" fn GOMP_OFFLOAD_memset(
     value: c_int,
     size: usize,
 ) -> bool {
-    boundary::report(|| {
-        plugin::device(device)?.fill(DeviceAddress::from_ptr(start), value.to_le_bytes()[0], size)
-    })
+    let (start, value) = (DeviceAddress::from_ptr(start), value.to_le_bytes()[0]);
+    boundary::report(|| Transfer::Fill { start, value, size }.run(device::get(device)?))
 }
 
 /// Allocates memory that the host and `device` both use at one address, or returns null.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_managed_alloc(device: c_int, size: usize) -> *mut c_void {
     boundary::report_or(ptr::null_mut(), || {
-        plugin::device(device)?
-            .allocate_managed(size)
-            .map(host_pointer)
+        memory::allocate_managed(device::get(device)?, size).map(host_pointer)
     })
 }
 
@@ -148,7 +108,7 @@ pub extern "C" fn GOMP_OFFLOAD_is_accessible_ptr(
 ) -> c_int {
     boundary::report_or(0, || {
         let range = start.addr()..start.addr().saturating_add(size.max(1));
-        Ok(plugin::device(device)?.can_reach(range)?.into())
+        Ok(memory::can_reach(device::get(device)?, range)?.into())
     })
 }
 
@@ -173,7 +133,7 @@ extern "C" fn find_page_locked_alloc()
     unsafe extern "C" fn allocate(block: *mut *mut c_void, size: usize) -> bool {
         boundary::report(|| {
             let address = memory::allocate_page_locked(size)?;
-            // SAFETY: as the export's caller promises.
+            // SAFETY: the export's contract makes `block` valid for writing.
             unsafe { *block = host_pointer(address) };
             Ok(())
         })

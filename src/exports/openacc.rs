@@ -3,15 +3,13 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
-use gcn_runtime::{DeviceAddress, Model};
+use gcn_runtime::{DeviceAddress, HostSource, HostTarget, Model};
 
-use super::memory::{from_device, to_device, within_device};
-use crate::copy::Transfer;
+use crate::device;
 use crate::device::Region;
 use crate::device::Text;
 use crate::error::Result;
 use crate::observe::Track;
-use crate::plugin;
 use crate::process::boundary;
 use crate::process::exit;
 use crate::queue::openacc::AccQueue;
@@ -136,7 +134,7 @@ pub extern "C" fn GOMP_OFFLOAD_openacc_destroy_thread_data(_data: *mut c_void) {
 pub extern "C" fn GOMP_OFFLOAD_openacc_async_construct(device: c_int) -> *mut goacc_asyncqueue {
     boundary::report_or(ptr::null_mut(), || {
         Ok(Box::into_raw(Box::new(goacc_asyncqueue(AccQueue::new(
-            plugin::device(device)?,
+            device::get(device)?,
         )?))))
     })
 }
@@ -232,10 +230,10 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_queue_callback(
 
 /// # Safety
 /// `queue` is live.
-unsafe fn enqueue(queue: *mut goacc_asyncqueue, transfer: Transfer<'static>) -> bool {
+unsafe fn enqueue(queue: *mut goacc_asyncqueue, copy: impl FnOnce(&AccQueue)) -> bool {
     boundary::report(|| {
-        // SAFETY: as the caller promises.
-        unsafe { &(*queue).0 }.transfer(transfer);
+        // SAFETY: the queue is live, so it is a box of ours that nobody mutates.
+        copy(unsafe { &(*queue).0 });
         Ok(())
     })
 }
@@ -250,8 +248,13 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_host2dev(
     size: usize,
     queue: *mut goacc_asyncqueue,
 ) -> bool {
-    // SAFETY: as the caller promises.
-    unsafe { enqueue(queue, to_device(to, from, size)) }
+    // SAFETY: the contract keeps the queue live now, and the bytes readable until their copy.
+    unsafe {
+        let from = HostSource::from_raw(from.cast(), size);
+        enqueue(queue, |queue| {
+            queue.upload(DeviceAddress::from_ptr(to), from)
+        })
+    }
 }
 
 /// # Safety
@@ -264,8 +267,13 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_dev2host(
     size: usize,
     queue: *mut goacc_asyncqueue,
 ) -> bool {
-    // SAFETY: as the caller promises.
-    unsafe { enqueue(queue, from_device(to, from, size)) }
+    // SAFETY: the contract keeps the queue live now, and the bytes writable until their copy.
+    unsafe {
+        let to = HostTarget::from_raw(to.cast(), size);
+        enqueue(queue, |queue| {
+            queue.download(to, DeviceAddress::from_ptr(from))
+        })
+    }
 }
 
 /// # Safety
@@ -278,8 +286,9 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_dev2dev(
     size: usize,
     queue: *mut goacc_asyncqueue,
 ) -> bool {
-    // SAFETY: as the caller promises.
-    unsafe { enqueue(queue, within_device(to, from, size)) }
+    let (to, from) = (DeviceAddress::from_ptr(to), DeviceAddress::from_ptr(from));
+    // SAFETY: the contract keeps the queue live, which is all that `enqueue` asks.
+    unsafe { enqueue(queue, |queue| queue.copy(to, from, size)) }
 }
 
 /// Answers `acc_get_property` and `acc_get_property_string`. An unknown property is zero.
@@ -289,7 +298,7 @@ pub extern "C" fn GOMP_OFFLOAD_openacc_get_property(
     property: c_uint,
 ) -> goacc_property_value {
     boundary::report_or(goacc_property_value { val: 0 }, || {
-        let device = plugin::device(device)?;
+        let device = device::get(device)?;
         let text = |which| {
             device
                 .text(which)

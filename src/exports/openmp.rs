@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::libgomp::{Libgomp, team_arguments};
 use crate::observe::Track;
 use crate::process::boundary;
+use crate::queue::nowait;
 use crate::region::size;
 use crate::region::{RegionLaunch, Variables};
 
@@ -90,10 +91,7 @@ extern "C" fn find_async_run() -> Option<AsyncRun> {
         boundary::or_exit(|| unsafe {
             let region: &Region = &*region.cast();
             let launch = prepare(region, variables, arguments, Track::Nowait)?;
-            region
-                .device
-                .nowait
-                .submit(region.device, launch, region.libgomp.target_task(task))
+            nowait::submit(region.device, launch, region.libgomp.target_task(task))
         });
     }
     Libgomp::newest()

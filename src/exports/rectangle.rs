@@ -2,12 +2,9 @@
 
 use std::ffi::{c_int, c_void};
 
-use gcn_runtime::{DeviceAddress, HostSource, HostTarget, Strided};
-
-use crate::copy::rectangle::{Array, Rectangle};
+use crate::copy::{Array, Rectangle, RectangleCopy, Transfer};
+use crate::device;
 use crate::error::Error;
-use crate::observe::{Operation, Place, Track};
-use crate::plugin;
 use crate::process::boundary;
 
 const HOST: c_int = -1;
@@ -45,7 +42,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_memcpy2d(
         offsets: &[from_y, from_x],
         dimensions: &[0, from_pitch],
     };
-    // SAFETY: as the caller promises.
+    // SAFETY: the export's contract makes the host's rows valid, which is all that `copy` asks.
     unsafe { copy([to_device, from_device], &to, &from, &[rows, row_bytes]) }
 }
 
@@ -84,7 +81,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_memcpy3d(
         dimensions: &[0, from_rows, from_pitch],
     };
     let volume = [slices, rows, row_bytes];
-    // SAFETY: as the caller promises.
+    // SAFETY: the export's contract makes the host's rows valid, which is all that `copy` asks.
     unsafe { copy([to_device, from_device], &to, &from, &volume) }
 }
 
@@ -100,37 +97,11 @@ unsafe fn copy(devices: [c_int; 2], to: &Array<'_>, from: &Array<'_>, volume: &[
         _ => return LEFT_TO_LIBGOMP,
     };
     boundary::report_or(FAILED, || {
-        let device = plugin::device(device)?;
+        let device = device::get(device)?;
         let rectangle = Rectangle::new(to, from, 1, volume).ok_or(Error::RectangleTooLarge)?;
-        let (gpu, shape) = (device.gpu(), rectangle.plane);
-        let copy_plane = |[to, from]: [Strided<DeviceAddress>; 2]| match devices {
-            [_, HOST] => {
-                let (start, pitch) = (from.start.as_ptr(), from.pitch);
-                // SAFETY: as the caller promises.
-                let start = unsafe { HostSource::from_raw(start, shape.span(pitch)) };
-                gpu.upload_rows(to, Strided { start, pitch }, shape)
-            }
-            [HOST, _] => {
-                let (start, pitch) = (to.start.as_ptr(), to.pitch);
-                // SAFETY: as the caller promises.
-                let start = unsafe { HostTarget::from_raw(start, shape.span(pitch)) };
-                gpu.download_rows(Strided { start, pitch }, from, shape)
-            }
-            _ => gpu.copy_rows(to, from, shape),
-        };
-        let [to, from] = [0, 1].map(|side| match devices[side] {
-            HOST => Place::Host(rectangle.starts[side].0),
-            _ => Place::Device(rectangle.starts[side]),
-        });
-        let operation = Operation::Copy {
-            to,
-            from,
-            size: rectangle.size,
-            track: Track::Caller,
-        };
-        device.observed(&operation, || {
-            Ok(rectangle.planes().try_for_each(copy_plane)?)
-        })?;
+        // SAFETY: a side is on the host only where this function's contract makes it valid.
+        let copy = unsafe { RectangleCopy::new(&rectangle, devices.map(|side| side == HOST)) };
+        Transfer::Rectangle(copy).run(device)?;
         Ok(DONE)
     })
 }

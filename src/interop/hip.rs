@@ -7,10 +7,10 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use gcn_runtime::hsa::PciAddress;
-use gcn_runtime::settings::Environment;
 
 use crate::error::{Error, Result};
 use crate::libgomp::function_at;
+use crate::settings;
 
 /// Without HIP's development package there is only the versioned name.
 const LIBRARIES: [&str; 4] = [
@@ -32,11 +32,10 @@ struct Hip {
     stream_destroy: unsafe extern "C" fn(Handle) -> c_int,
 }
 
-static HIP: LazyLock<Option<Hip>> =
-    LazyLock::new(|| match Environment::of_process().text("HIP_RUNTIME_LIB") {
-        Some(name) => Hip::load(&name),
-        None => LIBRARIES.into_iter().find_map(Hip::load),
-    });
+static HIP: LazyLock<Option<Hip>> = LazyLock::new(|| match &settings::get().hip_library {
+    Some(name) => Hip::load(name),
+    None => LIBRARIES.into_iter().find_map(Hip::load),
+});
 
 impl Hip {
     fn load(name: &str) -> Option<Self> {

@@ -12,17 +12,15 @@ use gcn_runtime::hsa::{self, HostAllocation, Status};
 use gcn_runtime::{DeviceAddress, PAGE};
 use parking_lot::Mutex;
 
-use crate::device::Device;
+use crate::device::{self, Device, PerDevice};
 use crate::error::{Error, Result};
-use crate::memory::chunked_heap::ChunkedHeap;
-use crate::plugin;
+use chunked_heap::ChunkedHeap;
 
 /// Without XNACK the driver makes a whole chunk resident, so it is kept modest.
 const MANAGED_CHUNK: usize = 64 << 20;
 
 /// Memory that has one address on the host and on one device, and migrates between them.
-#[derive(Default)]
-pub struct ManagedMemory(Mutex<ChunkedHeap<Mapping>>);
+static MANAGED: PerDevice<Mutex<ChunkedHeap<Mapping>>> = PerDevice::new();
 
 /// Anonymous pages.
 struct Mapping(Range<usize>);
@@ -52,39 +50,37 @@ impl Drop for Mapping {
     }
 }
 
-impl Device {
-    pub fn allocate_managed(&self, size: usize) -> Result<Option<usize>> {
-        let agent = self.gpu().agent();
-        self.managed.0.lock().allocate(size, |size| {
-            if !agent.runtime().supports_svm() {
-                return Err(Error::NoManagedMemory);
-            }
-            let mapping = Mapping::new(size.max(MANAGED_CHUNK).next_multiple_of(PAGE))?;
-            agent.share(mapping.0.clone())?;
-            Ok(Some((mapping.0.clone(), mapping)))
-        })
-    }
+pub fn allocate_managed(device: &Device, size: usize) -> Result<Option<usize>> {
+    let agent = device.gpu().agent();
+    MANAGED.of(device).lock().allocate(size, |size| {
+        if !agent.runtime().supports_svm() {
+            return Err(Error::NoManagedMemory);
+        }
+        let mapping = Mapping::new(size.max(MANAGED_CHUNK).next_multiple_of(PAGE))?;
+        agent.share(mapping.0.clone())?;
+        Ok(Some((mapping.0.clone(), mapping)))
+    })
+}
 
-    /// Whether this device's kernels can use all of `range` as it is.
-    pub fn can_reach(&self, range: Range<usize>) -> Result<bool> {
-        let agent = self.gpu().agent();
-        let runtime = agent.runtime();
-        if self.managed.0.lock().covers(&range) {
-            return Ok(true);
-        }
-        // Memory that is merely pinned has another address on the device, and is passed over here.
-        if let Some(known) = runtime
-            .allocation_at(range.start)?
-            .filter(|known| known.range.contains(&range.start))
-        {
-            let is_open = known.owner == agent.id() || known.accessible_to.contains(&agent.id());
-            return Ok(is_open && range.end <= known.range.end);
-        }
-        let pages = range.start / PAGE * PAGE..range.end.div_ceil(PAGE).saturating_mul(PAGE);
-        Ok(is_mapped(&pages)
-            && (runtime.shares_all_memory()
-                || runtime.supports_svm() && agent.is_shared(pages).unwrap_or(false)))
+/// Whether the device's kernels can use all of `range` as it is.
+pub fn can_reach(device: &Device, range: Range<usize>) -> Result<bool> {
+    let agent = device.gpu().agent();
+    let runtime = agent.runtime();
+    if MANAGED.of(device).lock().covers(&range) {
+        return Ok(true);
     }
+    // Memory that is merely pinned has another address on the device, and is passed over here.
+    if let Some(known) = runtime
+        .allocation_at(range.start)?
+        .filter(|known| known.range.contains(&range.start))
+    {
+        let is_open = known.owner == agent.id() || known.accessible_to.contains(&agent.id());
+        return Ok(is_open && range.end <= known.range.end);
+    }
+    let pages = range.start / PAGE * PAGE..range.end.div_ceil(PAGE).saturating_mul(PAGE);
+    Ok(is_mapped(&pages)
+        && (runtime.shares_all_memory()
+            || runtime.supports_svm() && agent.is_shared(pages).unwrap_or(false)))
 }
 
 fn is_mapped(pages: &Range<usize>) -> bool {
@@ -100,9 +96,7 @@ fn is_mapped(pages: &Range<usize>) -> bool {
 
 /// libgomp names whichever device is the default now, so each is asked.
 pub fn free_managed(start: usize) -> Result<()> {
-    let freed = plugin::devices()
-        .iter()
-        .any(|device| device.managed.0.lock().free(start));
+    let freed = MANAGED.iter().any(|heap| heap.lock().free(start));
     freed.then_some(()).ok_or(Error::NotAllocated {
         address: DeviceAddress(start),
         kind: "managed",
@@ -114,7 +108,7 @@ static PAGE_LOCKED: LazyLock<Mutex<ChunkedHeap<HostAllocation>>> = LazyLock::new
 
 /// `None` means that memory, or the limit on locked memory, has run out.
 pub fn allocate_page_locked(size: usize) -> Result<Option<usize>> {
-    let gpu = plugin::device(0)?.gpu();
+    let gpu = device::get(0)?.gpu();
     PAGE_LOCKED.lock().allocate(size, |size| {
         let size = size.next_multiple_of(PAGE);
         let chunk = match gpu.allocate_pinned(size) {
@@ -142,14 +136,10 @@ pub fn free_page_locked(start: usize) -> Result<()> {
 
 /// Whether `range` is managed or page-locked memory, to which a kernel may write.
 pub fn is_open_to_kernels(range: &Range<usize>) -> bool {
-    let is_managed = |device: &Device| device.managed.0.lock().covers(range);
-    PAGE_LOCKED.lock().covers(range) || plugin::devices().iter().any(is_managed)
+    PAGE_LOCKED.lock().covers(range) || MANAGED.iter().any(|heap| heap.lock().covers(range))
 }
 
 /// Whether the program holds managed or page-locked memory, which kernels can use unmapped.
 pub fn any_is_allocated() -> bool {
-    !PAGE_LOCKED.lock().is_empty()
-        || plugin::devices()
-            .iter()
-            .any(|device| !device.managed.0.lock().is_empty())
+    !PAGE_LOCKED.lock().is_empty() || MANAGED.iter().any(|heap| !heap.lock().is_empty())
 }

@@ -6,9 +6,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::exit;
 use crate::complain;
 use crate::error::{Error, Result};
-use crate::process::exit;
 
 /// After a panic, our state may be inconsistent.
 static PANICKED: AtomicBool = AtomicBool::new(false);

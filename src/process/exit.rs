@@ -1,7 +1,15 @@
 //! How the process ends, whoever ends it.
 //!
 //! Exit handlers run in reverse order of registration. libgomp registers its own between our first
-//! `get_num_devices` and `init_device`, so ours run on either side of it.
+//! `get_num_devices` and `init_device`. So a normal exit goes:
+//!
+//! 1. The tools' handlers, from [`at_exit`]. An OMPT tool ends here, before its destructors run.
+//! 2. The handler of [`watch_exit`] notes the status, which says how long queued work may take.
+//! 3. libgomp's handler drains the queues, runs device destructors and finalises the devices.
+//! 4. The handler of [`watch_process`] notes that libgomp's has returned.
+//!
+//! [`exit`] takes that way too. [`exit_now`], [`abort`] and [`after_failure`] flush the program's
+//! output and run no handler.
 
 #![allow(unsafe_code)]
 
@@ -12,11 +20,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::time::Duration;
 
-use gcn_runtime::{Failure, stdio};
+use gcn_runtime::{Failure, stdio, thread};
 
 use crate::complain;
-use crate::observe::Lifecycle;
-use crate::plugin;
 
 /// libgomp's exit handler may want a lock that a stopped thread holds for ever.
 const HANDLER_LIMIT: Duration = Duration::from_secs(3);
@@ -55,14 +61,14 @@ pub fn watch_exit() {
         EXIT_STATUS.store(status, SeqCst);
         EXITING.store(true, SeqCst);
         let ender = ENDER.load(SeqCst);
-        if ender != 0 && ender != thread_id() && !is_forked_child() {
+        if ender != 0 && ender != thread::id() && !is_forked_child() {
             // A failure is being reported, and its status must be the one that counts.
             std::thread::sleep(3 * HANDLER_LIMIT);
             exit_now(1);
         }
         if ender != 0 || is_forked_child() {
             // Without a watchdog we are no worse off.
-            let _ = std::thread::Builder::new().spawn(move || {
+            let _ = thread::spawn(c"gcn-watchdog", move || {
                 std::thread::sleep(HANDLER_LIMIT);
                 if !LIBGOMP_FINISHED.load(SeqCst) {
                     exit_now(status);
@@ -77,6 +83,21 @@ pub fn watch_exit() {
     });
 }
 
+/// Has `handler` run at exit, before every handler that is registered so far. A child of `fork`
+/// does not run it, and a panic in it ends only the handler.
+pub fn at_exit(handler: fn()) {
+    extern "C" fn call(_: c_int, handler: *mut c_void) {
+        // SAFETY: `at_exit` boxed this very type, and the C library calls each handler once.
+        let handler = *unsafe { Box::from_raw(handler.cast::<fn()>()) };
+        if !is_forked_child() {
+            // The panic has been printed, and nobody is left to tell.
+            let _ = std::panic::catch_unwind(handler);
+        }
+    }
+    // SAFETY: `call` expects this box, and this library is never unloaded.
+    unsafe { on_exit(call, Box::into_raw(Box::new(handler)).cast()) };
+}
+
 pub fn is_forked_child() -> bool {
     FORKED.load(Relaxed)
 }
@@ -85,7 +106,7 @@ pub fn is_forked_child() -> bool {
 /// never move again.
 pub fn is_ending_here() -> bool {
     let ender = ENDER.load(Relaxed);
-    ender != 0 && ender == thread_id()
+    ender != 0 && ender == thread::id()
 }
 
 pub fn is_exiting() -> bool {
@@ -133,32 +154,24 @@ pub fn abort(failure: &Failure) -> ! {
 }
 
 /// A GPU has stopped. Exit handlers would hang as soon as they touched it, so none are run.
-pub fn end_after_failure(failure: Failure) -> ! {
+/// `last_words` comes after the message.
+pub fn after_failure(failure: &Failure, last_words: impl FnOnce()) -> ! {
     // This goes ahead even if an exit is under way, as that may be waiting for the GPU.
-    ENDER.store(thread_id(), SeqCst);
+    ENDER.store(thread::id(), SeqCst);
     stdio::flush_everything();
-    complain(&failure);
-    if let Some(device) = plugin::devices().get(failure.device()) {
-        device.announce(Lifecycle::Failed(&failure));
-    }
+    complain(failure);
+    last_words();
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(1) }
 }
 
 /// Returns true the first time, and false if this thread comes again. Other threads stop here.
 fn claim_the_end() -> bool {
-    match ENDER.compare_exchange(0, thread_id(), SeqCst, SeqCst) {
+    match ENDER.compare_exchange(0, thread::id(), SeqCst, SeqCst) {
         Ok(_) => true,
-        Err(ender) if ender == thread_id() || is_forked_child() => false,
+        Err(ender) if ender == thread::id() || is_forked_child() => false,
         Err(_) => loop {
             std::thread::sleep(HANDLER_LIMIT);
         },
     }
-}
-
-pub fn thread_id() -> i32 {
-    // SAFETY: `gettid` has no preconditions. The C library's wrapper would need glibc 2.30.
-    unsafe { libc::syscall(libc::SYS_gettid) }
-        .try_into()
-        .unwrap_or(-1)
 }

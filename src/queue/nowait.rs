@@ -11,7 +11,7 @@ use std::time::Duration;
 use gcn_runtime::{Backoff, Progress, RunningKernel};
 use parking_lot::{Condvar, Mutex};
 
-use crate::device::Device;
+use crate::device::{Device, PerDevice};
 use crate::error::Result;
 use crate::libgomp::TargetTask;
 use crate::process::exit;
@@ -23,8 +23,18 @@ const MOST_IN_FLIGHT: usize = 16;
 const MOST_THREADS: usize = 64;
 const POLL: Duration = Duration::from_millis(1);
 
+static REGIONS: PerDevice<NowaitRegions> = PerDevice::new();
+
+pub fn submit(device: &'static Device, launch: RegionLaunch, task: TargetTask) -> Result<()> {
+    REGIONS.of(device).submit(device, launch, task)
+}
+
+pub fn finish(device: &Device) {
+    REGIONS.of(device).shut_down();
+}
+
 #[derive(Default)]
-pub struct NowaitRegions(Arc<Shared>);
+struct NowaitRegions(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
@@ -67,7 +77,7 @@ impl NowaitRegions {
                 flights: Vec::new(),
                 next: None,
             };
-            worker::spawn("gcn-nowait", || monitor.run())?;
+            worker::spawn(c"gcn-nowait", || monitor.run())?;
             state.has_monitor = true;
         }
         shared.unfinished.fetch_add(1, Relaxed);
@@ -101,7 +111,7 @@ impl Shared {
             shared.unfinished.fetch_sub(awaited, Release);
             Ok(())
         };
-        worker::spawn("gcn-nowait", run)
+        worker::spawn(c"gcn-nowait", run)
     }
 }
 

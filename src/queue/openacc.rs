@@ -2,14 +2,14 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use gcn_runtime::HostSource;
+use gcn_runtime::{DeviceAddress, Gpu, HostSource, HostTarget};
 
 use super::pending_write::PendingWrite;
 use crate::copy::Transfer;
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory;
-use crate::observe::{Outcome, Track};
+use crate::observe::{Observation, Outcome, Track};
 use crate::queue::stream::Stream;
 use crate::region::RegionLaunch;
 
@@ -45,28 +45,40 @@ impl AccQueue {
 
     /// libgomp queues `firstprivate` values from temporaries that die when the construct returns,
     /// so a small source is read now. Only if queued work may still write it do we wait.
-    pub fn transfer(&self, transfer: Transfer<'static>) {
-        let mut observation = self.device.observe(&transfer.operation(self.track()));
+    pub fn upload(&self, to: DeviceAddress, from: HostSource<'static>) {
+        let snapshot = (from.size() <= LARGEST_SNAPSHOT && is_settled(from)).then(|| from.to_vec());
+        let observation = Transfer::ToDevice { to, from }.announce(self.device, self.track());
+        self.push_copy(observation, move |gpu| {
+            let from = snapshot.as_deref().map_or(from, Into::into);
+            Transfer::ToDevice { to, from }.execute(gpu)
+        });
+    }
+
+    pub fn download(&self, to: HostTarget<'static>, from: DeviceAddress) {
+        let pending = PendingWrite::new(to.address(), to.size());
+        let observation = Transfer::FromDevice { to, from }.announce(self.device, self.track());
+        self.push_copy(observation, move |gpu| {
+            let _pending = pending;
+            Transfer::FromDevice { to, from }.execute(gpu)
+        });
+    }
+
+    pub fn copy(&self, to: DeviceAddress, from: DeviceAddress, size: usize) {
+        let transfer = move || Transfer::Within { to, from, size };
+        let observation = transfer().announce(self.device, self.track());
+        self.push_copy(observation, move |gpu| transfer().execute(gpu));
+    }
+
+    fn push_copy(
+        &self,
+        mut observation: Observation,
+        copy: impl FnOnce(&Gpu) -> Result<()> + Send + 'static,
+    ) {
         observation.tell(|watch| watch.queued());
-        let (snapshot, pending) = match &transfer {
-            Transfer::ToDevice { to, from }
-                if from.size() <= LARGEST_SNAPSHOT && is_settled(*from) =>
-            {
-                (Some((*to, from.to_vec())), None)
-            }
-            Transfer::FromDevice { to, .. } => {
-                (None, Some(PendingWrite::new(to.address(), to.size())))
-            }
-            _ => (None, None),
-        };
         let gpu = self.device.gpu();
         self.steps.push(move || {
             observation.tell(|watch| watch.starting(None));
-            match snapshot {
-                Some((to, bytes)) => gpu.upload(to, &bytes[..])?,
-                None => transfer.execute(gpu)?,
-            }
-            drop(pending);
+            copy(gpu)?;
             observation.end(&Outcome::Done);
             Ok(())
         });

@@ -49,7 +49,7 @@ impl ThreadPool {
             }
             Ok(())
         };
-        worker::spawn("gcn-async", serve)
+        worker::spawn(c"gcn-async", serve)
     }
 
     /// To be called for each queue that is gone.

@@ -5,13 +5,11 @@ pub mod size;
 use std::sync::Arc;
 
 use gcn_runtime::{
-    Block, DeviceAddress, Ending, Failure, Finished, Geometry, Host, Launch, Model, Purpose,
-    ReverseCall, stdio,
+    Block, DeviceAddress, Finished, Geometry, Host, Launch, Model, Purpose, ReverseCall, stdio,
 };
 
-use crate::device::Device;
-use crate::device::Region;
-use crate::error::{Error, Result};
+use crate::device::{Device, Region, verdict};
+use crate::error::Result;
 use crate::libgomp::Libgomp;
 use crate::observe::{Observation, Operation, Outcome, Track};
 
@@ -124,16 +122,5 @@ impl Host for RegionLaunch {
     fn call(&mut self, call: ReverseCall) {
         self.observation.tell(|watch| watch.called_host());
         self.libgomp.reverse_offload(call, self.device.number());
-    }
-}
-
-/// Anything but a normal end of a kernel ends the program.
-pub fn verdict(launch: &Launch, ending: Ending) -> Result<()> {
-    match ending {
-        Ending::Normal => Ok(()),
-        Ending::Exit(status) => Err(Error::Exit(status)),
-        Ending::Signal(_) | Ending::Returned(_) => {
-            Err(Error::Abort(Failure::of_ending(launch, ending)))
-        }
     }
 }

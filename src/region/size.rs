@@ -22,7 +22,7 @@ fn positive(count: u32) -> Option<u32> {
 
 pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> Geometry {
     let (info, settings) = (kernel.gpu().info(), kernel.gpu().settings());
-    let icvs = requested(region.device.icvs.team_limits());
+    let icvs = requested(region.device.team_limits());
     let limit = positive(icvs.threads).filter(|_| kernel.profile().has_teams_construct);
     // Vega 10 is known to hang with more.
     let default_threads = if info.processor == "gfx900" { 4 } else { 16 };

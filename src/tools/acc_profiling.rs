@@ -4,14 +4,13 @@ use std::ffi::CString;
 
 use gcn_runtime::{DeviceAddress, Geometry, Model};
 
-use crate::device::Device;
 use crate::libgomp::{self, AccEvent, ToolInfo};
 use crate::observe::{Observer, Operation, Outcome, Watch};
 
 pub struct AccProfiling;
 
 impl Observer for AccProfiling {
-    fn begin(&self, _: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+    fn begin(&self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
         if !libgomp::is_acc_profiling() {
             return None;
         }

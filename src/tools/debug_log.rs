@@ -5,11 +5,20 @@ use gcn_runtime::Finished;
 use crate::device::Device;
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Watch};
 
-pub struct DebugLog;
+pub struct DebugLog {
+    ordinal: usize,
+}
+
+impl DebugLog {
+    pub fn if_wanted(device: &Device) -> Option<Self> {
+        let ordinal = device.ordinal();
+        log::log_enabled!(log::Level::Debug).then_some(Self { ordinal })
+    }
+}
 
 impl Observer for DebugLog {
-    fn notice(&self, device: &'static Device, event: Lifecycle<'_>) {
-        let device = device.ordinal();
+    fn notice(&self, event: Lifecycle<'_>) {
+        let device = self.ordinal;
         match event {
             Lifecycle::Loaded(module) => log::debug!(
                 "device {device}: image at {} is ready",
@@ -27,7 +36,7 @@ impl Observer for DebugLog {
         }
     }
 
-    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+    fn begin(&self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
         let what = match *operation {
             Operation::Allocate { size } => format!("allocate {size} bytes"),
             Operation::Free { address } => format!("free {address}"),
@@ -54,7 +63,7 @@ impl Observer for DebugLog {
                 )
             }
         };
-        let entry = Entry(format!("device {}: {what}", device.ordinal()));
+        let entry = Entry(format!("device {}: {what}", self.ordinal));
         log::debug!("{}", entry.0);
         Some(Box::new(entry))
     }

@@ -1,9 +1,37 @@
 //! All that listens to the user's operations.
 
-pub mod acc_profiling;
+mod acc_profiling;
 mod activity;
-pub mod debug_log;
+mod debug_log;
 pub mod ompt;
-pub mod profile;
-pub mod record;
-pub mod timeline;
+mod profile;
+mod record;
+mod timeline;
+
+use crate::device::Device;
+use crate::error::Result;
+use crate::observe::Observer;
+
+/// Does what must not wait until libgomp holds a device lock. To be called when GPUs are found.
+pub fn prepare() {
+    ompt::entry_point_in_process();
+}
+
+/// Makes the observers of a device that is being initialised for the first time.
+pub fn observers(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
+    let mut observers = vec![boxed(acc_profiling::AccProfiling)];
+    observers.extend(debug_log::DebugLog::if_wanted(device).map(boxed));
+    observers.extend(ompt::Ompt::if_wanted(device).map(boxed));
+    let untimed = observers.len();
+    observers.extend(profile::Profile::if_wanted(device).map(boxed));
+    observers.extend(timeline::Timeline::if_wanted(device).map(boxed));
+    if observers.len() > untimed {
+        device.gpu().record_times()?;
+    }
+    observers.extend(record::Recorder::if_wanted(device).map(boxed));
+    Ok(observers)
+}
+
+fn boxed(observer: impl Observer) -> Box<dyn Observer> {
+    Box::new(observer)
+}

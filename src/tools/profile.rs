@@ -3,20 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use gcn_runtime::settings::Environment;
-use gcn_runtime::{Bytes, Geometry, Launch, ProcessIdentity};
+use gcn_runtime::{Bytes, Geometry, Launch};
 use parking_lot::Mutex;
 
 use super::activity::{self, Activity, Route};
 use crate::complain;
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Watch};
+use crate::process::exit;
+use crate::settings;
 
 pub struct Profile {
-    rank: Option<u32>,
+    device: &'static Device,
     state: Mutex<State>,
 }
 
@@ -72,19 +73,29 @@ impl fmt::Display for Spread {
 }
 
 impl Profile {
-    pub fn if_wanted(env: &Environment<'_>) -> Option<Self> {
-        let is_off = |value: &String| {
-            ["0", "false", "no", "off"].contains(&value.trim().to_ascii_lowercase().as_str())
-        };
-        env.text("GCN_PROFILE").filter(|value| !is_off(value))?;
-        Some(Self {
-            rank: ProcessIdentity::read(env).rank,
-            state: Mutex::default(),
+    pub fn if_wanted(device: &'static Device) -> Option<Self> {
+        static EXIT_HANDLER: Once = Once::new();
+        settings::get().profile.then(|| {
+            EXIT_HANDLER.call_once(|| exit::at_exit(Self::exiting));
+            let state = Mutex::default();
+            Self { device, state }
         })
     }
 
-    fn print(&self, device: &Device, totals: &Totals) {
-        let rank = self
+    /// A device that is in use may have work queued, so its summary waits until it is finalised.
+    fn exiting() {
+        for profile in device::all().iter().filter_map(Device::observer::<Self>) {
+            let mut state = profile.state.lock();
+            state.is_exiting = true;
+            if !state.is_initialized {
+                profile.print(&state.totals);
+            }
+        }
+    }
+
+    fn print(&self, totals: &Totals) {
+        let device = self.device;
+        let rank = settings::get()
             .rank
             .map_or_else(String::new, |rank| format!(" in rank {rank}"));
         let peak = device.gpu().memory_usage().peak;
@@ -100,7 +111,7 @@ impl Profile {
 }
 
 impl Observer for Profile {
-    fn notice(&self, device: &'static Device, event: Lifecycle<'_>) {
+    fn notice(&self, event: Lifecycle<'_>) {
         let mut state = self.state.lock();
         match event {
             Lifecycle::Initialized => state.is_initialized = true,
@@ -109,20 +120,12 @@ impl Observer for Profile {
             Lifecycle::Loaded(_) | Lifecycle::Unloaded(_) => return,
         }
         if state.is_exiting && !state.is_initialized {
-            self.print(device, &state.totals);
+            self.print(&state.totals);
         }
     }
 
-    /// A device that is in use may have work queued, so its summary waits until it is finalised.
-    fn exiting(&self, device: &'static Device) {
-        let mut state = self.state.lock();
-        state.is_exiting = true;
-        if !state.is_initialized {
-            self.print(device, &state.totals);
-        }
-    }
-
-    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+    fn begin(&self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        let device = self.device;
         match *operation {
             Operation::Allocate { size } => Some(Box::new(Allocation { device, size })),
             Operation::Free { address } => {

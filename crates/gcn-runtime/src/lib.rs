@@ -22,6 +22,7 @@ mod output_path;
 pub mod settings;
 pub mod stdio;
 mod system;
+pub mod thread;
 mod transfer;
 
 pub use address::{Bytes, DeviceAddress};

@@ -7,6 +7,9 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
+use std::time::Duration;
+
+use crate::thread;
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -48,47 +51,35 @@ pub(crate) fn format_double(value: f64) -> Vec<u8> {
 /// Writes out C's streams, Fortran's units and `std::cout`, before an end that will not do so.
 ///
 /// A stuck thread may hold any of them, so the work is done on another thread and given up after
-/// a moment. That is a bare thread, since Rust's take the loader's lock when they start.
+/// a moment.
 pub fn flush_everything() {
-    /// A library's flush routine and its one argument.
-    type Flusher = Option<(unsafe extern "C" fn(*mut c_void), *mut c_void)>;
+    const LIMIT: Duration = Duration::from_secs(3);
+    type Routine = Option<unsafe extern "C" fn(usize)>;
 
-    extern "C" fn flush_all(flushers: *mut c_void) -> *mut c_void {
-        // SAFETY: the list is the one that is leaked below, and each routine has its argument.
+    // SAFETY: both routines take one pointer; to Fortran's, null means every unit.
+    let flushers = unsafe {
+        let find = |name: &CStr| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        let routine = |name| std::mem::transmute::<*mut c_void, Routine>(find(name));
+        // An `ostream` that was never constructed has no table of virtual functions yet.
+        let cout =
+            Some(find(c"_ZSt4cout")).filter(|cout| !cout.is_null() && *cout.cast::<usize>() != 0);
+        [
+            routine(c"_ZNSo5flushEv").zip(cout.map(<*mut c_void>::expose_provenance)),
+            routine(c"_gfortran_flush_i4").zip(Some(0)),
+        ]
+    };
+    let flush_all = move || {
+        flush();
+        // SAFETY: each routine has the argument that was paired with it above.
         unsafe {
-            libc::fflush(stdout);
-            for (flush, stream) in flushers.cast::<[Flusher; 2]>().read().into_iter().flatten() {
+            for (flush, stream) in flushers.into_iter().flatten() {
                 flush(stream);
             }
             libc::fflush(ptr::null_mut());
         }
-        ptr::null_mut()
-    }
-
-    // SAFETY: both routines take one pointer; to Fortran's, null means every unit. The thread is
-    // joined only if it was created.
-    unsafe {
-        let find = |name: &CStr| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        let routine = |name| {
-            std::mem::transmute::<*mut c_void, Option<unsafe extern "C" fn(*mut c_void)>>(find(
-                name,
-            ))
-        };
-        // An `ostream` that was never constructed has no table of virtual functions yet.
-        let cout =
-            Some(find(c"_ZSt4cout")).filter(|cout| !cout.is_null() && *cout.cast::<usize>() != 0);
-        let flushers: [Flusher; 2] = [
-            routine(c"_ZNSo5flushEv").zip(cout),
-            routine(c"_gfortran_flush_i4").zip(Some(ptr::null_mut())),
-        ];
-        let (flushers, mut thread) = (Box::into_raw(Box::new(flushers)).cast(), 0);
-        if libc::pthread_create(&raw mut thread, ptr::null(), flush_all, flushers) == 0 {
-            let mut deadline: libc::timespec = std::mem::zeroed();
-            libc::clock_gettime(libc::CLOCK_REALTIME, &raw mut deadline);
-            deadline.tv_sec += 3;
-            libc::pthread_timedjoin_np(thread, ptr::null_mut(), &raw const deadline);
-        } else {
-            flush();
-        }
+    };
+    match thread::spawn(c"gcn-flush", flush_all) {
+        Ok(thread) => _ = thread.join_within(LIMIT),
+        Err(_) => flush(),
     }
 }

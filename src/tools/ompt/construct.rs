@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Ompt;
 use super::abi::{self, Address, Data, Endpoint, Event, RecordBody, TargetRecord};
-use crate::plugin;
+use crate::device;
 
 /// What the program is doing on some thread, or in the task that the thread is running.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,7 @@ pub fn context() -> gcn_ext_context {
 /// The region that this thread is working for, on any device.
 pub fn current() -> Option<Arc<Construct>> {
     let key = context().region;
-    let mut observers = plugin::devices()
+    let mut observers = device::all()
         .iter()
         .filter_map(|device| device.observer::<Ompt>());
     observers.find_map(|ompt| ompt.regions.lock().get(&key).cloned())

@@ -6,7 +6,7 @@ use std::ptr;
 use super::Ompt;
 use super::abi::{Address, BufferComplete, BufferRequest, Event, Record, SetResult, lookup};
 use super::buffers::{Client, nanoseconds};
-use crate::plugin;
+use crate::device;
 use crate::process::boundary;
 use crate::tools::activity;
 
@@ -22,7 +22,7 @@ lookup! {
 
 /// The handle is compared and never followed, so a wrong one is only an error.
 fn find(handle: Address) -> Option<&'static Ompt> {
-    let mut observers = plugin::devices()
+    let mut observers = device::all()
         .iter()
         .filter_map(|device| device.observer::<Ompt>());
     observers.find(|ompt| ompt.handle() == handle)

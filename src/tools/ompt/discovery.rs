@@ -6,13 +6,13 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::OnceLock;
 
-use gcn_runtime::settings::Environment;
-use gcn_runtime::{ProcessIdentity, stdio};
+use gcn_runtime::stdio;
 
 use super::abi::{OPENMP_VERSION, StartResult, StartTool};
 use super::executable;
 use crate::complain;
 use crate::libgomp::function_at;
+use crate::settings::{self, OmptLog};
 
 const ENTRY_POINT: &CStr = c"ompt_start_tool";
 const RUNTIME_VERSION: &str = concat!("libgomp-plugin-gcn ", env!("CARGO_PKG_VERSION"), "\0");
@@ -26,27 +26,21 @@ pub enum Log {
 }
 
 impl Log {
-    pub fn open(env: &Environment<'_>) -> Self {
-        let Some(value) = env.text("OMP_TOOL_VERBOSE_INIT") else {
-            return Self::Disabled;
-        };
-        match value.trim().to_ascii_lowercase().as_str() {
-            "disabled" => Self::Disabled,
-            "stdout" => Self::Stdout,
-            "stderr" => Self::Stderr,
-            _ => {
-                let path = ProcessIdentity::read(env).output_path(value.trim());
-                File::create(&path).map_or_else(
-                    |error| {
-                        complain(format_args!(
-                            "ignoring OMP_TOOL_VERBOSE_INIT: cannot write {}: {error}",
-                            path.display()
-                        ));
-                        Self::Disabled
-                    },
-                    Self::File,
-                )
-            }
+    pub fn open() -> Self {
+        match &settings::get().ompt.log {
+            OmptLog::Disabled => Self::Disabled,
+            OmptLog::Stdout => Self::Stdout,
+            OmptLog::Stderr => Self::Stderr,
+            OmptLog::File(path) => File::create(path).map_or_else(
+                |error| {
+                    complain(format_args!(
+                        "ignoring OMP_TOOL_VERBOSE_INIT: cannot write {}: {error}",
+                        path.display()
+                    ));
+                    Self::Disabled
+                },
+                Self::File,
+            ),
         }
     }
 
@@ -73,24 +67,12 @@ impl Log {
 
 /// The answer of the first `ompt_start_tool` that wants to be the tool.
 pub fn find_tool(log: &mut Log) -> Option<&'static StartResult> {
-    let mut env = Environment::of_process();
-    let enabled = env.parsed("OMP_TOOL", "enabled or disabled", |text| {
-        match text.to_ascii_lowercase().as_str() {
-            "enabled" => Some(true),
-            "disabled" => Some(false),
-            _ => None,
-        }
-    });
-    let libraries = env.text("OMP_TOOL_LIBRARIES").unwrap_or_default();
-    env.into_warnings().into_iter().for_each(complain);
-    if enabled == Some(false) {
+    let settings = &settings::get().ompt;
+    if !settings.enabled {
         log.say("not looking for a tool, since OMP_TOOL is disabled");
         return None;
     }
-    let mut libraries = libraries
-        .split(':')
-        .map(str::trim)
-        .filter(|name| !name.is_empty());
+    let mut libraries = settings.libraries.iter();
     let tool = ask(entry_point_in_process(), "the process", log)
         .or_else(|| libraries.find_map(|name| in_library(name, log)));
     if tool.is_none() {

@@ -28,16 +28,15 @@ use buffers::{Header, Trace, nanoseconds};
 use construct::Construct;
 pub use construct::{connect_extension, gcn_ext_context};
 pub use discovery::entry_point_in_process;
-use gcn_runtime::Module;
+use gcn_runtime::{Module, thread};
 use parking_lot::Mutex;
 pub use tool::Tool;
 
 use super::activity;
+use crate::device;
 use crate::device::Device;
 use crate::libgomp::Libgomp;
 use crate::observe::{Lifecycle, Observer, Operation, Watch};
-use crate::plugin;
-use crate::process::exit;
 use crate::process::worker;
 
 const DOCUMENTATION: &CStr = c"Standard records of target regions, data operations and kernels, \
@@ -67,7 +66,7 @@ fn device_number(number: usize) -> c_int {
 impl Ompt {
     /// Starts the tool, unless the extension library has done so before libgomp took its lock.
     pub fn if_wanted(device: &'static Device) -> Option<Self> {
-        let ours = plugin::devices().len();
+        let ours = device::all().len();
         let initial_device = || device_number(Libgomp::caller().devices_before_ours(ours) + ours);
         Some(Self {
             tool: Tool::start(initial_device)?,
@@ -94,7 +93,7 @@ impl Ompt {
     fn record_header(&self, target_id: u64) -> Header {
         Header {
             time: nanoseconds(activity::now(self.device)),
-            thread_id: exit::thread_id().cast_unsigned().into(),
+            thread_id: thread::id().cast_unsigned().into(),
             target_id,
         }
     }
@@ -187,7 +186,7 @@ impl Ompt {
 }
 
 impl Observer for Ompt {
-    fn notice(&self, _: &'static Device, event: Lifecycle<'_>) {
+    fn notice(&self, event: Lifecycle<'_>) {
         match event {
             Lifecycle::Initialized => self.initialize(),
             Lifecycle::Loaded(module) => self.load(module),
@@ -201,10 +200,8 @@ impl Observer for Ompt {
         }
     }
 
-    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
-        let ompt = device
-            .observer::<Self>()
-            .filter(|_| self.is_announced.load(SeqCst))?;
-        Some(Box::new(ompt.begin_operation(operation)))
+    fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        let is_announced = self.is_announced.load(SeqCst);
+        is_announced.then(|| Box::new(self.begin_operation(operation)) as _)
     }
 }

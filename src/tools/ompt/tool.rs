@@ -7,15 +7,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
-use gcn_runtime::settings::Environment;
 use parking_lot::ReentrantMutex;
 
 use super::abi::{Event, SetResult, StartResult};
 use super::discovery::{self, Log};
 use super::{Ompt, construct, inquiry};
+use crate::device;
 use crate::libgomp::function_at;
-use crate::plugin;
-use crate::process::boundary;
+use crate::process::exit;
 
 static TOOL: OnceLock<Tool> = OnceLock::new();
 
@@ -37,7 +36,7 @@ impl Tool {
         static TRIED: ReentrantMutex<Cell<bool>> = ReentrantMutex::new(Cell::new(false));
         let tried = TRIED.lock();
         if !tried.replace(true) {
-            let mut log = Log::open(&Environment::of_process());
+            let mut log = Log::open();
             let start = discovery::find_tool(&mut log)?;
             let tool = Self {
                 start,
@@ -58,12 +57,6 @@ impl Tool {
     }
 
     fn initialize(&self, log: &mut Log) {
-        extern "C" fn at_exit() {
-            boundary::release(|| {
-                Tool::active().inspect(|tool| tool.finalize());
-                Ok(())
-            });
-        }
         // SAFETY: OpenMP gives the initialiser this contract.
         let accepted = self.start.initialize.is_some_and(|initialize| unsafe {
             initialize(inquiry::lookup, self.initial_device, &self.start.tool_data) != 0
@@ -77,8 +70,7 @@ impl Tool {
             log.say("target callbacks need libgomp-gcn-ext.so; use `gcn-offload run`");
         }
         // libgomp's own handler would come too late, after the destructors of the tool's objects.
-        // SAFETY: this library is never unloaded.
-        unsafe { libc::atexit(at_exit) };
+        exit::at_exit(|| Tool::active().into_iter().for_each(Tool::finalize));
     }
 
     /// Ends all that the tool has seen begin, and then the tool.
@@ -86,7 +78,7 @@ impl Tool {
         if self.is_ending.swap(true, SeqCst) {
             return;
         }
-        for device in plugin::devices() {
+        for device in device::all() {
             device.observer::<Ompt>().inspect(|ompt| ompt.wind_up());
         }
         self.is_active.store(false, Release);

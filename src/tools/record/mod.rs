@@ -14,37 +14,26 @@ use gcn_recording::{Ending, Obstacle};
 use gcn_runtime::{Failure, Launch};
 use parking_lot::Mutex;
 
+use crate::device;
 use crate::device::Device;
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Track, Watch};
-use crate::plugin;
 use capture::Capture;
 use gate::{Gate, Pass, Work};
 use recording::ActiveRecording;
 
-static RECORDING: LazyLock<Option<ActiveRecording>> =
-    LazyLock::new(ActiveRecording::from_environment);
+static RECORDING: LazyLock<Option<ActiveRecording>> = LazyLock::new(ActiveRecording::if_wanted);
 
-/// An observer for one more device, if a recording is being made.
-pub fn observer() -> Option<Box<dyn Observer>> {
-    let recording = RECORDING.as_ref()?;
-    Some(Box::new(Recorder {
-        recording,
-        gate: Gate::new(recording.wait_limit),
-        current: Arc::default(),
-    }))
-}
-
-#[derive(Clone)]
-struct Recorder {
+pub struct Recorder {
+    device: &'static Device,
     recording: &'static ActiveRecording,
     gate: Arc<Gate>,
     /// The launch that had the device to itself, until it ends. A fault is heard of on another
     /// thread. This is locked before the recording's writer.
-    current: Arc<Mutex<Option<Capture>>>,
+    current: Mutex<Option<Capture>>,
 }
 
 impl Observer for Recorder {
-    fn notice(&self, _: &'static Device, event: Lifecycle<'_>) {
+    fn notice(&self, event: Lifecycle<'_>) {
         match event {
             Lifecycle::Finalized => self.recording.explain_if_unused(),
             Lifecycle::Failed(failure) => self.save_fault(failure),
@@ -52,7 +41,7 @@ impl Observer for Recorder {
         }
     }
 
-    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+    fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
         let later = |work| Bystander::Waiting(Arc::clone(&self.gate), work);
         Some(match *operation {
             // A block that is newer than a snapshot is unknown to its kernel.
@@ -60,8 +49,7 @@ impl Observer for Recorder {
             Operation::Launch { kernel, .. } => match self.recording.choose(kernel) {
                 None => Box::new(later(Work::Kernel)),
                 Some(occurrence) => Box::new(Chosen {
-                    recorder: self.clone(),
-                    device,
+                    recorder: self,
                     occurrence,
                     pass: None,
                     is_current: false,
@@ -73,7 +61,7 @@ impl Observer for Recorder {
             } => Box::new(later(Work::Transfer)),
             Operation::PeerCopy { to, from, .. } => {
                 // Only one of the two devices hears of it. Every thread enters them in one order.
-                let involved = plugin::devices()
+                let involved = device::all()
                     .iter()
                     .filter(|device| [to.device, from.device].contains(&device.number()));
                 let recorders = involved.filter_map(Device::observer::<Self>);
@@ -90,6 +78,16 @@ impl Observer for Recorder {
 }
 
 impl Recorder {
+    pub fn if_wanted(device: &'static Device) -> Option<Self> {
+        let recording = RECORDING.as_ref()?;
+        Some(Self {
+            device,
+            recording,
+            gate: Gate::new(recording.settings.wait_limit),
+            current: Mutex::default(),
+        })
+    }
+
     fn save_fault(&self, failure: &Failure) {
         // Whoever holds these locks may be waiting for the GPU that has stopped.
         const LIMIT: Duration = Duration::from_secs(5);
@@ -124,8 +122,7 @@ impl Watch for Bystander {
 }
 
 struct Chosen {
-    recorder: Recorder,
-    device: &'static Device,
+    recorder: &'static Recorder,
     occurrence: u64,
     pass: Option<Pass>,
     /// Whether the recorder's current capture is this launch's.
@@ -149,7 +146,7 @@ impl Watch for Chosen {
         let Some(launch) = launch else { return };
         let Recorder {
             recording, gate, ..
-        } = &self.recorder;
+        } = self.recorder;
         let mut description = capture::describe(launch, self.occurrence);
         let pass = self.pass.insert(match description.obstacle {
             None => gate.claim(),
@@ -160,7 +157,7 @@ impl Watch for Chosen {
                 .obstacle
                 .get_or_insert(Obstacle::ConcurrentKernel);
         }
-        match Capture::begin(recording, self.device, description, launch)
+        match Capture::begin(recording, self.recorder.device, description, launch)
             .filter(Capture::is_replayable)
         {
             Some(capture) => {

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use gcn_recording::{KernelPattern, LaunchRange, Writer, variables};
-use gcn_runtime::settings::Environment;
-use gcn_runtime::{Kernel, ProcessIdentity};
+use gcn_recording::Writer;
+use gcn_runtime::Kernel;
 use parking_lot::Mutex;
 
 use crate::complain;
+use crate::settings::{self, RecordSettings};
 
 const WRITER: &str = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"));
-const DEFAULT_WAIT_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SaveError {
@@ -26,10 +25,7 @@ pub enum SaveError {
 
 pub struct ActiveRecording {
     directory: PathBuf,
-    pattern: Option<KernelPattern>,
-    range: LaunchRange,
-    /// How long one piece of work waits for another.
-    pub wait_limit: Duration,
+    pub settings: &'static RecordSettings,
     /// Launches so far. The size of the image tells kernels of one name apart, on any device.
     counts: Mutex<HashMap<(Arc<str>, usize), u64>>,
     /// Nothing has been chosen, and the user has not been told so.
@@ -41,26 +37,17 @@ pub struct ActiveRecording {
 
 impl ActiveRecording {
     /// `None` unless the user asks for a recording, and it can be made.
-    pub fn from_environment() -> Option<Self> {
-        let mut env = Environment::of_process();
-        let directory = ProcessIdentity::read(&env).output_path(&env.text(variables::DIRECTORY)?);
-        let names = "kernel names, separated by commas";
-        let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
-        let pattern = env.parsed(variables::KERNEL, names, |text| text.parse().ok());
-        let range = env.parsed(variables::LAUNCH, LaunchRange::SYNTAX, |t| t.parse().ok());
-        let wait_limit = env.parsed(variables::WAIT, "a number of seconds", seconds);
-        env.into_warnings().into_iter().for_each(complain);
-
+    pub fn if_wanted() -> Option<Self> {
+        let settings = settings::get().record.as_ref()?;
+        let directory = &settings.directory;
         // The user should hear of this now, not when the launch comes in ten hours.
-        Writer::check_vacant(&directory)
+        Writer::check_vacant(directory)
             .inspect_err(|error| complain(format_args!("not recording: {error}")))
             .ok()?;
         Some(Self {
             // The program may change its working directory.
-            directory: path::absolute(&directory).unwrap_or(directory),
-            pattern,
-            range: range.unwrap_or_else(LaunchRange::first),
-            wait_limit: wait_limit.unwrap_or(DEFAULT_WAIT_LIMIT),
+            directory: path::absolute(directory).unwrap_or_else(|_| directory.clone()),
+            settings,
             counts: Mutex::default(),
             is_unused: AtomicBool::new(true),
             has_failed: AtomicBool::new(false),
@@ -74,8 +61,12 @@ impl ActiveRecording {
         let key = (Arc::clone(name), kernel.module().image().elf().len());
         let mut counts = self.counts.lock();
         let occurrence = *counts.entry(key).and_modify(|n| *n += 1).or_insert(1);
-        let is_chosen = self.range.contains(occurrence)
-            && self.pattern.as_ref().is_none_or(|p| p.matches(name));
+        let is_chosen = self.settings.launches.contains(occurrence)
+            && self
+                .settings
+                .kernels
+                .as_ref()
+                .is_none_or(|p| p.matches(name));
         self.is_unused.fetch_and(!is_chosen, Relaxed);
         (is_chosen && !self.has_failed.load(Relaxed)).then_some(occurrence)
     }
@@ -119,11 +110,11 @@ impl ActiveRecording {
         if kernels.len() > MOST_NAMED {
             kernels.splice(MOST_NAMED.., ["\n  ...".to_owned()]);
         }
-        let pattern = self.pattern.as_ref().map(ToString::to_string);
+        let pattern = self.settings.kernels.as_ref().map(ToString::to_string);
         complain(format_args!(
             "nothing was recorded: there was no launch {} of kernel {}; the kernels and their \
              numbers of launches were:{}",
-            self.range,
+            self.settings.launches,
             pattern.as_deref().unwrap_or("*"),
             kernels.concat()
         ));

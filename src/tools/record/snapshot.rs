@@ -34,7 +34,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn new(device: &Device, launch: &Launch) -> Self {
-        let (own, loaded) = (launch.kernel.module(), device.images.lock().clone());
+        let (own, loaded) = (launch.kernel.module(), device.images());
         let all = loaded.iter().map(|image| &image.module);
         let others = all.filter(|module| !Arc::ptr_eq(module, own));
         Self {

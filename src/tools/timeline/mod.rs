@@ -10,21 +10,20 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use gcn_runtime::settings::Environment;
-use gcn_runtime::{Geometry, Launch, ProcessIdentity};
+use gcn_runtime::{Geometry, Launch};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use self::file::{Microseconds, TimelineFile};
 use super::activity::{self, Activity};
-use crate::complain;
 use crate::device::Device;
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Track, Watch};
+use crate::{complain, settings};
 
 pub struct Timeline {
     /// One file serves all the devices of the process.
     file: &'static Mutex<TimelineFile>,
-    rank: Option<u32>,
+    device: &'static Device,
     lanes: Mutex<HashMap<Track, Vec<Lane>>>,
 }
 
@@ -40,26 +39,24 @@ fn process_id(device: &Device) -> usize {
 
 impl Timeline {
     /// A file that cannot be made costs a warning, and not the run.
-    pub fn if_wanted(env: &Environment<'_>) -> Option<Self> {
+    pub fn if_wanted(device: &'static Device) -> Option<Self> {
         static FILE: OnceLock<Option<Mutex<TimelineFile>>> = OnceLock::new();
-        let pattern = env.text("GCN_TRACE")?;
-        let identity = ProcessIdentity::read(env);
+        let path = settings::get().trace.as_ref()?;
         let file = FILE.get_or_init(|| {
-            let path = identity.output_path(&pattern);
             let warn = |error| {
                 complain(format_args!(
                     "ignoring GCN_TRACE: cannot write {}: {error}",
                     path.display()
                 ))
             };
-            TimelineFile::create(&path)
+            TimelineFile::create(path)
                 .map(Mutex::new)
                 .map_err(warn)
                 .ok()
         });
         Some(Self {
             file: file.as_ref()?,
-            rank: identity.rank,
+            device,
             lanes: Mutex::default(),
         })
     }
@@ -102,10 +99,11 @@ impl Timeline {
 }
 
 impl Observer for Timeline {
-    fn notice(&self, device: &'static Device, event: Lifecycle<'_>) {
+    fn notice(&self, event: Lifecycle<'_>) {
+        let device = self.device;
         match event {
             Lifecycle::Initialized => {
-                let rank = self
+                let rank = settings::get()
                     .rank
                     .map_or_else(String::new, |rank| format!("rank {rank}, "));
                 let name = format!(
@@ -124,12 +122,13 @@ impl Observer for Timeline {
         }
     }
 
-    fn begin(&self, device: &'static Device, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+    fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        let device = self.device;
         let (activity, track) = Activity::of(device, operation)?;
         // Only launches and queued copies announce their start.
         let starts_now = track == Track::Caller && matches!(activity, Activity::Transfer(..));
         let mut slice = Slice {
-            timeline: device.observer()?,
+            timeline: self,
             device,
             activity,
             track,

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hsa::{FaultCause, MemoryFault, Status};
 
 use crate::address::host_size;
-use crate::{Bytes, DeviceAddress, Ending, Gpu, Launch};
+use crate::{Bytes, DeviceAddress, Ending, Gpu, Launch, thread};
 
 /// Is told, on a thread of its own, that a GPU has stopped. Whatever waits for that GPU will wait
 /// for ever, so the handler should end the process.
@@ -83,11 +83,7 @@ pub(crate) fn report(gpu: &Arc<Gpu>, event: Event) {
         running.iter().for_each(|running| running.salvage_output());
         handler(failure)
     };
-    if std::thread::Builder::new()
-        .name("gcn-failure".into())
-        .spawn(finish)
-        .is_err()
-    {
+    if thread::spawn(c"gcn-failure", finish).is_err() {
         handler(spare);
     }
 }

@@ -19,7 +19,7 @@ pub struct HostSource<'a> {
 }
 
 /// Host bytes that a transfer writes.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct HostTarget<'a> {
     pub(super) start: *mut u8,
     pub(super) size: usize,

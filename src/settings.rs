@@ -1,0 +1,162 @@
+//! The one reader of the plugin's settings. See `docs/settings.md`.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use gcn_recording::{KernelPattern, LaunchRange, variables};
+use gcn_runtime::ProcessIdentity;
+use gcn_runtime::settings::{Environment, process_variable, start_logging};
+
+use crate::complain;
+
+const DEFAULT_RECORD_WAIT: Duration = Duration::from_secs(30);
+
+pub struct Settings {
+    /// Those that `gcn-run` and the replayer have too.
+    pub runtime: gcn_runtime::Settings,
+    pub suppress_host_fallback: bool,
+    /// This process's place in a parallel job.
+    pub rank: Option<u32>,
+    pub profile: bool,
+    pub trace: Option<PathBuf>,
+    pub record: Option<RecordSettings>,
+    pub ompt: OmptSettings,
+    pub hip_library: Option<String>,
+}
+
+pub struct RecordSettings {
+    pub directory: PathBuf,
+    pub kernels: Option<KernelPattern>,
+    pub launches: LaunchRange,
+    /// How long one piece of work waits for another.
+    pub wait_limit: Duration,
+}
+
+pub struct OmptSettings {
+    pub enabled: bool,
+    pub libraries: Vec<String>,
+    pub log: OmptLog,
+}
+
+/// Where the search for a tool is described.
+pub enum OmptLog {
+    Disabled,
+    Stdout,
+    Stderr,
+    File(PathBuf),
+}
+
+/// The first call reads the environment, starts the log, and warns of malformed values.
+pub fn get() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+        let mut env = Environment::of_process();
+        start_logging(&mut env, false);
+        let settings = Settings::read(&mut env);
+        env.into_warnings().into_iter().for_each(complain);
+        settings
+    });
+    &SETTINGS
+}
+
+/// The value that `text` names, in any case.
+fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
+    let is_named = |(name, _): &&(&str, T)| name.eq_ignore_ascii_case(text.trim());
+    choices.iter().find(is_named).map(|&(_, value)| value)
+}
+
+impl Settings {
+    fn read(env: &mut Environment<'_>) -> Self {
+        let identity = ProcessIdentity::read(env);
+        let off = ["0", "false", "no", "off"].map(|word| (word, ()));
+        Self {
+            runtime: gcn_runtime::Settings::read(env),
+            suppress_host_fallback: env.switch("GCN_SUPPRESS_HOST_FALLBACK"),
+            rank: identity.rank,
+            profile: (env.text("GCN_PROFILE")).is_some_and(|text| choice(&text, &off).is_none()),
+            trace: (env.text("GCN_TRACE")).map(|pattern| identity.output_path(&pattern)),
+            record: RecordSettings::read(env, identity),
+            ompt: OmptSettings::read(env, identity),
+            hip_library: env.text("HIP_RUNTIME_LIB"),
+        }
+    }
+}
+
+impl RecordSettings {
+    fn read(env: &mut Environment<'_>, identity: ProcessIdentity) -> Option<Self> {
+        let directory = identity.output_path(&env.text(variables::DIRECTORY)?);
+        let names = "kernel names, separated by commas";
+        let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+        let kernels = env.parsed(variables::KERNEL, names, |text| text.parse().ok());
+        let launches = env.parsed(variables::LAUNCH, LaunchRange::SYNTAX, |t| t.parse().ok());
+        let wait_limit = env.parsed(variables::WAIT, "a number of seconds", seconds);
+        Some(Self {
+            directory,
+            kernels,
+            launches: launches.unwrap_or_else(LaunchRange::first),
+            wait_limit: wait_limit.unwrap_or(DEFAULT_RECORD_WAIT),
+        })
+    }
+}
+
+impl OmptSettings {
+    fn read(env: &mut Environment<'_>, identity: ProcessIdentity) -> Self {
+        let enabled = env.parsed("OMP_TOOL", "enabled or disabled", |text| {
+            choice(text, &[("enabled", true), ("disabled", false)])
+        });
+        let libraries = env.text("OMP_TOOL_LIBRARIES").unwrap_or_default();
+        let libraries = libraries.split(':').map(str::trim);
+        let log = env.text("OMP_TOOL_VERBOSE_INIT").unwrap_or_default();
+        Self {
+            enabled: enabled.unwrap_or(true),
+            libraries: (libraries.filter(|name| !name.is_empty()).map(Into::into)).collect(),
+            log: match log.trim().to_ascii_lowercase().as_str() {
+                "" | "disabled" => OmptLog::Disabled,
+                "stdout" => OmptLog::Stdout,
+                "stderr" => OmptLog::Stderr,
+                _ => OmptLog::File(identity.output_path(log.trim())),
+            },
+        }
+    }
+}
+
+/// The value of OpenMP's variable `name` for the device with this number, unless below `least`.
+/// These are read when a device is initialised, since only then is its number known.
+pub fn device_icv(name: &str, number: usize, least: i32) -> Option<i32> {
+    most_specific(process_variable, name, number, least)
+}
+
+/// libgomp warns of the forms that are not valid.
+fn most_specific(
+    lookup: impl Fn(&str) -> Option<String>,
+    name: &str,
+    number: usize,
+    least: i32,
+) -> Option<i32> {
+    let value = |suffix: &str| lookup(&format!("{name}_{suffix}"))?.trim().parse().ok();
+    [&format!("DEV_{number}"), "DEV", "ALL"]
+        .into_iter()
+        .find_map(|suffix| value(suffix).filter(|&value| value >= least))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_specific_valid_form_wins() {
+        let variables = [
+            ("X", "1"),
+            ("X_ALL", "2"),
+            ("X_DEV", "0"),
+            ("X_DEV_1", " 4 "),
+            ("X_DEV_2", "many"),
+        ];
+        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
+        assert_eq!(
+            [0, 1, 2].map(|number| most_specific(lookup, "X", number, 1)),
+            [Some(2), Some(4), Some(2)]
+        );
+        assert_eq!(most_specific(lookup, "X", 0, 0), Some(0));
+    }
+}
