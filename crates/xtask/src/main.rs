@@ -55,8 +55,11 @@ enum Task {
     Bench(bench::Options),
     /// Generate include/libgomp-plugin.h from the plugin's source
     Header,
-    /// Check formatting, lints, documentation, the header, exports and crate dependencies
-    Ci,
+    /// Check formatting, lints, documentation, the header, exports and dependencies
+    Ci {
+        /// Run only the checks whose names contain this, such as `cycles`
+        filter: Option<String>,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -71,6 +74,6 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(options) => conformance::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Header => header::write(),
-        Task::Ci => ci::run(),
+        Task::Ci { filter } => ci::run(filter.as_deref().unwrap_or_default()),
     }
 }

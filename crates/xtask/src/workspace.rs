@@ -17,6 +17,22 @@ pub struct Metadata {
 pub struct Package {
     pub name: String,
     pub dependencies: Vec<Dependency>,
+    #[serde(default)]
+    pub targets: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    kind: Vec<String>,
+    pub src_path: PathBuf,
+}
+
+impl Target {
+    /// Whether it is a library or a program, as opposed to a test, benchmark or build script.
+    pub fn is_product(&self) -> bool {
+        let mut kinds = self.kind.iter();
+        kinds.any(|kind| kind == "bin" || kind.ends_with("lib"))
+    }
 }
 
 #[derive(Deserialize)]

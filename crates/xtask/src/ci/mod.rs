@@ -1,5 +1,7 @@
 //! `cargo xtask ci`: the checks that run no tests.
 
+mod cycles;
+mod imports;
 mod layers;
 mod symbols;
 
@@ -10,9 +12,10 @@ use crate::{files, header, paths, progress};
 
 type Check = fn() -> Result<()>;
 
-const CHECKS: [(&str, Check); 7] = [
+const CHECKS: [(&str, Check); 8] = [
     ("formatting", formatting),
     ("dependencies between crates", layers::check),
+    ("cycles between modules", cycles::check),
     ("header", header_is_current),
     ("compilation", compilation),
     ("lints", lints),
@@ -20,10 +23,17 @@ const CHECKS: [(&str, Check); 7] = [
     ("symbols", symbols::check),
 ];
 
-/// Runs every check, even after one has failed.
-pub fn run() -> Result<()> {
+/// Runs every check whose name contains `filter`, even after one has failed.
+pub fn run(filter: &str) -> Result<()> {
+    let mut checks = CHECKS.to_vec();
+    checks.retain(|(name, _)| name.contains(filter));
+    ensure!(
+        !checks.is_empty(),
+        "no check is named so; the checks are: {}",
+        CHECKS.map(|(name, _)| name).join(", ")
+    );
     let mut failed = Vec::new();
-    for (name, check) in CHECKS {
+    for (name, check) in checks {
         progress::step(format!("checking {name}"));
         if let Err(error) = check() {
             eprintln!("error: {error:#}");
