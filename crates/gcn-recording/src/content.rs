@@ -8,8 +8,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::Checksum;
-use crate::pack::{Chunk, LARGEST_CHUNK, PackReader};
-use crate::{PAGE, Problem, Result, Writer};
+use crate::pack::{Chunk, LARGEST_CHUNK, PackReader, PackWriter};
+use crate::{PAGE, Problem, Result};
 
 /// Some bytes in the pack. Two that are equal here have equal bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,27 +59,27 @@ pub struct ContentBuilder {
 }
 
 impl ContentBuilder {
-    pub fn push(&mut self, writer: &mut Writer, mut bytes: &[u8]) -> Result<()> {
+    pub(crate) fn append(&mut self, pack: &mut PackWriter, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty() {
             let (piece, rest) = bytes.split_at(bytes.len().min(LARGEST_CHUNK - self.window.len()));
             self.window.extend_from_slice(piece);
             if self.window.len() == LARGEST_CHUNK {
-                self.store_window(writer)?;
+                self.store_window(pack)?;
             }
             bytes = rest;
         }
         Ok(())
     }
 
-    pub fn finish(mut self, writer: &mut Writer) -> Result<Content> {
-        self.store_window(writer)?;
+    pub(crate) fn close(mut self, pack: &mut PackWriter) -> Result<Content> {
+        self.store_window(pack)?;
         if !self.entries.is_empty() {
-            self.content.index.push(writer.pack.store(&self.entries)?);
+            self.content.index.push(pack.store(&self.entries)?);
         }
         Ok(self.content)
     }
 
-    fn store_window(&mut self, writer: &mut Writer) -> Result<()> {
+    fn store_window(&mut self, pack: &mut PackWriter) -> Result<()> {
         let is_zero = |page: &[u8]| *page == [0; PAGE][..page.len()];
         let zero_pages: Vec<_> = self.window.chunks(PAGE).map(is_zero).collect();
         let mut start = 0;
@@ -88,12 +88,12 @@ impl ContentBuilder {
             if !run[0] {
                 let extent = Extent {
                     range: self.content.size + start..self.content.size + end,
-                    chunk: writer.pack.store(&self.window[start..end])?,
+                    chunk: pack.store(&self.window[start..end])?,
                 };
                 extent.encode(&mut self.entries);
             }
             if self.entries.len() == LARGEST_INDEX_CHUNK {
-                self.content.index.push(writer.pack.store(&self.entries)?);
+                self.content.index.push(pack.store(&self.entries)?);
                 self.entries.clear();
             }
             start = end;

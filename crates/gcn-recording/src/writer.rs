@@ -23,7 +23,7 @@ const PROBE: &str = ".gcn-recording-probe";
 /// After an error, a writer is only good for dropping.
 pub struct Writer {
     directory: PathBuf,
-    pub(crate) pack: PackWriter,
+    pack: PackWriter,
     summary: Summary,
 }
 
@@ -100,6 +100,16 @@ impl Writer {
             Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
             result => result.in_file(&self.directory),
         }
+    }
+}
+
+impl ContentBuilder {
+    pub fn push(&mut self, writer: &mut Writer, bytes: &[u8]) -> Result<()> {
+        self.append(&mut writer.pack, bytes)
+    }
+
+    pub fn finish(self, writer: &mut Writer) -> Result<Content> {
+        self.close(&mut writer.pack)
     }
 }
 

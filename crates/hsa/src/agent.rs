@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hsa_sys::*;
 
+use crate::runtime::collect;
 use crate::{Result, Runtime};
 
 /// A GPU or CPU.
@@ -38,6 +39,20 @@ impl fmt::Display for PciAddress {
         let id = self.bus_device_function;
         let (bus, device, function) = (id >> 8 & 0xff, id >> 3 & 0x1f, id & 7);
         write!(f, "{:04x}:{bus:02x}:{device:02x}.{function}", self.domain)
+    }
+}
+
+impl Runtime {
+    /// Every agent, CPUs included, in the runtime's order.
+    pub fn agents(self: &Arc<Self>) -> Result<Vec<Agent>> {
+        // SAFETY: `collect` supplies a matching callback and data.
+        let agents =
+            collect(|visit, data| unsafe { call!(self, hsa_iterate_agents(visit, data)) })?;
+        let own = |raw| Agent {
+            runtime: Arc::clone(self),
+            raw,
+        };
+        Ok(agents.into_iter().map(own).collect())
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::command::{Run, describe};
 use crate::setup::host;
-use crate::{files, gpu, install, paths};
+use crate::{files, gpu, install, paths, workspace};
 
 /// The GPUs for which Debian's GCC 12 has device libraries, and which the plugin supports.
 const SUPPORTED: [&str; 2] = ["gfx900", "gfx906"];
@@ -18,7 +18,7 @@ pub fn run() -> Result<()> {
     host::install(host::TO_RUN)?;
     let demo = Demo {
         prefix: install::stage()?,
-        directory: paths::target_dir()?.join("demo"),
+        directory: workspace::target_dir()?.join("demo"),
         hardware: usable_gpu(),
     };
     files::fresh_dir(&demo.directory)?;

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::command::{Run, cargo};
-use crate::{files, paths, progress};
+use crate::{files, paths, progress, workspace};
 
 /// Naming the target keeps the instrumentation out of build scripts.
 const TRIPLE: &str = "x86_64-unknown-linux-gnu";
@@ -30,7 +30,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let source = paths::workspace().join("crates/fuzz");
-    let work = paths::target_dir()?.join("fuzz");
+    let work = workspace::target_dir()?.join("fuzz");
     let targets = match options.targets.is_empty() {
         true => all_targets(&source)?,
         false => options.targets.clone(),

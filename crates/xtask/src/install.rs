@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::command::{Run, cargo};
-use crate::{files, header, paths};
+use crate::{files, header, paths, workspace};
 
 /// The plugin's place under the prefix. libgomp looks for this file name.
 pub const PLUGIN: &str = "lib/libgomp-plugin-gcn.so.1";
@@ -69,7 +69,7 @@ pub fn install(prefix: &Path) -> Result<()> {
 
 /// Installs under Cargo's target directory, for our own use, and returns the prefix.
 pub fn stage() -> Result<PathBuf> {
-    let prefix = paths::target_dir()?.join("stage");
+    let prefix = workspace::target_dir()?.join("stage");
     install(&prefix)?;
     Ok(prefix)
 }
@@ -84,7 +84,7 @@ fn build() -> Result<PathBuf> {
         }
     }
     build.run()?;
-    Ok(paths::target_dir()?.join("release"))
+    Ok(workspace::target_dir()?.join("release"))
 }
 
 fn link(target: &Path, name: &Path) -> Result<()> {

@@ -8,7 +8,6 @@ mod demo;
 mod files;
 mod fuzz;
 mod gpu;
-mod hardware;
 mod header;
 mod install;
 mod package;

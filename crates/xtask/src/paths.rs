@@ -53,8 +53,3 @@ impl Cache {
         self.join(format!("logs/{step}.log"))
     }
 }
-
-/// Where Cargo puts what it builds.
-pub fn target_dir() -> Result<PathBuf> {
-    Ok(crate::workspace::metadata()?.target_directory)
-}

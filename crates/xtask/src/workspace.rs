@@ -46,3 +46,8 @@ pub fn metadata() -> Result<Metadata> {
         .read()?;
     Ok(serde_json::from_str(&json)?)
 }
+
+/// Where Cargo puts what it builds.
+pub fn target_dir() -> Result<PathBuf> {
+    Ok(metadata()?.target_directory)
+}

@@ -17,9 +17,9 @@ use self::build::{Builder, Gcc};
 use self::device::{Device, Kernels};
 use self::rows::{Kind, ROWS, Row};
 use self::runs::{Job, Runner, Runs, Subject};
-use crate::paths::{self, Cache};
+use crate::paths::Cache;
 use crate::progress::{self, Meter};
-use crate::{files, install, setup};
+use crate::{files, install, setup, workspace};
 
 /// How long a run may take before it counts as hung, in seconds.
 const SHORT_LIMIT: u32 = 15;
@@ -75,7 +75,7 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let plugin = prefix.join(install::PLUGIN);
     ensure!(plugin.exists(), "{} does not exist", plugin.display());
-    let directory = paths::target_dir()?.join("bench");
+    let directory = workspace::target_dir()?.join("bench");
     let _lock = files::lock(&directory.join("lock"))?;
 
     let mut text = String::new();

@@ -63,7 +63,10 @@ impl Survey<'_> {
         for item in &items {
             if let Item::Mod(module) = item {
                 let name = module.ident.to_string();
-                members.insert(name.clone(), self.module(&name, module, 1, file, directory)?);
+                members.insert(
+                    name.clone(),
+                    self.module(&name, module, 1, file, directory)?,
+                );
                 self.homes.insert(name.clone(), name);
             }
         }

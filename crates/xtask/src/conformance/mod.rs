@@ -28,9 +28,9 @@ use self::journal::{Journal, Verdicts};
 use self::judge::Tally;
 use self::outcome::Outcome;
 use self::suite::{Kind, SUITES, Suite, Test};
-use crate::paths::{self, Cache};
+use crate::paths::Cache;
 use crate::progress::Meter;
-use crate::{command, files, install, setup};
+use crate::{command, files, install, setup, workspace};
 
 /// Enough tests to pay for starting DejaGnu, and few enough to lose to an interruption.
 const BATCH_SIZE: usize = 20;
@@ -117,7 +117,7 @@ pub fn run(options: &Options) -> Result<()> {
         options,
         cache: &cache,
         prefix: &prefix.canonicalize()?,
-        results: &paths::target_dir()?.join("conformance"),
+        results: &workspace::target_dir()?.join("conformance"),
     };
     let mut problems = 0;
     for (suite, tests) in &selection {

@@ -14,7 +14,7 @@ use clap::ValueEnum;
 use super::{Packages, deb};
 use crate::command::{Run, cargo};
 use crate::setup::host;
-use crate::{files, paths, progress};
+use crate::{files, paths, progress, workspace};
 use fresh_root::FreshRoot;
 
 #[derive(clap::Args)]
@@ -72,7 +72,7 @@ fn git() -> Result<()> {
     build_examples(work.path())?;
     publish(work.path())?;
     // Kept between runs, and apart from the checkout's own build.
-    let target = paths::target_dir()?.join("check-install");
+    let target = workspace::target_dir()?.join("check-install");
     script("git.sh", work.path())
         .env("CARGO_TARGET_DIR", target)
         .run()

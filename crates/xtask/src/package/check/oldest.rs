@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::command::Run;
 use crate::package::binaries;
-use crate::paths;
+use crate::{paths, workspace};
 
 /// What a build on Debian 12 needs.
 const GLIBC: (u32, u32) = (2, 34);
@@ -67,7 +67,10 @@ pub fn rust(toolchain: Option<&Path>) -> Result<()> {
     );
     tool("cargo")
         .args(["check", "--workspace", "--all-targets", "--locked"])
-        .env("CARGO_TARGET_DIR", paths::target_dir()?.join("oldest-rust"))
+        .env(
+            "CARGO_TARGET_DIR",
+            workspace::target_dir()?.join("oldest-rust"),
+        )
         .current_dir(paths::workspace())
         .run()
 }

@@ -1,10 +1,12 @@
 //! `cargo xtask test`: set-up, then every test.
 
+mod hardware;
+
 use anyhow::Result;
 use clap::Parser;
 
 use crate::command::{Run, cargo};
-use crate::{conformance, hardware, package, progress, setup};
+use crate::{conformance, package, progress, setup};
 
 const EXAMPLE: &str = "\
 Example:

@@ -10,9 +10,9 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 
 use crate::command::Run;
-use crate::paths::{self, Cache};
+use crate::paths::Cache;
 use crate::test::Options;
-use crate::{files, gpu, install, progress, setup};
+use crate::{files, gpu, install, progress, setup, workspace};
 use machine::Machine;
 use suite::Suite;
 
@@ -28,7 +28,7 @@ pub fn run(options: &Options) -> Result<()> {
     let machine = Machine::examine(&prefix, &Cache::locate()?)?;
 
     // Written after each part, so that something is left if the GPU takes the machine down.
-    let path = paths::target_dir()?.join("hardware-report.md");
+    let path = workspace::target_dir()?.join("hardware-report.md");
     let mut report = String::new();
     let mut add = |section: &str| {
         report += section;
