@@ -7,7 +7,7 @@ use std::ptr;
 use crate::caller::{Caller, export};
 use crate::context;
 use crate::libgomp::{EXIT_DATA, HOST_FALLBACK, Libgomp, NOWAIT, Pointer, Sizes};
-use crate::plugin::Plugin;
+use crate::plugin::{Plugin, RegionKey};
 use crate::task::Dependences;
 
 /// `ompt_target_t`.
@@ -85,17 +85,18 @@ unsafe fn region(
     let code = kind as c_uint + if nowait { KIND_NOWAIT } else { 0 };
     // A region that may have to wait for others begins with its first operation.
     let begins_now = depend.is_null();
-    let Some(key) = (plugin.open_region)(device, code, caller, begins_now) else {
+    let key = (plugin.open_region)(device, code, caller.0, begins_now);
+    let Some(key) = RegionKey::new(key) else {
         return call(depend);
     };
-    let close = move || (plugin.close_region)(device, key);
+    let close = move || (plugin.close_region)(device, key.get());
     if !deferrable {
         context::within(caller, Some(key), || call(depend));
         return close();
     }
     // Nothing marks the end of libgomp's task, so one of ours follows it. That has the same
     // dependences, so that whatever waits for the construct waits for its end event too.
-    // SAFETY: as the caller promises.
+    // SAFETY: this function's contract makes `depend` null or one of libgomp's lists.
     let dependences = unsafe { Dependences::with_token(depend, key.get()) };
     let has_started = context::within_task(libgomp, key, || call(dependences.as_ptr()));
     // SAFETY: the depend objects are the construct's, and any thread can close a region.
@@ -124,7 +125,8 @@ export! {
         kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer,
     ) {
         let libgomp = Libgomp::of(caller);
-        // SAFETY: as the caller promises.
+        // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
+        // the program's arguments, with that list or an extension of it.
         unsafe {
             region(Watched::on(libgomp, device), caller, Kind::Target, flags, depend, |depend| {
                 libgomp.GOMP_target_ext(
@@ -141,7 +143,8 @@ export! {
         flags: c_uint, depend: Sizes,
     ) {
         let libgomp = Libgomp::of(caller);
-        // SAFETY: as the caller promises.
+        // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
+        // the program's arguments, with that list or an extension of it.
         unsafe {
             region(Watched::on(libgomp, device), caller, Kind::Update, flags, depend, |depend| {
                 libgomp.GOMP_target_update_ext(
@@ -159,7 +162,8 @@ export! {
     ) {
         let libgomp = Libgomp::of(caller);
         let kind = if flags & EXIT_DATA == 0 { Kind::EnterData } else { Kind::ExitData };
-        // SAFETY: as the caller promises.
+        // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
+        // the program's arguments, with that list or an extension of it.
         unsafe {
             region(Watched::on(libgomp, device), caller, kind, flags, depend, |depend| {
                 libgomp.GOMP_target_enter_exit_data(
@@ -180,7 +184,8 @@ export! {
         if watched.is_some() || !outer.is_null() {
             OPEN_DATA.set(Box::into_raw(Box::new(OpenData { watched, outer })));
         }
-        // SAFETY: as the caller promises.
+        // SAFETY: a null list suits `region`, and libgomp gets the arguments that the program made
+        // for it.
         unsafe {
             region(watched, caller, Kind::EnterData, 0, ptr::null(), |_| {
                 libgomp.GOMP_target_data_ext(device, count, addresses, sizes, kinds);
@@ -198,7 +203,7 @@ export! {
             OPEN_DATA.set(open.outer);
             open.watched
         });
-        // SAFETY: as the caller promises.
+        // SAFETY: a null list suits `region`, and the program ends a construct that it has begun.
         unsafe {
             region(watched, caller, Kind::ExitData, 0, ptr::null(), |_| {
                 libgomp.GOMP_target_end_data();

@@ -9,18 +9,21 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_uint};
 use std::sync::OnceLock;
 
+use gomp_abi::extension::{KEY_LIMIT, gcn_ext_context as Context};
+
 use crate::caller::Caller;
 use crate::libgomp::Libgomp;
-use crate::plugin::{Context, RegionKey};
+use crate::plugin::{Plugin, RegionKey};
 
 const STATIC: c_uint = 1;
 /// `monotonic:guided`, with a chunk size that no loop has a use for.
 const MARKED_KIND: c_uint = 0x8000_0003;
 const MARKED_CHUNK: c_int = 0x7000_0000;
+const _: () = assert!(MARKED_CHUNK.cast_unsigned().is_multiple_of(KEY_LIMIT));
 
 thread_local! {
     static CURRENT: Cell<Context> = const {
-        Cell::new(Context { caller: Caller(0), region: None })
+        Cell::new(Context { caller: 0, region: 0 })
     };
     /// The deferrable region that this thread last did an operation for.
     static LAST_SERVED: Cell<Option<RegionKey>> = const { Cell::new(None) };
@@ -29,14 +32,26 @@ thread_local! {
 /// The libgomp whose tasks may carry a key.
 static MARKING: OnceLock<&'static Libgomp> = OnceLock::new();
 
-pub extern "C" fn current() -> Context {
+impl Libgomp {
+    /// Our plugin, if an OMPT tool listens to it. The first call starts the tool.
+    pub fn plugin_with_tool(&self) -> Option<&Plugin> {
+        let plugin = self.plugin()?;
+        let has_tool = self.has_tool.get().copied().unwrap_or_else(|| {
+            let has_tool = (plugin.start_tool)(self.initial_device(), current);
+            *self.has_tool.get_or_init(|| has_tool)
+        });
+        has_tool.then_some(plugin)
+    }
+}
+
+extern "C" fn current() -> Context {
     match MARKING.get().and_then(|libgomp| key_of_task(libgomp)) {
         None => CURRENT.get(),
-        region => {
-            LAST_SERVED.set(region);
+        Some(key) => {
+            LAST_SERVED.set(Some(key));
             Context {
-                caller: Caller(0),
-                region,
+                caller: 0,
+                region: key.get(),
             }
         }
     }
@@ -44,7 +59,10 @@ pub extern "C" fn current() -> Context {
 
 /// Attributes what `work` does on this thread.
 pub fn within<T>(caller: Caller, region: Option<RegionKey>, work: impl FnOnce() -> T) -> T {
-    let outer = CURRENT.replace(Context { caller, region });
+    let outer = CURRENT.replace(Context {
+        caller: caller.0,
+        region: region.map_or(0, RegionKey::get),
+    });
     let result = work();
     CURRENT.set(outer);
     result

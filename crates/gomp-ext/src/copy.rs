@@ -3,12 +3,13 @@
 use std::ffi::c_int;
 use std::{ptr, slice};
 
+use gomp_abi::extension::{gcn_ext_array, gcn_ext_copy};
 use libc::EINVAL;
 
 use crate::caller::{Caller, export};
 use crate::libgomp::{Libgomp, Pointer, Sizes};
 use crate::memory::routine;
-use crate::plugin::{Array, PeerCopy, Plugin};
+use crate::plugin::Plugin;
 use crate::task::Dependences;
 
 /// Who makes a copy. Pairs hold the target's value, then the source's.
@@ -73,7 +74,7 @@ impl Request {
         if bases.contains(&ptr::null_mut()) || lists.contains(&ptr::null()) {
             return None;
         }
-        // SAFETY: as the caller promises.
+        // SAFETY: no list is null here, so this function's contract gives each `rank` entries.
         let [
             volume,
             to_offsets,
@@ -96,13 +97,13 @@ impl Request {
         let Some(libgomp_memcpy) = libgomp.functions.omp_target_memcpy else {
             return EINVAL;
         };
-        let [to, from] = [0, 1].map(|side| Array {
+        let [to, from] = [0, 1].map(|side| gcn_ext_array {
             device: devices[side],
             base: self.bases[side],
             offsets: self.offsets[side].as_ptr(),
             dimensions: self.dimensions[side].as_ptr(),
         });
-        let copy = PeerCopy {
+        let copy = gcn_ext_copy {
             to,
             from,
             element_size: self.element_size,
@@ -122,7 +123,8 @@ impl Request {
     /// # Safety
     /// The request is valid for these devices.
     unsafe fn by_libgomp(&self, libgomp: &Libgomp, [to, from]: [c_int; 2]) -> c_int {
-        // SAFETY: as the caller promises.
+        // SAFETY: every list has the volume's length, and the bases are valid by this function's
+        // contract.
         unsafe {
             libgomp.omp_target_memcpy_rect(
                 self.bases[0],
@@ -156,7 +158,8 @@ impl Request {
             return EINVAL;
         };
         let copy = move || {
-            // SAFETY: as the caller promises.
+            // SAFETY: the request is still valid when the task runs, by this function's contract,
+            // and the route leads between the same devices.
             let status = routine(caller, |libgomp| unsafe {
                 match route {
                     Route::Plugin(plugin, devices) => self.by_plugin(libgomp, plugin, devices),
@@ -171,7 +174,8 @@ impl Request {
                 ));
             }
         };
-        // SAFETY: as the caller promises.
+        // SAFETY: the depend objects are initialised by this function's contract, and the task owns
+        // its request and can run on any thread.
         unsafe { libgomp.spawn(after, copy) };
         0
     }
@@ -190,7 +194,8 @@ export! {
         caller; to: Pointer, from: Pointer, size: usize, to_offset: usize, from_offset: usize,
         to_device: c_int, from_device: c_int,
     ) -> c_int {
-        // SAFETY: as the caller promises.
+        // SAFETY: OpenMP has the program name `size` valid bytes on each device, which is all that
+        // either route touches.
         routine(caller, |libgomp| unsafe {
             match Route::between(libgomp, [to_device, from_device]) {
                 Route::Plugin(plugin, devices) => {
@@ -212,7 +217,8 @@ export! {
     ) -> c_int {
         let (libgomp, devices) = (Libgomp::of(caller), [to_device, from_device]);
         let route = Route::between(libgomp, devices);
-        // SAFETY: as the caller promises.
+        // SAFETY: OpenMP has the program pass `count` initialised depend objects, and keep both
+        // ranges valid until the copy has run.
         unsafe {
             if !needs_our_task(libgomp, route) {
                 return libgomp.omp_target_memcpy_async(
@@ -233,7 +239,8 @@ export! {
         to_device: c_int, from_device: c_int,
     ) -> c_int {
         let lists = [volume, to_offsets, from_offsets, to_dimensions, from_dimensions];
-        // SAFETY: as the caller promises.
+        // SAFETY: OpenMP has the program pass lists of `rank` entries, which describe a valid
+        // rectangle on each device.
         routine(caller, |libgomp| unsafe {
             match Route::between(libgomp, [to_device, from_device]) {
                 Route::Plugin(plugin, devices) if !(to.is_null() && from.is_null()) => {
@@ -258,7 +265,8 @@ export! {
         let (libgomp, devices) = (Libgomp::of(caller), [to_device, from_device]);
         let route = Route::between(libgomp, devices);
         let lists = [volume, to_offsets, from_offsets, to_dimensions, from_dimensions];
-        // SAFETY: as the caller promises.
+        // SAFETY: OpenMP has the program pass lists of `rank` entries and `count` initialised
+        // depend objects, and keep both rectangles valid until the copy has run.
         unsafe {
             if !needs_our_task(libgomp, route) {
                 return libgomp.omp_target_memcpy_rect_async(

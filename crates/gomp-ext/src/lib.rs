@@ -15,6 +15,7 @@ mod constructs;
 mod context;
 mod copy;
 mod libgomp;
+mod loader;
 mod memory;
 mod plugin;
 mod task;

@@ -4,17 +4,15 @@
 //! may be running a constructor that calls us.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
-use std::ptr;
+use std::ffi::{c_int, c_long, c_uint, c_void};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use crate::caller::Caller;
-use crate::plugin::Plugin;
+use crate::loader::{self, Scope};
+use crate::plugin::{self, Plugin};
 
 pub type Pointer = *mut c_void;
 pub type Sizes = *const usize;
-pub type Memcpy =
-    unsafe extern "C" fn(Pointer, Pointer, usize, usize, usize, c_int, c_int) -> c_int;
 pub type Body = unsafe extern "C" fn(Pointer);
 
 /// The host, as the device of a construct.
@@ -37,19 +35,22 @@ macro_rules! functions {
         }
 
         impl Functions {
-            fn find(scope: Pointer) -> Self {
-                // SAFETY: libgomp gives these functions these types.
-                unsafe {
-                    Self { $($name: function(scope, c_name(concat!(stringify!($name), "\0"))),)* }
-                }
+            fn find(scope: &Scope) -> Self {
+                Self {$(
+                    // SAFETY: libgomp gives the function this type, and a scope stays loaded.
+                    $name: unsafe { scope.get(stringify!($name)) }.ok().map(|function| *function),
+                )*}
             }
         }
 
         #[allow(clippy::too_many_arguments)]
         impl Libgomp {
-            $(pub unsafe fn $name(&self, $($argument: $type),*) $(-> $result)? {
+            $(
+            /// # Safety
+            /// As for libgomp's function of this name.
+            pub unsafe fn $name(&self, $($argument: $type),*) $(-> $result)? {
                 let function = self.functions.$name.unwrap_or_else(|| missing(stringify!($name)));
-                // SAFETY: the caller keeps the contract of libgomp's function.
+                // SAFETY: this is that function, and gets the arguments unchanged.
                 unsafe { function($($argument),*) }
             })*
         }
@@ -79,7 +80,7 @@ functions! {
     fn omp_target_disassociate_ptr(host: Pointer, device: c_int) -> c_int;
     fn omp_target_free(block: Pointer, device: c_int);
     fn omp_target_is_present(host: Pointer, device: c_int) -> c_int;
-    fn omp_target_memcpy(to: Pointer, from: Pointer, size: usize, to_offset: usize,
+    fn omp_target_memcpy(to: Pointer, from: *const c_void, size: usize, to_offset: usize,
         from_offset: usize, to_device: c_int, from_device: c_int) -> c_int;
     fn omp_target_memcpy_async(to: Pointer, from: Pointer, size: usize, to_offset: usize,
         from_offset: usize, to_device: c_int, from_device: c_int, count: c_int,
@@ -103,54 +104,12 @@ fn missing(name: &str) -> ! {
     ))
 }
 
-fn c_name(name: &str) -> &CStr {
-    CStr::from_bytes_with_nul(name.as_bytes()).unwrap_or_default()
-}
-
-/// # Safety
-/// `scope` is a handle for `dlsym`, and `F` is the pointer type of the function `name`.
-pub unsafe fn function<F>(scope: Pointer, name: &CStr) -> Option<F> {
-    const { assert!(size_of::<Option<F>>() == size_of::<Pointer>()) };
-    // SAFETY: as the caller promises. A failure is cleared, lest the program take it for its own.
-    unsafe {
-        let address = libc::dlsym(scope, name.as_ptr());
-        libc::dlerror();
-        std::mem::transmute_copy(&address)
-    }
-}
-
-/// A handle on a library, if it is loaded already.
-pub fn loaded(library: &CStr) -> Option<Pointer> {
-    // SAFETY: this runs no code of the library's.
-    unsafe {
-        let handle = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        libc::dlerror();
-        (!handle.is_null()).then_some(handle)
-    }
-}
-
-/// A new handle on the library that contains `address`.
-fn library_at(address: usize) -> Option<Pointer> {
-    // SAFETY: the address is only looked up, and the name lasts as long as its library.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(ptr::without_provenance(address), &raw mut info) != 0;
-        found.then(|| loaded(CStr::from_ptr(info.dli_fname)))?
-    }
-}
-
-/// The address of a function in `scope` that libgomp has, and neither we nor LLVM's runtime.
-fn hallmark(scope: Pointer) -> Option<usize> {
-    // SAFETY: callers pass handles, and the function is not called.
-    unsafe { function::<Body>(scope, c"GOMP_offload_register_ver") }.map(|found| found as usize)
-}
-
 pub struct Libgomp {
     pub functions: Functions,
     /// If not, this is another vendor's runtime, and we only forward to it.
     is_gnu: bool,
-    plugin: OnceLock<Option<Plugin>>,
-    has_tool: OnceLock<bool>,
+    plugin: OnceLock<Option<&'static Plugin>>,
+    pub has_tool: OnceLock<bool>,
 }
 
 impl Libgomp {
@@ -170,7 +129,7 @@ impl Libgomp {
         if let Some(known) = known {
             return known;
         }
-        let next = Self::in_scope(libc::RTLD_NEXT);
+        let next = Self::in_scope(loader::after_us());
         if next.functions.omp_target_memcpy.is_some() {
             return GLOBAL.get_or_init(|| next);
         }
@@ -181,26 +140,23 @@ impl Libgomp {
         by_caller.entry(caller.0).or_insert(local)
     }
 
-    /// A handle, which is never closed, on the runtime among the caller's own dependencies.
-    fn local_scope(caller: Caller) -> Option<Pointer> {
-        let own = library_at(caller.0).and_then(|library| {
-            // SAFETY: the function is not called, and the handle is ours to close.
-            unsafe {
-                let runtime = function::<Body>(library, c"omp_target_is_present");
-                libc::dlclose(library);
-                library_at(runtime? as usize)
-            }
+    /// The runtime among the caller's own dependencies.
+    fn local_scope(caller: Caller) -> Option<Scope> {
+        let own = loader::library_at(caller.0).and_then(|library| {
+            loader::library_at(loader::address_of(&library, c"omp_target_is_present")?)
         });
         // After a tail call, the return address is not in the library that called.
-        own.or_else(|| loaded(c"libgomp.so.1"))
+        let runtime = own.or_else(|| loader::loaded(c"libgomp.so.1"));
+        runtime.map(loader::keep)
     }
 
-    fn in_scope(scope: Pointer) -> Self {
-        let hallmark = hallmark(scope);
-        // Our pointers into it must outlast the library that brought it in.
-        hallmark.and_then(library_at);
+    fn in_scope(scope: Scope) -> Self {
+        // libgomp has this function, and neither we nor LLVM's runtime.
+        let hallmark = loader::address_of(&scope, c"GOMP_offload_register_ver");
+        // Our pointers into libgomp must outlast the library that brought it in.
+        std::mem::forget(hallmark.and_then(loader::library_at));
         Self {
-            functions: Functions::find(scope),
+            functions: Functions::find(&scope),
             is_gnu: hallmark.is_some(),
             plugin: OnceLock::new(),
             has_tool: OnceLock::new(),
@@ -210,23 +166,13 @@ impl Libgomp {
     /// Our plugin, if that is the one that this libgomp uses.
     pub fn plugin(&self) -> Option<&Plugin> {
         if let Some(plugin) = self.plugin.get() {
-            return plugin.as_ref();
+            return *plugin;
         }
         // Counting the devices makes libgomp load its plugins.
         let plugin = (self.is_gnu && self.initial_device() > 0)
-            .then(Plugin::find)
+            .then(plugin::find)
             .flatten();
-        self.plugin.get_or_init(|| plugin).as_ref()
-    }
-
-    /// Our plugin, if an OMPT tool listens to it. The first call starts the tool.
-    pub fn plugin_with_tool(&self) -> Option<&Plugin> {
-        let plugin = self.plugin()?;
-        let has_tool = self.has_tool.get().copied().unwrap_or_else(|| {
-            let has_tool = (plugin.start_tool)(self.initial_device(), crate::context::current);
-            *self.has_tool.get_or_init(|| has_tool)
-        });
-        has_tool.then_some(plugin)
+        *self.plugin.get_or_init(|| plugin)
     }
 
     pub fn is_gnu(&self) -> bool {

@@ -32,14 +32,15 @@ fn report_association(
 
 export! {
     fn omp_target_alloc(caller; size: usize, device: c_int) -> Pointer {
-        // SAFETY: as the caller promises.
+        // SAFETY: the program's arguments suit libgomp's function of this name, and reach it
+        // unchanged.
         routine(caller, |libgomp| unsafe { libgomp.omp_target_alloc(size, device) })
     }
 }
 
 export! {
     fn omp_target_free(caller; block: Pointer, device: c_int) {
-        // SAFETY: as the caller promises.
+        // SAFETY: the program frees a block of that device, once, as OpenMP requires of it.
         routine(caller, |libgomp| unsafe { libgomp.omp_target_free(block, device) });
     }
 }
@@ -49,7 +50,8 @@ export! {
         caller; host: Pointer, block: Pointer, size: usize, offset: usize, device: c_int,
     ) -> c_int {
         routine(caller, |libgomp| {
-            // SAFETY: as the caller promises.
+            // SAFETY: the program's arguments suit libgomp's function of this name, and reach it
+            // unchanged.
             let status =
                 unsafe { libgomp.omp_target_associate_ptr(host, block, size, offset, device) };
             if status == 0 {
@@ -63,7 +65,8 @@ export! {
 export! {
     fn omp_target_disassociate_ptr(caller; host: Pointer, device: c_int) -> c_int {
         routine(caller, |libgomp| {
-            // SAFETY: as the caller promises.
+            // SAFETY: the program's arguments suit libgomp's function of this name, and reach it
+            // unchanged.
             let status = unsafe { libgomp.omp_target_disassociate_ptr(host, device) };
             if status == 0 {
                 report_association(libgomp, device, host, std::ptr::null_mut(), 0);
@@ -77,7 +80,7 @@ export! {
     fn omp_target_memset(
         caller; start: Pointer, value: c_int, size: usize, device: c_int,
     ) -> Pointer {
-        // SAFETY: as the caller promises.
+        // SAFETY: OpenMP has the program name `size` bytes of that device's memory.
         routine(caller, |libgomp| unsafe { libgomp.omp_target_memset(start, value, size, device) })
     }
 }
@@ -88,7 +91,8 @@ export! {
         objects: Pointer,
     ) -> Pointer {
         let libgomp = Libgomp::of(caller);
-        // SAFETY: as the caller promises.
+        // SAFETY: OpenMP has the program pass `count` initialised depend objects, and keep the
+        // bytes allocated until the task has run, on whichever thread.
         unsafe {
             let Some(device) = libgomp.plugin_with_tool().and_then(|_| libgomp.resolve(device))
             else {

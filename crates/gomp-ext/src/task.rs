@@ -34,7 +34,8 @@ impl Dependences {
     /// `list` is null, or in this form or the older one: the total, the count of `out` entries,
     /// and the addresses.
     pub unsafe fn with_token(list: *const usize, token: u32) -> Self {
-        // SAFETY: as the caller promises.
+        // SAFETY: the list is not null where this is called, and only words that its header
+        // announces are asked for.
         let words = |start, count| unsafe { slice::from_raw_parts(list.add(start), count) };
         let header = if list.is_null() { &[0, 0] } else { words(0, 2) };
         let ([out, exclusive, input], addresses) = match (header[0], header[1]) {
@@ -62,7 +63,7 @@ impl Dependences {
 /// # Safety
 /// `data` points to the address of a boxed `F`, which is given up.
 unsafe extern "C" fn run<F: FnOnce()>(data: Pointer) {
-    // SAFETY: as the caller promises.
+    // SAFETY: `data` holds the address that `Box::into_raw` gave for an `F`, and a task runs once.
     let work = unsafe { Box::from_raw(*data.cast::<*mut F>()) };
     work();
 }
@@ -77,7 +78,8 @@ impl Libgomp {
         const BY_VALUE: u16 = 13;
         static NO_ARGUMENTS: usize = 0;
         let (mut work, mut kind) = (Box::into_raw(Box::new(work)), BY_VALUE);
-        // SAFETY: as the caller promises; libgomp copies the lists before it returns.
+        // SAFETY: `run::<F>` gets the box by value, the list's objects are initialised by this
+        // function's contract, and libgomp copies the lists before it returns.
         unsafe {
             self.GOMP_target_ext(
                 HOST_FALLBACK,
@@ -110,7 +112,8 @@ impl Libgomp {
             dependences.as_ptr(),
             ptr::null_mut(),
         );
-        // SAFETY: as the caller promises; libgomp copies the data and the list before it returns.
+        // SAFETY: `run::<F>` gets a copy of the word that holds the box, the list's objects are
+        // initialised by this function's contract, and libgomp copies both before it returns.
         unsafe { self.GOMP_task(run::<F>, data, null, WORD, WORD, true, flags, list, 0, null) };
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gomp_abi::Version;
 use serde::Serialize;
 
 use super::loader::{self, Dependency, Object};
@@ -12,15 +13,6 @@ use super::problems::Problems;
 use crate::installation::{Installation, PLUGIN};
 
 const LIBGOMP: &str = "libgomp.so.1";
-
-/// A symbol that each release was the first to export, newest first.
-const RELEASES: [(u32, &str); 5] = [
-    (16, "omp_target_memset"),
-    (15, "GOMP_interop"),
-    (14, "GOMP_target_map_indirect_ptr"),
-    (13, "GOMP_PLUGIN_target_rev"),
-    (12, "GOMP_teams4"),
-];
 
 /// The name of the first function that libgomp looks up in a plugin.
 const LOADS_PLUGINS: &str = "GOMP_OFFLOAD_version";
@@ -90,7 +82,7 @@ pub fn examine(
 
 fn check_libgomp(library: &Object, problems: &mut Problems) -> Libgomp {
     let path = library.path.display();
-    let release = RELEASES.iter().find(|(_, mark)| library.exports(mark));
+    let release = Version::by_symbols(|name, _| library.exports(&name.to_string_lossy()));
     let fix = "put the libgomp of an offloading GCC, 12 or later, first in LD_LIBRARY_PATH";
     if !library.contains(LOADS_PLUGINS) {
         let message = format!("{path} was built without offloading, so it loads no plugin");
@@ -101,7 +93,7 @@ fn check_libgomp(library: &Object, problems: &mut Problems) -> Libgomp {
     }
     Libgomp {
         path: library.path.clone(),
-        gcc: release.map(|&(release, _)| release),
+        gcc: release.map(Version::number),
         r#static: false,
     }
 }

@@ -1,0 +1,7 @@
+//! What the plugin, its extension library and `gcn-offload doctor` must agree on: how libgomp's
+//! releases are told apart, and the table through which the extension library calls the plugin.
+
+pub mod extension;
+mod version;
+
+pub use version::Version;
