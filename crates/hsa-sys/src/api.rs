@@ -2,7 +2,12 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::error::Error;
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::os::unix::ffi::OsStrExt;
+
+use libloading::Library;
 
 use crate::enums::*;
 use crate::types::*;
@@ -32,18 +37,12 @@ macro_rules! functions {
 
         impl Api {
             /// # Safety
-            /// `library` is an open handle to an HSA runtime, and is never closed.
-            unsafe fn resolve(library: *mut c_void) -> Result<Self, LoadError> {
+            /// `library` is an HSA runtime, and is never closed.
+            unsafe fn resolve(library: &Library) -> Result<Self, LoadError> {
                 Ok(Self {$(
-                    // SAFETY: the name ends in NUL, and an HSA runtime gives it this signature.
-                    $name: unsafe {
-                        let name = concat!(stringify!($name), "\0");
-                        std::mem::transmute::<
-                            *mut c_void,
-                            Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>,
-                        >(libc::dlsym(library, name.as_ptr().cast()))
-                    }
-                    .ok_or(LoadError::Missing(stringify!($name)))?,
+                    // SAFETY: an HSA runtime gives the function this signature.
+                    $name: *unsafe { library.get(stringify!($name)) }
+                        .map_err(|_| LoadError::Missing(stringify!($name)))?,
                 )*})
             }
         }
@@ -145,14 +144,13 @@ impl Api {
     /// `library` names an HSA runtime, or at least a library that is harmless to load and defines
     /// none of these functions in another way.
     pub unsafe fn load(library: &CStr) -> Result<Self, LoadError> {
-        // SAFETY: the caller vouches for the library's constructors.
-        let handle = unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY) };
-        if handle.is_null() {
-            // SAFETY: after a failed `dlopen`, `dlerror` returns this thread's message.
-            let text = unsafe { CStr::from_ptr(libc::dlerror()) };
-            return Err(LoadError::Open(text.to_string_lossy().into_owned()));
-        }
-        // SAFETY: the handle is open, and we never close it.
-        unsafe { Self::resolve(handle) }
+        // SAFETY: this function's contract makes the library's constructors harmless.
+        let library = unsafe { Library::new(OsStr::from_bytes(library.to_bytes())) };
+        let library = library.map_err(|error| {
+            // The source is the loader's own message.
+            LoadError::Open(error.source().unwrap_or(&error).to_string())
+        })?;
+        // SAFETY: by the same contract its functions are HSA's, and `ManuallyDrop` keeps it open.
+        unsafe { Self::resolve(&ManuallyDrop::new(library)) }
     }
 }

@@ -27,7 +27,8 @@ impl Runtime {
     /// Each side is `size` bytes of device memory, or of host memory that is valid for that use.
     /// No other call is pinning the same host pages: ROCr can abort on that.
     pub unsafe fn copy(&self, to: *mut u8, from: *const u8, size: usize) -> Result<()> {
-        // SAFETY: as the caller promises.
+        // SAFETY: the call touches `size` bytes of each side, which this function's contract makes
+        // valid and keeps other copies from pinning.
         unsafe { call!(self, hsa_memory_copy(to.cast(), from.cast(), size)) }
     }
 
@@ -36,7 +37,8 @@ impl Runtime {
     /// # Safety
     /// The range is aligned, lies in one allocation of the runtime's, and may be written.
     pub unsafe fn fill(&self, start: *mut u8, value: u32, words: usize) -> Result<()> {
-        // SAFETY: as the caller promises.
+        // SAFETY: the call writes only those words, which this function's contract puts in one of
+        // the runtime's allocations.
         unsafe { call!(self, hsa_amd_memory_fill(start.cast(), value, words)) }
     }
 }
@@ -56,7 +58,8 @@ impl Agent {
     ) -> Result<()> {
         done.arm();
         let (to, from, after) = (to.cast(), from.cast(), ptr::null());
-        // SAFETY: as the caller promises.
+        // SAFETY: there are no signals to depend on, `done` is alive and armed, and this function's
+        // contract keeps both ranges reachable until it completes.
         unsafe {
             call!(
                 self.runtime,
@@ -94,7 +97,8 @@ impl Agent {
             Direction::WithinDevice => hsaDeviceToDevice,
         };
         done.arm();
-        // SAFETY: as the caller promises; the descriptions are read before the call returns.
+        // SAFETY: the descriptions are read before the call returns, `done` is alive and armed, and
+        // this function's contract keeps both rectangles reachable until it completes.
         unsafe {
             call!(
                 self.runtime,

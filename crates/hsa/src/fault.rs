@@ -46,7 +46,8 @@ unsafe extern "C" fn deliver_fault<F: Fn(MemoryFault)>(
     event: *const hsa_amd_event_t,
     handler: *mut c_void,
 ) -> hsa_status_t {
-    // SAFETY: as the caller promises. Only the tag is read until it says which member is set.
+    // SAFETY: ROCr passes a valid event, and the boxed `F` that `on_memory_fault` leaked. Only the
+    // tag is read until it says which member is set.
     let (fault, handler) = unsafe {
         if (*event).event_type != HSA_AMD_GPU_MEMORY_FAULT_EVENT {
             return HSA_STATUS_ERROR;

@@ -191,7 +191,7 @@ unsafe extern "C" fn deliver_error(
     _: *mut hsa_queue_t,
     context: *mut c_void,
 ) {
-    // SAFETY: as the caller promises.
+    // SAFETY: ROCr passes back the `Context` that the queue was made with, which outlives it.
     let context = unsafe { &*context.cast::<Context>() };
     if let Err(error) = context.runtime.check("a hardware queue", status) {
         (context.on_error)(error);

@@ -98,7 +98,7 @@ pub unsafe extern "C" fn mmap(
         return ptr::with_exposed_provenance_mut(start);
     }
     let [protection, flags, file] = [protection, flags, file].map(c_long::from);
-    // SAFETY: as the caller promises.
+    // SAFETY: this is the system call that the C library's `mmap` would make with these arguments.
     let result = unsafe {
         libc::syscall(
             libc::SYS_mmap,
