@@ -167,20 +167,11 @@ fn model(name: &str) -> Result<&'static str, String> {
 /// Reads a number of bytes with an optional binary unit, and rounds it down to whole pages.
 fn vram_size(text: &str) -> Result<u64, &'static str> {
     const PAGE: u64 = 4096;
-    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
-    let (number, unit) = text.split_at(digits);
-    let shift = match unit.to_ascii_uppercase().as_str() {
-        "" | "B" => Some(0),
-        "K" | "KB" | "KIB" => Some(10),
-        "M" | "MB" | "MIB" => Some(20),
-        "G" | "GB" | "GIB" => Some(30),
-        "T" | "TB" | "TIB" => Some(40),
-        _ => None,
+    let bytes = match parse_size::Config::new().with_binary().parse_size(text) {
+        Ok(bytes) => bytes,
+        Err(parse_size::Error::PosOverflow) => u64::MAX,
+        Err(_) => return Err("expected a number and K, M, G or T, such as 512M"),
     };
-    let (Ok(number), Some(shift)) = (number.parse::<u64>(), shift) else {
-        return Err("expected a whole number and K, M, G or T, such as 512M");
-    };
-    let bytes = number.saturating_mul(1 << shift);
     match (1 << 20..=1 << 40).contains(&bytes) {
         true => Ok(bytes / PAGE * PAGE),
         false => Err("a GPU can have from 1M to 1T"),
@@ -197,7 +188,8 @@ mod tests {
         assert_eq!(vram_size("2GiB"), Ok(2 << 30));
         assert_eq!(vram_size("2048k"), Ok(2 << 20));
         assert_eq!(vram_size("1048577"), Ok(1 << 20));
-        for bad in ["", "G", "1.5G", "-1G", "12X", "64", "99999999999T"] {
+        assert_eq!(vram_size("1.5G"), Ok(3 << 29));
+        for bad in ["", "G", "1,5G", "-1G", "12X", "64", "99999999999T"] {
             assert!(vram_size(bad).is_err(), "{bad}");
         }
     }

@@ -77,26 +77,18 @@ impl<'a> Environment<'a> {
     }
 }
 
-/// Decimal bytes, or binary multiples such as `64K`, `2 MiB` and `1gb`.
+/// Decimal bytes, or binary multiples such as `64K`, `1.5 MiB` and `1gb`.
 fn parse_size(text: &str) -> Option<usize> {
     let text = text.strip_prefix('+').unwrap_or(text);
-    let (number, unit) = text.split_at(
-        text.find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(text.len()),
-    );
-    let shift = match unit.trim_start().to_ascii_lowercase().as_str() {
-        "" | "b" => 0,
-        "k" | "kb" | "kib" => 10,
-        "m" | "mb" | "mib" => 20,
-        "g" | "gb" | "gib" => 30,
-        _ => return None,
-    };
+    let text = text.replace(char::is_whitespace, "");
+    // With no unit, the point in `64.000` is more likely to group digits than to split a byte.
+    let digits = text.trim_end_matches(['b', 'B']);
+    if digits.contains('.') && !digits.contains(char::is_alphabetic) {
+        return None;
+    }
+    let size = parse_size::Config::new().with_binary().parse_size(text);
     // No GPU addresses more than 48 bits, and the bound keeps sums of sizes from overflowing.
-    number
-        .parse::<usize>()
-        .ok()?
-        .checked_mul(1 << shift)
-        .filter(|&size| size < 1 << 48)
+    size.ok().filter(|&size| size < 1 << 48)?.try_into().ok()
 }
 
 /// What the user asked for. `None` leaves the choice to us. See `docs/settings.md`.
@@ -175,13 +167,17 @@ mod tests {
 
     #[test]
     fn sizes_take_binary_suffixes() {
-        let sizes = ["4096", "+4096", "4k", "4 KiB", "4KB"].map(parse_size);
-        assert_eq!(sizes, [Some(4096); 5]);
+        let sizes = ["4096", "+4096", "4k", "4 KiB", "4KB", "4\tkb", "4096B"].map(parse_size);
+        assert_eq!(sizes, [Some(4096); 7]);
         assert_eq!(parse_size("3G"), Some(3 << 30));
+        assert_eq!(parse_size("1.5G"), Some(3 << 29));
+        assert_eq!(parse_size("1GiB"), Some(1 << 30));
         for bad in [
             "-1",
             "K",
-            "1.5M",
+            "1,5M",
+            "64.000",
+            "1E",
             "12x",
             "0x10",
             "99999999999999999999",
