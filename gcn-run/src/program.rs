@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcn_runtime::{
-    Ending, Failure, Gpu, Image, ImageError, Isa, Launch, Module, Settings, StdoutHost, System,
-    stdio,
+    Ending, Failure, Gpu, Image, ImageError, Isa, Launch, Module, NoChoice, Settings, StdoutHost,
+    System, stdio,
 };
 
 use crate::{NAME, argv};
@@ -28,8 +28,8 @@ pub enum Error {
         "no AMD GPU is available ({0}); `gcn-offload doctor` says more, and gcn-emu emulates one"
     )]
     NoGpu(String),
-    #[error("there is no device {asked}: the GPUs are numbered 0 to {last}")]
-    NoSuchDevice { asked: usize, last: usize },
+    #[error(transparent)]
+    NoSuchDevice(NoChoice),
     #[error("the program is for {program}, but the GPU is a {gpu}; rebuild with -march={gpu}")]
     WrongIsa { program: Isa, gpu: String },
 }
@@ -90,21 +90,12 @@ fn read_image(path: &Path) -> Result<Image, Error> {
 }
 
 fn choose_gpu(gpus: &[Arc<Gpu>], device: Option<usize>, program: Isa) -> Result<&Arc<Gpu>, Error> {
-    let last = gpus
-        .len()
-        .checked_sub(1)
-        .ok_or_else(|| Error::NoGpu("the HSA runtime lists none".into()))?;
-    let candidates = match device {
-        Some(asked) => gpus
-            .get(asked..=asked)
-            .ok_or(Error::NoSuchDevice { asked, last })?,
-        None => gpus,
-    };
-    let suitable = candidates
-        .iter()
-        .find(|gpu| !program.excludes(&gpu.info().processor));
-    suitable.ok_or_else(|| Error::WrongIsa {
-        program,
-        gpu: candidates[0].info().processor.clone(),
+    gcn_runtime::choose_gpu(gpus, device, program).map_err(|reason| match reason {
+        NoChoice::NoGpu => Error::NoGpu(reason.to_string()),
+        NoChoice::NoSuchDevice { .. } => Error::NoSuchDevice(reason),
+        NoChoice::Unsuitable(gpus) => Error::WrongIsa {
+            program,
+            gpu: gpus[0].processor.clone(),
+        },
     })
 }

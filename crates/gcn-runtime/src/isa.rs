@@ -43,6 +43,19 @@ const PROCESSORS: &[(u32, &str)] = &[
     (0x5f, "gfx9-4-generic"),
 ];
 
+/// How processors' names begin, and their generic ISA. The first match counts.
+const FAMILIES: &[(&str, Option<&str>)] = &[
+    ("gfx908", None),
+    ("gfx90a", None),
+    ("gfx90", Some("gfx9-generic")),
+    ("gfx94", Some("gfx9-4-generic")),
+    ("gfx95", Some("gfx9-4-generic")),
+    ("gfx101", Some("gfx10-1-generic")),
+    ("gfx103", Some("gfx10-3-generic")),
+    ("gfx11", Some("gfx11-generic")),
+    ("gfx120", Some("gfx12-generic")),
+];
+
 /// A code object's target. The alternate form, `{:#}`, adds the features that it insists on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Isa {
@@ -71,12 +84,13 @@ impl Isa {
         let Some(name) = self.processor() else {
             return false;
         };
-        match name.strip_suffix("-generic") {
-            Some("gfx9") => !gpu.starts_with("gfx90") || matches!(gpu, "gfx908" | "gfx90a"),
-            Some("gfx9-4") => !gpu.starts_with("gfx94") && !gpu.starts_with("gfx95"),
-            Some(family) => !gpu.starts_with(&family.replace('-', "")),
-            None => name != gpu,
-        }
+        name != gpu && Self::generic_for(gpu) != Some(name)
+    }
+
+    /// The name of the generic ISA whose code the processor `gpu` runs, given ROCm 6.4 or later.
+    pub fn generic_for(gpu: &str) -> Option<&'static str> {
+        let (_, generic) = FAMILIES.iter().find(|family| gpu.starts_with(family.0))?;
+        *generic
     }
 }
 

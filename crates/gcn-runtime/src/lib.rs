@@ -10,6 +10,7 @@
 #![deny(clippy::print_stdout)]
 
 mod address;
+mod choice;
 mod error;
 mod failure;
 mod gpu;
@@ -26,6 +27,7 @@ pub mod thread;
 mod transfer;
 
 pub use address::{Bytes, DeviceAddress};
+pub use choice::{NoChoice, choose_gpu};
 pub use error::{Error, Result};
 pub use failure::{Failure, FailureHandler};
 pub use gpu::{Gpu, GpuInfo};

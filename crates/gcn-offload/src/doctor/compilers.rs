@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
+use gcn_runtime::Isa;
 use serde::Serialize;
 
 use super::lossy;
@@ -70,7 +71,9 @@ impl Compiler {
 
     /// The `-march` with which this compiler can link a program for `processor`.
     pub fn march_for<'a>(&self, processor: &'a str) -> Option<&'a str> {
-        let mut choices = [Some(processor), generic(processor)].into_iter().flatten();
+        let mut choices = [Some(processor), Isa::generic_for(processor)]
+            .into_iter()
+            .flatten();
         choices.find(|&choice| self.marches.iter().any(|march| march == choice))
     }
 }
@@ -79,18 +82,4 @@ fn marches(text: &str) -> impl Iterator<Item = &str> {
     let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '-';
     let values = text.split("march=").skip(1);
     values.filter_map(move |value| value.split(ends_name).next())
-}
-
-/// The generic ISA whose code `processor` runs, given ROCm 6.4 or later.
-fn generic(processor: &str) -> Option<&'static str> {
-    const FAMILIES: [(&str, &str); 6] = [
-        ("gfx90", "gfx9-generic"),
-        ("gfx94", "gfx9-4-generic"),
-        ("gfx95", "gfx9-4-generic"),
-        ("gfx103", "gfx10-3-generic"),
-        ("gfx11", "gfx11-generic"),
-        ("gfx120", "gfx12-generic"),
-    ];
-    let (_, generic) = FAMILIES.iter().find(|it| processor.starts_with(it.0))?;
-    (!matches!(processor, "gfx908" | "gfx90a")).then_some(generic)
 }

@@ -126,7 +126,7 @@ pub unsafe extern "C" fn mmap64(
     file: c_int,
     offset: libc::off_t,
 ) -> *mut c_void {
-    // SAFETY: as the caller promises.
+    // SAFETY: with 64-bit offsets, this function and `mmap` have one contract.
     unsafe { mmap(address, size, protection, flags, file, offset) }
 }
 

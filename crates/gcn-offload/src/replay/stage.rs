@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use gcn_recording::{self as format, Address, MemoryKind, MemoryRange, Recording};
 use gcn_runtime::{
     Block, DeviceAddress, FailureHandler, Geometry, Gpu, Image, Isa, Kernel, Launch, Model, Module,
-    Purpose, Settings, System,
+    NoChoice, Purpose, Settings, System,
 };
 
 use super::placement::Reservation;
@@ -180,7 +180,7 @@ pub fn find_gpus(
     // Shutting the runtime down only takes time, and can hang while a failed kernel runs.
     std::mem::forget(system);
     if gpus.is_empty() {
-        return Err(no_gpu(&"the HSA runtime lists none"));
+        return Err(no_gpu(&NoChoice::NoGpu));
     }
     Ok(gpus)
 }
@@ -214,24 +214,11 @@ fn choose_gpu<'a>(
     code: Isa,
     recorded: &str,
 ) -> Result<&'a Arc<Gpu>> {
-    let candidates = match device {
-        None => gpus,
-        Some(asked) => gpus.get(asked..=asked).with_context(|| {
-            let last = gpus.len().saturating_sub(1);
-            format!("there is no device {asked}: the GPUs are numbered 0 to {last}")
-        })?,
-    };
-    let mut suitable = candidates.iter();
-    if let Some(gpu) = suitable.find(|gpu| !code.excludes(&gpu.info().processor)) {
-        return Ok(gpu);
-    }
-    let describe = |gpu: &Arc<Gpu>| {
-        let info = gpu.info();
-        format!("device {} is a {}", info.ordinal, info.processor)
-    };
-    let found: Vec<_> = candidates.iter().map(describe).collect();
-    bail!(
-        "the recorded code is for {code}, but {}; `gcn-emu --arch {recorded}` emulates its GPU",
-        found.join(", and ")
-    )
+    gcn_runtime::choose_gpu(gpus, device, code).map_err(|reason| match reason {
+        NoChoice::Unsuitable(_) => anyhow!(
+            "the recorded code is for {code}, but {reason}; `gcn-emu --arch {recorded}` emulates \
+             its GPU"
+        ),
+        NoChoice::NoGpu | NoChoice::NoSuchDevice { .. } => reason.into(),
+    })
 }
