@@ -1,37 +1,25 @@
 //! Errors. Each text gives the facts, then the remedy.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::{Bytes, DeviceAddress, Geometry, ImageError, Isa, Purpose, Usage};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 pub enum Error {
-    #[error(transparent)]
-    Hsa(#[from] hsa::Error),
-
-    #[error(transparent)]
-    Image(#[from] ImageError),
-
-    #[error("GPU {name} has no {missing}, so it cannot run GCC's code")]
-    UnusableGpu { name: String, missing: &'static str },
-
-    #[error(
-        "device {device} is a {gpu}, but this program's GCN code is for {image}; \
-         rebuild with -foffload-options=-march={gpu}"
-    )]
+    Hsa(hsa::Error),
+    Image(ImageError),
+    UnusableGpu {
+        name: String,
+        missing: &'static str,
+    },
     WrongIsa {
         device: usize,
         gpu: String,
         image: Isa,
     },
-
-    #[error(
-        "the HSA runtime does not accept code for {image:#} on device {device}, which is a \
-         {gpu_features} ({cause}); rebuild with -foffload-options=-march={gpu}, and check that \
-         HSA_XNACK agrees with -mxnack"
-    )]
     RefusedCode {
         device: usize,
         gpu: String,
@@ -39,35 +27,17 @@ pub enum Error {
         image: Isa,
         cause: hsa::Error,
     },
-
-    #[error("the GCN code has no {0}")]
     MissingSymbol(String),
-
-    #[error(
-        "device {device} is out of memory: {purpose} needs {size} bytes ({}), and this process \
-         has {} of {} in use; {}",
-        Bytes(*.size), Bytes(.usage.live), Bytes(.usage.total), .purpose.remedy()
-    )]
     OutOfMemory {
         device: usize,
         size: usize,
         purpose: Purpose,
         usage: Usage,
     },
-
-    #[error(
-        "cannot free {address} on device {device}: it is not the start of a block that is \
-         allocated there, or it was freed before"
-    )]
     NotAllocated {
         device: usize,
         address: DeviceAddress,
     },
-
-    #[error(
-        "an access to {size} bytes at {address} on device {device} runs past the end of the block \
-         of {block_size} bytes at {block}"
-    )]
     PastTheEnd {
         device: usize,
         address: DeviceAddress,
@@ -75,22 +45,13 @@ pub enum Error {
         block: DeviceAddress,
         block_size: usize,
     },
-
-    #[error("the DMA engine of device {device} reported a failed copy")]
-    CopyFailed { device: usize },
-
-    #[error(
-        "cannot create a hardware queue on device {device}, where this process has none for \
-         kernels yet ({cause}); all processes on a GPU share its queues, so run fewer of them or \
-         lower their GCN_MAX_QUEUES"
-    )]
-    NoQueue { device: usize, cause: hsa::Error },
-
-    #[error(
-        "kernel {kernel} cannot run with {geometry}: {purpose} would take {}, more than the {} \
-         that its code can address; {}",
-        Bytes(*.size), Bytes(*.limit), .purpose.remedy()
-    )]
+    CopyFailed {
+        device: usize,
+    },
+    NoQueue {
+        device: usize,
+        cause: hsa::Error,
+    },
     LaunchTooLarge {
         kernel: Arc<str>,
         geometry: Geometry,
@@ -98,15 +59,131 @@ pub enum Error {
         size: usize,
         limit: usize,
     },
-
-    #[error(
-        "kernel {kernels} overflowed its stack of {} per thread on device {device}, so its \
-         results are not reliable; set GCN_STACK_SIZE to a larger number of bytes",
-        Bytes(*.size)
-    )]
     StackOverflow {
         device: usize,
         kernels: String,
         size: usize,
     },
+}
+
+impl Error {
+    /// What went wrong.
+    pub fn facts(&self) -> String {
+        match self {
+            Self::Hsa(error) => error.to_string(),
+            Self::Image(error) => error.to_string(),
+            Self::UnusableGpu { name, missing } => {
+                format!("GPU {name} has no {missing}, so it cannot run GCC's code")
+            }
+            Self::WrongIsa { device, gpu, image } => {
+                format!("device {device} is a {gpu}, but this program's GCN code is for {image}")
+            }
+            Self::RefusedCode {
+                device,
+                gpu_features,
+                image,
+                cause,
+                ..
+            } => format!(
+                "the HSA runtime does not accept code for {image:#} on device {device}, which is \
+                 a {gpu_features} ({cause})"
+            ),
+            Self::MissingSymbol(name) => format!("the GCN code has no {name}"),
+            Self::OutOfMemory {
+                device,
+                size,
+                purpose,
+                usage,
+            } => format!(
+                "device {device} is out of memory: {purpose} needs {size} bytes ({}), and this \
+                 process has {} of {} in use",
+                Bytes(*size),
+                Bytes(usage.live),
+                Bytes(usage.total)
+            ),
+            Self::NotAllocated { device, address } => format!(
+                "cannot free {address} on device {device}: it is not the start of a block that is \
+                 allocated there, or it was freed before"
+            ),
+            Self::PastTheEnd {
+                device,
+                address,
+                size,
+                block,
+                block_size,
+            } => format!(
+                "an access to {size} bytes at {address} on device {device} runs past the end of \
+                 the block of {block_size} bytes at {block}"
+            ),
+            Self::CopyFailed { device } => {
+                format!("the DMA engine of device {device} reported a failed copy")
+            }
+            Self::NoQueue { device, cause } => format!(
+                "cannot create a hardware queue on device {device}, where this process has none \
+                 for kernels yet ({cause})"
+            ),
+            Self::LaunchTooLarge {
+                kernel,
+                geometry,
+                purpose,
+                size,
+                limit,
+            } => format!(
+                "kernel {kernel} cannot run with {geometry}: {purpose} would take {}, more than \
+                 the {} that its code can address",
+                Bytes(*size),
+                Bytes(*limit)
+            ),
+            Self::StackOverflow {
+                device,
+                kernels,
+                size,
+            } => format!(
+                "kernel {kernels} overflowed its stack of {} per thread on device {device}, so \
+                 its results are not reliable",
+                Bytes(*size)
+            ),
+        }
+    }
+
+    /// What the user can do about it, if we know.
+    pub fn remedy(&self) -> Option<String> {
+        Some(match self {
+            Self::WrongIsa { gpu, .. } => format!("rebuild with -foffload-options=-march={gpu}"),
+            Self::RefusedCode { gpu, .. } => format!(
+                "rebuild with -foffload-options=-march={gpu}, and check that HSA_XNACK agrees \
+                 with -mxnack"
+            ),
+            Self::OutOfMemory { purpose, .. } | Self::LaunchTooLarge { purpose, .. } => {
+                purpose.remedy().into()
+            }
+            Self::NoQueue { .. } => "all processes on a GPU share its queues, so run fewer of \
+                                     them or lower their GCN_MAX_QUEUES"
+                .into(),
+            Self::StackOverflow { .. } => "set GCN_STACK_SIZE to a larger number of bytes".into(),
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.facts())?;
+        self.remedy()
+            .map_or(Ok(()), |remedy| write!(f, "; {remedy}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<hsa::Error> for Error {
+    fn from(error: hsa::Error) -> Self {
+        Self::Hsa(error)
+    }
+}
+
+impl From<ImageError> for Error {
+    fn from(error: ImageError) -> Self {
+        Self::Image(error)
+    }
 }

@@ -146,9 +146,8 @@ fn try_devices(
             continue;
         }
         explained.push(model);
-        // The runtime's messages give the facts and then, after a semicolon, the remedy.
-        let text = format!("{}: {error}", object.path.display());
-        let (facts, remedy) = text.rsplit_once("; ").unwrap_or((&text, "rebuild it"));
+        let facts = format!("{}: {}", object.path.display(), error.facts());
+        let remedy = error.remedy().unwrap_or_else(|| "rebuild it".into());
         match suitable.first() {
             None => problems.error("image-mismatch", facts, remedy),
             Some(device) => problems.warning(
