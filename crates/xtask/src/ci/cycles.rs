@@ -15,7 +15,6 @@ const EXEMPT: &[&str] = &[
     "gcn-interp",
     // The emulator reaches the C library through the same table as the functions that it replaces.
     "kfd-emu",
-    "libgomp-plugin-gcn",
 ];
 
 pub fn check() -> Result<()> {
