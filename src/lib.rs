@@ -12,6 +12,7 @@ mod error;
 mod exports;
 mod interop;
 mod libgomp;
+mod loader;
 mod memory;
 mod observe;
 mod plugin;

@@ -93,7 +93,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_load_image(
 ) -> c_int {
     boundary::report_or(-1, || {
         let libgomp = Libgomp::caller();
-        // SAFETY: as the caller promises.
+        // SAFETY: libgomp passes the descriptor and version with which the image was registered,
+        // and the object that holds it stays loaded until the image is unloaded.
         let description = unsafe { ImageDescription::read(version, descriptor) }?;
         let wants_reverse = libgomp.version().passes_reverse_table() && !reverse_table.is_null();
         let mut indirect: &[usize] = &[];

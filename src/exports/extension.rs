@@ -4,63 +4,13 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::{ptr, slice};
 
 use gcn_runtime::DeviceAddress;
+use gomp_abi::extension::{TABLE_VERSION, gcn_ext_context, gcn_ext_copy, gcn_ext_table};
 
 use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
 use crate::device;
 use crate::error::Error;
 use crate::process::boundary;
-use crate::tools::ompt::{self, Ompt, Tool, gcn_ext_context};
-
-/// One side of a copy. Both lists have an entry for each dimension.
-#[repr(C)]
-pub struct gcn_ext_array {
-    pub device: c_int,
-    pub base: *const c_void,
-    pub offsets: *const usize,
-    pub dimensions: *const usize,
-}
-
-/// The arguments of `omp_target_memcpy_rect`, and a way to the devices of other plugins.
-#[repr(C)]
-pub struct gcn_ext_copy {
-    pub to: gcn_ext_array,
-    pub from: gcn_ext_array,
-    pub element_size: usize,
-    pub rank: usize,
-    pub volume: *const usize,
-    pub initial_device: c_int,
-    /// libgomp's own `omp_target_memcpy`.
-    pub libgomp_memcpy: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        c_int,
-        c_int,
-    ) -> c_int,
-}
-
-/// Version 1 of the interface between the plugin and its extension library.
-#[repr(C)]
-pub struct gcn_ext_table {
-    /// Whether a device is the plugin's, and has been initialised.
-    pub has_device: extern "C" fn(device: c_int) -> bool,
-    /// Copies between two devices, of which one at least is the plugin's.
-    pub copy: unsafe extern "C" fn(copy: *const gcn_ext_copy) -> bool,
-    /// Starts the OMPT tool, and returns whether there is one. The plugin calls `context` on the
-    /// thread that asks for an operation.
-    pub start_tool:
-        extern "C" fn(initial_device: c_int, context: extern "C" fn() -> gcn_ext_context) -> bool,
-    /// Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool
-    /// listens. Unless it begins now, it does with its first operation.
-    pub open_region:
-        extern "C" fn(device: c_int, kind: c_uint, caller: usize, begins_now: bool) -> u32,
-    pub close_region: extern "C" fn(device: c_int, key: u32),
-    /// Reports `omp_target_associate_ptr`, or with a null `address` its opposite.
-    pub report_association:
-        extern "C" fn(device: c_int, host: *const c_void, address: *const c_void, size: usize),
-}
+use crate::tools::ompt::{self, Ompt, Tool};
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
 #[unsafe(no_mangle)]
@@ -73,7 +23,7 @@ pub extern "C" fn gcn_ext_get_table(version: c_uint) -> *const gcn_ext_table {
         close_region,
         report_association,
     };
-    if version == 1 {
+    if version == TABLE_VERSION {
         &raw const TABLE
     } else {
         ptr::null()
@@ -139,9 +89,10 @@ extern "C" fn report_association(
 /// `copy` and its lists are valid.
 unsafe extern "C" fn copy(copy: *const gcn_ext_copy) -> bool {
     boundary::report(|| {
-        // SAFETY: as the caller promises.
+        // SAFETY: this function's contract makes `copy` valid for the call.
         let copy = unsafe { &*copy };
-        // SAFETY: as the caller promises.
+        // SAFETY: the closure is given only the copy's five lists, each of which has `rank`
+        // entries.
         let list = |start| unsafe { slice::from_raw_parts(start, copy.rank) };
         let [to, from] = [&copy.to, &copy.from].map(|side| Array {
             base: side.base.expose_provenance(),

@@ -43,7 +43,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_interop(
     const INIT: c_uint = 0;
     const DESTROY: c_uint = 2;
     boundary::or_exit(|| {
-        // SAFETY: as the caller promises.
+        // SAFETY: `object` is valid by this function's contract, and OpenMP lets one construct at a
+        // time use it.
         let object = unsafe { &mut *object };
         if action == INIT {
             // SAFETY: the parser stops at the end of the list.
@@ -85,7 +86,7 @@ unsafe fn query<T: Default>(
         let Some(property) = Property::from_id(property) else {
             return Ok(Err(OUT_OF_RANGE));
         };
-        // SAFETY: as the caller promises.
+        // SAFETY: `object` is initialised, so its data is the `Interop` that initialisation boxed.
         let value = unsafe { &*(*object).device_data.cast::<Interop>() }.get(property)?;
         Ok(pick(&value).ok_or(match value {
             Value::Int(_) => IS_INT,
@@ -94,7 +95,7 @@ unsafe fn query<T: Default>(
             Value::Nothing => NO_VALUE,
         }))
     });
-    // SAFETY: as the caller promises.
+    // SAFETY: `code` is null or valid by this function's contract, and nothing else refers to it.
     if let Some(code) = unsafe { code.as_mut() } {
         *code = result.as_ref().err().copied().unwrap_or(SUCCESS);
     }
@@ -116,7 +117,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_get_interop_int(
             None
         }
     };
-    // SAFETY: as the caller promises.
+    // SAFETY: `query` asks of `object` and `code` just what this function does.
     unsafe { query(object, property, code, pick) }
 }
 
@@ -135,7 +136,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_get_interop_ptr(
             None
         }
     };
-    // SAFETY: as the caller promises.
+    // SAFETY: `query` asks of `object` and `code` just what this function does.
     unsafe { query(object, property, code, pick) }
 }
 
@@ -154,7 +155,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_get_interop_str(
             None
         }
     };
-    // SAFETY: as the caller promises.
+    // SAFETY: `query` asks of `object` and `code` just what this function does.
     unsafe { query(object, property, code, pick) }
 }
 
@@ -167,7 +168,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_get_interop_type_desc(
     object: *mut interop_obj_t,
     property: c_int,
 ) -> *const c_char {
-    // SAFETY: as the caller promises.
+    // SAFETY: `object` is initialised, so its data is the `Interop` that initialisation boxed.
     let interop = unsafe { &*(*object).device_data.cast::<Interop>() };
     Property::from_id(property).map_or(ptr::null(), |property| interop.type_name(property).as_ptr())
 }

@@ -30,7 +30,8 @@ use resolved_by;
 /// # Safety
 /// `list` is null, or valid for as many items as are taken from the result.
 unsafe fn read_on<T: Copy>(list: *const T) -> impl Iterator<Item = T> {
-    // SAFETY: as the caller promises.
+    // SAFETY: the list is not null where this runs, and an item is read only when it is taken, for
+    // which this function's contract makes it valid.
     let item = move |index| unsafe { *list.add(index) };
     (0..).take_while(move |_| !list.is_null()).map(item)
 }

@@ -3,13 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::LazyLock;
 
 use gcn_runtime::hsa::PciAddress;
+use libloading::Library;
 
 use crate::error::{Error, Result};
-use crate::libgomp::function_at;
 use crate::settings;
 
 /// Without HIP's development package there is only the versioned name.
@@ -39,21 +40,18 @@ static HIP: LazyLock<Option<Hip>> = LazyLock::new(|| match &settings::get().hip_
 
 impl Hip {
     fn load(name: &str) -> Option<Self> {
-        let name = CString::new(name).ok()?;
         // SAFETY: the user chooses which HIP their process loads, and HIP gives these functions
-        // these signatures. The library is never closed.
+        // these signatures. `ManuallyDrop` keeps the library open for as long as they may be used.
         unsafe {
-            let library = Some(libc::dlopen(name.as_ptr(), libc::RTLD_LAZY))
-                .filter(|handle| !handle.is_null())?;
-            let find = |name: &std::ffi::CStr| libc::dlsym(library, name.as_ptr());
+            let library = ManuallyDrop::new(Library::new(name).ok()?);
             Some(Self {
-                device_by_bus_id: function_at(find(c"hipDeviceGetByPCIBusId"))?,
-                get_device: function_at(find(c"hipGetDevice"))?,
-                set_device: function_at(find(c"hipSetDevice"))?,
-                current_context: function_at(find(c"hipCtxGetCurrent"))?,
-                stream_create: function_at(find(c"hipStreamCreate"))?,
-                stream_synchronize: function_at(find(c"hipStreamSynchronize"))?,
-                stream_destroy: function_at(find(c"hipStreamDestroy"))?,
+                device_by_bus_id: *library.get(c"hipDeviceGetByPCIBusId").ok()?,
+                get_device: *library.get(c"hipGetDevice").ok()?,
+                set_device: *library.get(c"hipSetDevice").ok()?,
+                current_context: *library.get(c"hipCtxGetCurrent").ok()?,
+                stream_create: *library.get(c"hipStreamCreate").ok()?,
+                stream_synchronize: *library.get(c"hipStreamSynchronize").ok()?,
+                stream_destroy: *library.get(c"hipStreamDestroy").ok()?,
             })
         }
     }

@@ -63,10 +63,12 @@ impl ImageDescription<'_> {
             return Err(Error::UnknownImageVersion(version));
         }
         let lacks = Error::DamagedDescriptor;
-        // SAFETY: as the caller promises.
+        // SAFETY: by this function's contract a descriptor that is not null is `mkoffload`'s, and
+        // every version accepted above has this layout.
         let raw = unsafe { descriptor.cast::<RawDescriptor>().as_ref() }
             .ok_or(lacks("it has no descriptor"))?;
-        // SAFETY: likewise.
+        // SAFETY: `mkoffload` points `code` at constant data in the object that holds the
+        // descriptor.
         let code = unsafe { raw.code.as_ref() }
             .filter(|code| !code.elf.is_null())
             .ok_or(lacks("it has no code"))?;

@@ -9,20 +9,19 @@ mod acc_profiling;
 mod arguments;
 mod image;
 mod object;
-mod version;
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
 use gcn_runtime::ReverseCall;
+pub use gomp_abi::Version;
 
+use crate::loader::Scope;
 pub use acc_profiling::{AccEvent, ToolInfo, is_acc_profiling, send_acc_event};
 pub use arguments::{Requires, team_arguments};
 pub use image::{ImageDescription, KernelDescription};
 use object::Object;
-pub use object::function_at;
-pub use version::Version;
 
 /// A process can hold more than one libgomp, as when a Python package bundles its own.
 static KNOWN: [OnceLock<Libgomp>; 8] = [const { OnceLock::new() }; 8];
@@ -46,6 +45,15 @@ pub struct Libgomp {
 
 fn known() -> impl Iterator<Item = &'static Libgomp> {
     KNOWN.iter().map_while(OnceLock::get)
+}
+
+/// A caller with no marks at all is taken to follow our header, which is the newest interface.
+fn version_of(object: &Object) -> Version {
+    let by_symbols = || Version::by_symbols(|name, version| object.exports(name, version));
+    let version = object.is_libgomp_library().then(by_symbols).flatten();
+    version
+        .or_else(|| Version::by_text(|text| object.contains_text(text)))
+        .unwrap_or(Version::NEWEST)
 }
 
 impl Libgomp {
@@ -78,8 +86,8 @@ impl Libgomp {
         unsafe {
             Self {
                 base: object.base(),
-                version: Version::of(object),
-                has_earlier_plugin: object::is_loaded(c"libgomp-plugin-nvptx.so.1"),
+                version: version_of(object),
+                has_earlier_plugin: Scope::of_loaded("libgomp-plugin-nvptx.so.1").is_some(),
                 task_completion: object.function(c"GOMP_PLUGIN_target_task_completion"),
                 target_rev: object.function(c"GOMP_PLUGIN_target_rev"),
                 acc_default_dim: object.function(c"GOMP_PLUGIN_acc_default_dim"),

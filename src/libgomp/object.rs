@@ -1,34 +1,24 @@
 //! The executable or shared library that a call came from.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::ptr;
+
+use crate::loader::{Scope, function_at};
 
 #[derive(Default)]
 pub struct Object {
     /// Empty for the executable.
-    path: CString,
+    path: OsString,
     segments: Vec<Segment>,
-    /// Never closed. Null if the object cannot be opened.
-    handle: *mut c_void,
+    /// Keeps the object, and so its functions, in place. `None` if it cannot be opened.
+    scope: Option<Scope>,
 }
 
 struct Segment {
     addresses: Range<usize>,
     read_only: bool,
-}
-
-/// # Safety
-/// `F` is a function pointer type, and `address` is null or a function of that type.
-pub unsafe fn function_at<F: Copy>(address: *mut c_void) -> Option<F> {
-    const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
-    // SAFETY: as the caller promises.
-    (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
-}
-
-pub fn is_loaded(library: &CStr) -> bool {
-    // SAFETY: this loads nothing, and the reference that it takes is harmless.
-    !unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_null()
 }
 
 fn loaded_objects() -> Vec<Object> {
@@ -59,9 +49,9 @@ fn loaded_objects() -> Vec<Object> {
                 }
             });
         objects.push(Object {
-            path: path.to_owned(),
+            path: OsStr::from_bytes(path.to_bytes()).to_owned(),
             segments: segments.collect(),
-            handle: ptr::null_mut(),
+            scope: None,
         });
         0
     }
@@ -90,13 +80,7 @@ impl Object {
             return Self::default();
         };
         let mut object = objects.swap_remove(index);
-        let path = if object.path.is_empty() {
-            ptr::null()
-        } else {
-            object.path.as_ptr()
-        };
-        // SAFETY: this loads nothing. It keeps the object, and so its functions, in place.
-        object.handle = unsafe { libc::dlopen(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        object.scope = Scope::of_loaded(&object.path);
         object
     }
 
@@ -120,11 +104,8 @@ impl Object {
     }
 
     pub fn exports(&self, name: &CStr, version: &CStr) -> bool {
-        // SAFETY: the handle is open.
-        !self.handle.is_null()
-            && self.contains(
-                unsafe { libc::dlvsym(self.handle, name.as_ptr(), version.as_ptr()) }.addr(),
-            )
+        self.scope
+            .is_some_and(|scope| self.contains(scope.address_of_version(name, version).addr()))
     }
 
     /// A function that this very object defines, as opposed to one of its dependencies.
@@ -132,11 +113,10 @@ impl Object {
     /// # Safety
     /// `F` is that function's pointer type.
     pub unsafe fn function<F: Copy>(&self, name: &CStr) -> Option<F> {
-        // SAFETY: the handle is open.
-        let address =
-            (!self.handle.is_null()).then(|| unsafe { libc::dlsym(self.handle, name.as_ptr()) });
-        // SAFETY: as the caller promises.
-        unsafe { function_at(address.filter(|address| self.contains(address.addr()))?) }
+        let address = self.scope?.address_of(name);
+        let own = self.contains(address.addr()).then_some(address)?;
+        // SAFETY: this is the function `name`, whose type this function's contract makes `F`.
+        unsafe { function_at(own) }
     }
 
     pub fn contains_text(&self, text: &CStr) -> bool {

@@ -14,6 +14,7 @@ pub fn generate() -> Result<String> {
     cbindgen::Builder::new()
         .with_config(config.map_err(|message| anyhow!(message))?)
         .with_src(workspace.join("src/lib.rs"))
+        .with_src(workspace.join("crates/gomp-abi/src/extension.rs"))
         .generate()
         .context("cbindgen cannot read the plugin's source")?
         .write(&mut header);

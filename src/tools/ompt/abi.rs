@@ -176,7 +176,7 @@ macro_rules! lookup {
         /// `name` is null or a C string.
         pub unsafe extern "C" fn lookup(name: *const std::ffi::c_char) -> *const std::ffi::c_void {
             let table = [$((stringify!($function), $function as *const std::ffi::c_void)),*];
-            // SAFETY: as the caller promises.
+            // SAFETY: `look_up` asks of `name` just what this function does.
             unsafe { super::abi::look_up(&table, name) }
         }
     };
@@ -186,7 +186,7 @@ pub(super) use lookup;
 /// # Safety
 /// `name` is null or a C string.
 pub unsafe fn look_up(table: &[(&str, *const c_void)], name: *const c_char) -> *const c_void {
-    // SAFETY: as the caller promises.
+    // SAFETY: `name` is not null here, so this function's contract makes it a C string.
     let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_bytes());
     let entry = table
         .iter()

@@ -5,23 +5,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, OnceLock};
 
+use gomp_abi::extension::{KEY_LIMIT, gcn_ext_context};
+
 use super::Ompt;
 use super::abi::{self, Address, Data, Endpoint, Event, RecordBody, TargetRecord};
 use crate::device;
-
-/// What the program is doing on some thread, or in the task that the thread is running.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-#[allow(non_camel_case_types)]
-pub struct gcn_ext_context {
-    /// The return address of the OpenMP routine that is being called, or zero.
-    pub caller: usize,
-    /// The key of the region that is being executed, or zero.
-    pub region: u32,
-}
-
-/// Keys are below this, so that the extension library can keep one in an `int` beside a mark.
-const KEY_LIMIT: u64 = 1 << 28;
 
 static CONTEXT: OnceLock<extern "C" fn() -> gcn_ext_context> = OnceLock::new();
 
@@ -83,7 +71,9 @@ impl Ompt {
             target_task_data: Data::new(0),
             target_data: Data::new(if has_emi { 0 } else { own_id }),
         });
-        let key = (own_id % (KEY_LIMIT - 1) + 1).try_into().unwrap_or(1);
+        let key = (own_id % u64::from(KEY_LIMIT - 1) + 1)
+            .try_into()
+            .unwrap_or(1);
         self.regions.lock().insert(key, Arc::clone(&region));
         if begins_now {
             self.ensure_begun(&region);

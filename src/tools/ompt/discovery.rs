@@ -1,17 +1,19 @@
 //! Finds a tool, as `OMP_TOOL`, `OMP_TOOL_LIBRARIES` and `OMP_TOOL_VERBOSE_INIT` direct.
 
-use std::ffi::{CStr, CString};
+use std::error::Error;
+use std::ffi::CStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Write;
 use std::sync::OnceLock;
 
 use gcn_runtime::stdio;
+use libloading::Library;
 
 use super::abi::{OPENMP_VERSION, StartResult, StartTool};
 use super::executable;
 use crate::complain;
-use crate::libgomp::function_at;
+use crate::loader::{Scope, function_at};
 use crate::settings::{self, OmptLog};
 
 const ENTRY_POINT: &CStr = c"ompt_start_tool";
@@ -90,35 +92,25 @@ pub fn entry_point_in_process() -> Option<StartTool> {
     // SAFETY: this only looks a name up, and OpenMP gives the function of that name this type.
     *FOUND.get_or_init(|| unsafe {
         // The executable comes first, but the loader sees its functions only if it exports them.
-        let exported = || libc::dlsym(libc::RTLD_DEFAULT, ENTRY_POINT.as_ptr());
+        let exported = || Scope::GLOBAL.address_of(ENTRY_POINT);
         function_at(executable::function(ENTRY_POINT).unwrap_or_else(exported))
     })
 }
 
 fn in_library(name: &str, log: &mut Log) -> Option<&'static StartResult> {
-    let path = CString::new(name).ok()?;
-    // SAFETY: the user chooses which tools their own process loads. OpenMP gives the function its
-    // type, and a library is closed only if nothing of it is kept.
-    unsafe {
-        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
-        if library.is_null() {
-            let cause = libc::dlerror().as_ref().map(|text| CStr::from_ptr(text));
-            log.say(format_args!(
-                "cannot open {name}: {}",
-                cause.unwrap_or_default().to_string_lossy()
-            ));
-            return None;
-        }
-        let tool = ask(
-            function_at(libc::dlsym(library, ENTRY_POINT.as_ptr())),
-            name,
-            log,
-        );
-        if tool.is_none() {
-            libc::dlclose(library);
-        }
-        tool
-    }
+    // SAFETY: the user chooses which tools their own process loads.
+    let library = unsafe { Library::new(name) }.inspect_err(|error| {
+        // The source is the loader's own message.
+        let cause = error.source().unwrap_or(error);
+        log.say(format_args!("cannot open {name}: {cause}"));
+    });
+    let library = library.ok()?;
+    // SAFETY: OpenMP gives the function this type, and the library outlives the call.
+    let start = unsafe { library.get::<StartTool>(ENTRY_POINT) }.ok();
+    let tool = ask(start.as_deref().copied(), name, log)?;
+    // The tool's callbacks lie in it.
+    std::mem::forget(library);
+    Some(tool)
 }
 
 fn ask(start: Option<StartTool>, place: &str, log: &mut Log) -> Option<&'static StartResult> {

@@ -26,7 +26,7 @@ use std::time::Duration;
 use abi::{Address, Event};
 use buffers::{Header, Trace, nanoseconds};
 use construct::Construct;
-pub use construct::{connect_extension, gcn_ext_context};
+pub use construct::connect_extension;
 pub use discovery::entry_point_in_process;
 use gcn_runtime::{Module, thread};
 use parking_lot::Mutex;

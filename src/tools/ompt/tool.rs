@@ -13,7 +13,7 @@ use super::abi::{Event, SetResult, StartResult};
 use super::discovery::{self, Log};
 use super::{Ompt, construct, inquiry};
 use crate::device;
-use crate::libgomp::function_at;
+use crate::loader::{Scope, function_at};
 use crate::process::exit;
 
 static TOOL: OnceLock<Tool> = OnceLock::new();
@@ -126,7 +126,8 @@ impl Tool {
     /// # Safety
     /// `F` is the type that OpenMP gives the event's callback.
     pub unsafe fn callback<F: Copy>(&self, event: Event) -> Option<F> {
-        // SAFETY: as the caller promises.
+        // SAFETY: the address is null or the callback that the tool set for the event, and this
+        // function's contract makes `F` its type.
         unsafe { function_at(self.callback_address(event)) }
     }
 }
@@ -134,14 +135,9 @@ impl Tool {
 /// Whether the program's constructs will go to the extension library, though none has yet.
 fn extension_comes_first() -> bool {
     const CONSTRUCT: &CStr = c"GOMP_target_ext";
-    // SAFETY: these calls load nothing, and the references that they take are harmless.
-    unsafe {
-        let loaded = |name: &CStr| libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        let extension = loaded(c"libgomp-gcn-ext.so");
-        // Nothing can come before a libgomp that is linked statically.
-        !extension.is_null()
-            && !loaded(c"libgomp.so.1").is_null()
-            && libc::dlsym(extension, CONSTRUCT.as_ptr())
-                == libc::dlsym(libc::RTLD_DEFAULT, CONSTRUCT.as_ptr())
-    }
+    // Nothing can come before a libgomp that is linked statically.
+    Scope::of_loaded("libgomp-gcn-ext.so").is_some_and(|extension| {
+        Scope::of_loaded("libgomp.so.1").is_some()
+            && extension.address_of(CONSTRUCT) == Scope::GLOBAL.address_of(CONSTRUCT)
+    })
 }

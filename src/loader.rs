@@ -1,0 +1,47 @@
+//! What is loaded in the process already. Each call takes the dynamic loader's lock.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, OsStr, c_void};
+use std::mem::ManuallyDrop;
+
+use libloading::os::unix::Library;
+
+/// Libraries to look symbols up in. They stay loaded, so our pointers into them stay valid.
+#[derive(Clone, Copy)]
+pub struct Scope(*mut c_void);
+
+impl Scope {
+    /// The libraries in which the program's own calls are resolved.
+    pub const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
+
+    /// A library and its dependencies, if it is loaded. The empty name is the executable's.
+    pub fn of_loaded(name: impl AsRef<OsStr>) -> Option<Self> {
+        let name = Some(name.as_ref()).filter(|name| !name.is_empty());
+        // SAFETY: with `RTLD_NOLOAD` no constructor runs, and the library is never closed.
+        let library = unsafe { Library::open(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        Some(Self(library.ok()?.into_raw()))
+    }
+
+    /// Null if nothing here defines the symbol.
+    pub fn address_of(self, name: &CStr) -> *mut c_void {
+        // SAFETY: the handle is one that `dlsym` takes, and `ManuallyDrop` keeps it from being
+        // closed. Any symbol's address is a pointer.
+        let symbol = unsafe { ManuallyDrop::new(Library::from_raw(self.0)).get(name) };
+        symbol.map_or(std::ptr::null_mut(), |symbol| *symbol)
+    }
+
+    /// As [`Self::address_of`], for one version of the symbol.
+    pub fn address_of_version(self, name: &CStr, version: &CStr) -> *mut c_void {
+        // SAFETY: the handle is one that `dlvsym` takes, and both names end in NUL.
+        unsafe { libc::dlvsym(self.0, name.as_ptr(), version.as_ptr()) }
+    }
+}
+
+/// # Safety
+/// `F` is a function pointer type, and `address` is null or a function of that type.
+pub unsafe fn function_at<F: Copy>(address: *mut c_void) -> Option<F> {
+    const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
+    // SAFETY: the sizes are equal, and by this function's contract any address but null is an `F`.
+    (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
+}
