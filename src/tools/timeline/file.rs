@@ -4,12 +4,12 @@
 //! behind it. So nothing piles up in memory, and nothing is lost however the process ends.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+
+use serde::Serialize;
 
 use crate::complain;
 
@@ -56,13 +56,13 @@ impl TimelineFile {
         })
     }
 
-    pub fn add(&mut self, event: &str) {
-        self.write(Some(event));
+    pub fn add(&mut self, event: &impl Serialize) {
+        self.write(Some(&to_json(event)));
     }
 
     /// Shows `event` in a trace that ends before [`Self::withdraw`] is called for its track.
-    pub fn add_provisional(&mut self, track: u32, event: String) {
-        self.provisional.insert(track, event);
+    pub fn add_provisional(&mut self, track: u32, event: &impl Serialize) {
+        self.provisional.insert(track, to_json(event));
         self.write(None);
     }
 
@@ -102,18 +102,8 @@ impl TimelineFile {
     }
 }
 
-/// Prints in the format's unit of time.
-pub struct Microseconds(pub Duration);
-
-impl fmt::Display for Microseconds {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}.{:03}",
-            self.0.as_micros(),
-            self.0.subsec_nanos() % 1000
-        )
-    }
+fn to_json(event: &impl Serialize) -> String {
+    serde_json::to_string(event).expect("an event's keys are all strings")
 }
 
 #[cfg(test)]
@@ -134,12 +124,12 @@ mod tests {
         std::fs::write(&path, "x".repeat(1000)).unwrap();
         let mut trace = TimelineFile::create(&path).unwrap();
         assert_eq!(events(&path), json!([]));
-        trace.add_provisional(7, "123456789".into());
+        trace.add_provisional(7, &123_456_789);
         assert_eq!(events(&path), json!([123_456_789]));
-        trace.add("1");
+        trace.add(&1);
         assert_eq!(events(&path), json!([1, 123_456_789]));
         trace.withdraw(7);
-        trace.add("2");
+        trace.add(&2);
         assert_eq!(events(&path), json!([1, 2]));
     }
 
@@ -148,8 +138,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("t.json");
         let mut first = TimelineFile::create(&path).unwrap();
-        first.add("1");
-        TimelineFile::create(&path).unwrap().add("2");
+        first.add(&1);
+        TimelineFile::create(&path).unwrap().add(&2);
         let other = dir.path().join(format!("t.{}.json", std::process::id()));
         assert_eq!([events(&path), events(&other)], [json!([1]), json!([2])]);
     }

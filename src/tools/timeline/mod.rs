@@ -3,6 +3,7 @@
 //! A device is a process of the trace, and each of its queues a thread. Slices of one thread must
 //! not overlap, so concurrent calls and `nowait` regions spread over as many lanes as they need.
 
+mod event;
 mod file;
 
 use std::collections::HashMap;
@@ -10,11 +11,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use gcn_runtime::{Geometry, Launch};
+use gcn_runtime::Launch;
 use parking_lot::Mutex;
-use serde_json::Value;
 
-use self::file::{Microseconds, TimelineFile};
+use self::event::{Event, Microseconds, Phase, Subject};
+use self::file::TimelineFile;
 use super::activity::{self, Activity};
 use crate::device::Device;
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Track, Watch};
@@ -62,11 +63,12 @@ impl Timeline {
     }
 
     fn add_name(&self, what: &str, device: &Device, thread: u32, name: &str) {
-        self.file.lock().add(&format!(
-            r#"{{"ph":"M","name":"{what}","pid":{},"tid":{thread},"args":{{"name":{}}}}}"#,
-            process_id(device),
-            Value::from(name)
-        ));
+        self.file.lock().add(&Event {
+            phase: Phase::Metadata,
+            pid: process_id(device),
+            tid: thread,
+            subject: Subject::naming(what, name),
+        });
     }
 
     fn occupy_lane(&self, device: &Device, track: Track) -> u32 {
@@ -151,27 +153,12 @@ struct Slice {
 }
 
 impl Slice {
-    /// Without a duration, this is a slice that has not ended.
-    fn event(&self, lane: u32, start: Duration, duration: Option<Duration>) -> String {
-        let phase = match duration {
-            Some(duration) => format!(r#""ph":"X","dur":{}"#, Microseconds(duration)),
-            None => r#""ph":"B""#.to_owned(),
-        };
-        let details = details(&self.activity);
-        let (process, start) = (process_id(self.device), Microseconds(start));
-        format!(r#"{{{phase},"ts":{start},"pid":{process},"tid":{lane},{details}}}"#)
-    }
-}
-
-/// The members of an event that say what was done.
-fn details(activity: &Activity) -> String {
-    match activity {
-        Activity::Kernel(name, Geometry { teams, threads }) => format!(
-            r#""cat":"kernel","name":{},"args":{{"teams":{teams},"threads":{threads}}}"#,
-            Value::from(&**name)
-        ),
-        Activity::Transfer(route, size) => {
-            format!(r#""cat":"copy","name":"{route}","args":{{"bytes":{size}}}"#)
+    fn event(&self, lane: u32, phase: Phase) -> Event<'_> {
+        Event {
+            phase,
+            pid: process_id(self.device),
+            tid: lane,
+            subject: Subject::of(&self.activity),
         }
     }
 }
@@ -183,8 +170,9 @@ impl Watch for Slice {
         self.started = Some((lane, now));
         // The kernel that faults or hangs is the one that the reader will look for.
         if launch.is_some() {
-            let event = self.event(lane, now, None);
-            self.timeline.file.lock().add_provisional(lane, event);
+            let ts = Microseconds(now);
+            let event = self.event(lane, Phase::Begun { ts });
+            self.timeline.file.lock().add_provisional(lane, &event);
         }
     }
 
@@ -193,7 +181,8 @@ impl Watch for Slice {
             return;
         };
         let span = activity::span(self.device, started, outcome);
-        let event = self.event(lane, span.start, Some(span.end - span.start));
+        let [ts, dur] = [span.start, span.end - span.start].map(Microseconds);
+        let event = self.event(lane, Phase::Complete { dur, ts });
         let mut file = self.timeline.file.lock();
         file.withdraw(lane);
         file.add(&event);
@@ -205,18 +194,5 @@ impl Drop for Slice {
         if let Some((lane, _)) = self.started {
             self.timeline.vacate_lane(self.track, lane);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_kernel_name_is_escaped() {
-        let name = "a\"b\\c\n\0\u{1f}é$._omp_fn.0";
-        let members = details(&Activity::Kernel(name.into(), Geometry::SINGLE));
-        let event: Value = serde_json::from_str(&format!("{{{members}}}")).unwrap();
-        assert_eq!(event["name"], name);
     }
 }
