@@ -145,14 +145,12 @@ fn suggest_another_device(cause: gcn_runtime::Error) -> Error {
     let gcn_runtime::Error::WrongIsa { image, .. } = &cause else {
         return cause.into();
     };
-    match super::all()
-        .iter()
-        .position(|other| !image.excludes(&other.gpu().info().processor))
-    {
-        Some(suitable) => Error::AnotherDeviceSuits {
+    let gpus = Vec::from_iter(super::all().iter().map(|other| Arc::clone(other.gpu())));
+    match gcn_runtime::choose_gpu(&gpus, None, *image) {
+        Ok(suitable) => Error::AnotherDeviceSuits {
             cause: Box::new(cause),
-            suitable,
+            suitable: suitable.info().ordinal,
         },
-        None => cause.into(),
+        Err(_) => cause.into(),
     }
 }

@@ -9,6 +9,7 @@ use std::{env, io};
 
 use anyhow::{Context, Result, bail};
 use gcn_recording::Launch;
+use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::{FAILED, placement, title, warn};
 
@@ -55,8 +56,8 @@ pub fn run(launch: &Launch) -> Result<u8> {
 fn end_with_us(worker: &mut Command) {
     let supervisor = process::id();
     let bind = move || {
-        // SAFETY: this request takes a signal's number, and no pointer.
-        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
+        // A sandbox may refuse, and the replay is still worth having.
+        let _ = set_parent_process_death_signal(Some(Signal::KILL));
         match parent_id() == supervisor {
             true => Ok(()),
             false => Err(io::Error::from_raw_os_error(libc::ESRCH)),
