@@ -67,7 +67,7 @@ pub fn run(command: &[OsString], device: Option<usize>, settings: &Settings) -> 
             }
         }
     }
-    gpu.release_resources()?;
+    gpu.release_resources();
     Ok(match ending {
         Ending::Returned(value) => value.to_le_bytes()[0],
         Ending::Exit(status) => status,

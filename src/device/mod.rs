@@ -179,9 +179,9 @@ impl Device {
         finish_queued_work();
         let images = self.images();
         let destructors = images.iter().rev().try_for_each(|image| image.finish(self));
-        let released = self.gpu.release_resources();
+        self.gpu.release_resources();
         self.announce(Lifecycle::Finalized);
-        destructors.and(released.map_err(Into::into))
+        destructors
     }
 
     pub fn allocate(&'static self, size: usize) -> Result<DeviceAddress> {

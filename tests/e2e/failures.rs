@@ -59,6 +59,23 @@ fn a_leader_ends_the_program_among_idle_threads(#[values(Gcc12, Gcc16)] compiler
     }
 }
 
+#[rstest]
+#[case::in_a_loop("loop", "above upper bound of 8")]
+#[case::in_the_first_thread("leader", "above upper bound of 8")]
+#[case::stop("stop", "STOP 2")]
+fn a_fortran_error_shows_only_its_message_and_status(
+    #[case] place: &str,
+    #[case] message: &str,
+    #[values(Gcc12, Gcc16)] compiler: Gcc,
+) {
+    let program = Program::openmp("failures/bounds.f90").compiler(compiler);
+    let outcome = program.flag("-fcheck=bounds").run().arg(place).finish();
+    outcome.assert_status(2).assert_offloaded().assert_quiet();
+    let last = outcome.stdout.lines().last().unwrap_or_default();
+    let is_alone = last.contains(message) && outcome.stdout.lines().count() <= 2;
+    outcome.check(is_alone, "expected the message alone");
+}
+
 /// libgomp holds the device's lock meanwhile, and its exit handler wants that lock.
 #[rstest]
 fn exit_in_a_device_constructor_ends_the_program(#[values(Gcc12, Gcc16)] compiler: Gcc) {
@@ -150,32 +167,16 @@ mod destructive {
         assert_blames(&faults(compiler).arg(case).finish(), kernel, cause);
     }
 
-    #[rstest]
-    #[case::frame_of_50_kb(&["-DFRAME=50000"])]
-    #[case::frame_of_500_kb(&["-DFRAME=500000"])]
-    #[case::shallow_recursion(&["-DFRAME=50000", "-DRECURSIVE"])]
-    #[case::deep_recursion(&["-DFRAME=500000", "-DRECURSIVE"])]
-    fn a_hungry_kernel_is_right_or_names_the_stack_size(
-        #[case] flags: &[&str],
-        #[values(Gcc12, Gcc16)] compiler: Gcc,
-    ) {
-        let program = Program::openmp("failures/stack.c").compiler(compiler);
-        // On a small GPU, ROCr happens to give GCC 12 far more stack than it asks for.
-        let run = flags
-            .iter()
-            .fold(program, Program::flag)
-            .run()
-            .on_large_gpu();
-
-        let outcome = run.clone().finish();
-        if outcome.status == 0 {
-            outcome.assert_passed().assert_offloaded();
-        } else {
-            let wrong_answer = outcome.stderr.contains("FAIL");
-            outcome.assert_says(&["GCN_STACK_SIZE", "hungry"]);
-            outcome.check(!wrong_answer, "the program went on with a wrong answer");
-        }
-        run.env("GCN_STACK_SIZE", "1M").pass();
+    /// Whether a foreign block faults depends on what lies around it.
+    #[test]
+    fn emulated_free_of_another_images_block_is_explained() {
+        let program = Program::openmp("libraries/foreign_free.c");
+        let library = program.clone().shared().flag("-DLIBRARY").build();
+        let run = program.flag(library).run().emulator(["--zero-vram"]);
+        let limit = "a block must be freed by the one that allocated it";
+        run.finish().assert_error(&["memory fault", limit]);
+        let alone = faults(Gcc12).arg("host").finish();
+        alone.check(!alone.stderr.contains(limit), "there is only one heap");
     }
 
     #[rstest]
@@ -220,6 +221,7 @@ mod destructive {
             outcome.assert_error(&["3.0 GiB", "1 GiB", "in use", "GCN_"]);
         }
 
+        /// The stacks of even one team are too large.
         #[rstest]
         #[case::heap("GCN_HEAP_SIZE", "2G")]
         #[case::stacks("GCN_STACK_SIZE", "7M")]
@@ -230,13 +232,7 @@ mod destructive {
         ) {
             let run = Program::openmp("settings/sizes.c").compiler(compiler).run();
             let run = run.env(setting, size).emulator(["--vram", "200M"]);
-            let outcome = run.finish();
-            // A plugin may also choose a smaller launch, since the program asks for no size.
-            if outcome.status == 0 && setting == "GCN_STACK_SIZE" {
-                outcome.assert_passed().assert_offloaded();
-            } else {
-                outcome.assert_error(&[setting]);
-            }
+            run.finish().assert_error(&["out of memory", setting]);
         }
 
         /// ROCr needs the only queue for its copies.

@@ -94,11 +94,11 @@ fn the_stack_size_can_be_set(#[values(Gcc12, Gcc16)] compiler: Gcc) {
 }
 
 #[rstest]
-fn destructive_recursion_is_right_or_names_the_stack_size(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+fn destructive_recursion_names_the_stack_size(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    // It takes 3 MB, and `main` has 1 MiB.
     let outcome = endings().compiler(compiler).run().arg("stack").finish();
-    if outcome.status != 0 {
-        outcome.assert_says(&["GCN_STACK_SIZE"]);
-    }
+    outcome.assert_says(&["GCN_STACK_SIZE", "1 MiB"]);
+    outcome.check(outcome.status != 0, "expected a failure");
 }
 
 #[rstest]

@@ -33,3 +33,4 @@ mod process;
 mod profile;
 mod record_replay;
 mod settings;
+mod stacks;

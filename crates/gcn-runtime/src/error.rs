@@ -61,7 +61,7 @@ pub enum Error {
     },
     StackOverflow {
         device: usize,
-        kernels: String,
+        kernel: Arc<str>,
         size: usize,
     },
 }
@@ -136,10 +136,10 @@ impl Error {
             ),
             Self::StackOverflow {
                 device,
-                kernels,
+                kernel,
                 size,
             } => format!(
-                "kernel {kernels} overflowed its stack of {} per thread on device {device}, so \
+                "kernel {kernel} overflowed its stack of {} per thread on device {device}, so \
                  its results are not reliable",
                 Bytes(*size)
             ),

@@ -1,7 +1,7 @@
 //! Which GPU a code object is for.
 //!
-//! The runtime decides what may run where. The names here only serve to explain a refusal, so a
-//! processor that is missing from them still works.
+//! The runtime decides what may run where. The names here serve to explain a refusal and to read
+//! the code, so a processor that is missing from them still works, with unchecked stacks.
 
 use std::fmt;
 
@@ -56,6 +56,14 @@ const FAMILIES: &[(&str, Option<&str>)] = &[
     ("gfx120", Some("gfx12-generic")),
 ];
 
+/// Processors that encode their instructions alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Generation {
+    Gfx9,
+    Gfx10,
+    Gfx11,
+}
+
 /// A code object's target. The alternate form, `{:#}`, adds the features that it insists on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Isa {
@@ -76,6 +84,16 @@ impl Isa {
     pub fn processor(self) -> Option<&'static str> {
         let entry = PROCESSORS.iter().find(|entry| entry.0 == self.machine());
         entry.map(|entry| entry.1)
+    }
+
+    /// `None` if we cannot read or write this processor's code.
+    pub(crate) fn generation(self) -> Option<Generation> {
+        match self.processor()?.strip_prefix("gfx")?.as_bytes() {
+            [b'9', ..] => Some(Generation::Gfx9),
+            [b'1', b'0', ..] => Some(Generation::Gfx10),
+            [b'1', b'1', ..] => Some(Generation::Gfx11),
+            _ => None,
+        }
     }
 
     /// Whether this code is known not to run on the processor `gpu`. Only the runtime can say

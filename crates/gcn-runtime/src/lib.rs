@@ -32,7 +32,7 @@ pub use error::{Error, Result};
 pub use failure::{Failure, FailureHandler};
 pub use gpu::{Gpu, GpuInfo};
 pub use hsa;
-pub use image::{CodeProfile, Image, ImageError, Symbol};
+pub use image::{CodeProfile, Image, ImageError, StackGrowth, Symbol};
 pub use isa::Isa;
 pub use launch::{
     Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress, ReverseCall,

@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use hsa::{Executable, Status};
 
@@ -135,6 +136,8 @@ impl Module {
             code: self.image.kernel(name).ok_or_else(missing)?,
             module: Arc::clone(self),
             name: name.into(),
+            unproved_stack: AtomicUsize::new(0),
+            has_warned_of_guards: AtomicBool::new(false),
         }))
     }
 }
@@ -158,6 +161,9 @@ pub struct Kernel {
     module: Arc<Module>,
     name: Arc<str>,
     pub(crate) code: KernelCode,
+    /// The size of the last stacks that it had no proof of fitting in, or zero.
+    pub(crate) unproved_stack: AtomicUsize,
+    pub(crate) has_warned_of_guards: AtomicBool,
 }
 
 impl Kernel {

@@ -58,6 +58,16 @@ impl<'a> Environment<'a> {
         value
     }
 
+    fn on_or_off(&mut self, name: &str) -> Option<bool> {
+        self.parsed(name, "1 or 0", |text| {
+            match text.to_ascii_lowercase().as_str() {
+                "1" | "true" | "yes" | "on" => Some(true),
+                "0" | "false" | "no" | "off" => Some(false),
+                _ => None,
+            }
+        })
+    }
+
     fn size(&mut self, name: &str) -> Option<usize> {
         self.parsed(
             name,
@@ -100,6 +110,7 @@ pub struct Settings {
     pub threads: Option<u32>,
     pub heap_size: Option<usize>,
     pub stack_size: Option<usize>,
+    pub stack_guards: bool,
     pub team_arena_size: Option<usize>,
     pub low_latency_pool: Option<usize>,
     pub memory_cache: Option<usize>,
@@ -125,6 +136,7 @@ impl Settings {
             threads: threads.or(workers),
             heap_size: env.positive_size("GCN_HEAP_SIZE"),
             stack_size: env.positive_size("GCN_STACK_SIZE"),
+            stack_guards: env.on_or_off("GCN_STACK_GUARDS").unwrap_or(true),
             team_arena_size: env.positive_size("GCN_TEAM_ARENA_SIZE"),
             low_latency_pool: env.size("GOMP_GCN_LOWLAT_POOL"),
             memory_cache: env.size("GCN_MEMORY_CACHE"),

@@ -50,6 +50,25 @@ pub struct Dispatch {
     pub barrier: bool,
 }
 
+impl Dispatch {
+    /// The packet, without its header and signal.
+    pub fn packet(&self) -> hsa_kernel_dispatch_packet_t {
+        hsa_kernel_dispatch_packet_t {
+            workgroup_size_x: self.work_group[0],
+            workgroup_size_y: self.work_group[1],
+            workgroup_size_z: self.work_group[2],
+            grid_size_x: self.grid[0],
+            grid_size_y: self.grid[1],
+            grid_size_z: self.grid[2],
+            private_segment_size: self.private_bytes_per_lane,
+            group_segment_size: self.lds_bytes,
+            kernel_object: self.kernel as u64,
+            kernarg_address: self.kernargs.cast(),
+            ..Default::default()
+        }
+    }
+}
+
 impl Queue {
     /// Makes a queue of at least `packets` slots, a power of two. If the device stops it,
     /// `on_error` is called on ROCr's thread; a panic there aborts the process.
@@ -107,24 +126,25 @@ impl Queue {
     /// The kernel, its arguments, all that they point to, and `done` stay valid until then.
     pub unsafe fn dispatch(&self, dispatch: &Dispatch, done: &Signal) {
         let packet = hsa_kernel_dispatch_packet_t {
-            workgroup_size_x: dispatch.work_group[0],
-            workgroup_size_y: dispatch.work_group[1],
-            workgroup_size_z: dispatch.work_group[2],
-            grid_size_x: dispatch.grid[0],
-            grid_size_y: dispatch.grid[1],
-            grid_size_z: dispatch.grid[2],
-            private_segment_size: dispatch.private_bytes_per_lane,
-            group_segment_size: dispatch.lds_bytes,
-            kernel_object: dispatch.kernel as u64,
-            kernarg_address: dispatch.kernargs.cast(),
             completion_signal: done.raw,
-            ..Default::default()
+            ..dispatch.packet()
         };
         done.arm();
         let order = if dispatch.barrier { BARRIER } else { 0 };
         let header = HSA_PACKET_TYPE_KERNEL_DISPATCH.0 | SYSTEM_FENCES | THREE_DIMENSIONS | order;
         // SAFETY: the header matches the packet, for whose contents the caller answers.
         unsafe { self.submit(header, &packet) }
+    }
+
+    /// Holds back later packets until `signal` completes. Earlier ones are not waited for.
+    ///
+    /// # Safety
+    /// `signal` stays alive, and is not armed again, until a later packet has completed.
+    pub unsafe fn wait_for(&self, signal: &Signal) {
+        let mut packet = hsa_barrier_and_packet_t::default();
+        packet.dep_signal[0] = signal.raw;
+        // SAFETY: the header matches the packet, whose only signal outlives it.
+        unsafe { self.submit(HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES, &packet) }
     }
 
     /// Waits until all that was submitted so far, by anyone, has finished.

@@ -199,7 +199,7 @@ fn read_image(
             entry.address
         )
     };
-    let image = Image::parse(&elf).with_context(damaged)?;
+    let image = Image::parse_as_loaded(&elf).with_context(damaged)?;
     ensure!(
         image.memory_size() == entry.size,
         "{} does not have the size that is given for it",

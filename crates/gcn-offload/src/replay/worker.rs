@@ -76,7 +76,7 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
         }
     }
     report_times()?;
-    stage.gpu().release_resources()?;
+    stage.gpu().release_resources();
     if can_verify && all_match {
         say("verified: memory and output match the recording")?;
     } else if options.verify && !can_verify {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hsa::{FaultCause, MemoryFault, Status};
 
 use crate::address::host_size;
-use crate::{Bytes, DeviceAddress, Ending, Gpu, Launch, thread};
+use crate::{Bytes, DeviceAddress, Ending, Gpu, Launch, LiveBlock, Purpose, thread};
 
 /// Is told, on a thread of its own, that a GPU has stopped. Whatever waits for that GPU will wait
 /// for ever, so the handler should end the process.
@@ -116,9 +116,7 @@ fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
             }
             Some(Status::Exhausted) => {
                 let usage = gpu.memory_usage();
-                let sizes = launches
-                    .iter()
-                    .map(|launch| launch.kernel.stack_size(launch.model));
+                let sizes = launches.iter().map(|launch| launch.preferred_stacks().size);
                 details.push(format!(
                     "each thread needs {}, and this process has {} of {} in use; lower \
                      GCN_STACK_SIZE, GCN_HEAP_SIZE or GCN_MEMORY_CACHE",
@@ -161,9 +159,8 @@ fn resource_notes(launches: &[&Launch]) -> Vec<String> {
     let heap = launches
         .iter()
         .find_map(|launch| launch.kernel.module().heap_size());
-    let unbounded = launches
-        .iter()
-        .find(|launch| launch.kernel.profile().unbounded_stack);
+    let unproved = launches.iter();
+    let unproved = unproved.filter_map(|launch| launch.kernel.unproved_stack());
     let heap = heap.map(|size| {
         format!(
             "if malloc returned NULL: the device heap has {size} bytes ({}); GCN_HEAP_SIZE sets \
@@ -171,12 +168,23 @@ fn resource_notes(launches: &[&Launch]) -> Vec<String> {
             Bytes(size)
         )
     });
-    let stack = unbounded.map(|launch| {
+    let stack = unproved.min().map(|size| {
         format!(
-            "if recursion or a variable-length array outgrew the stack: each thread has {}; \
-             GCN_STACK_SIZE sets that",
-            Bytes(launch.kernel.stack_size(launch.model))
+            "if the kernel outgrew its stack: each thread has {}; GCN_STACK_SIZE sets that",
+            Bytes(size)
         )
     });
-    heap.into_iter().chain(stack).collect()
+    let has_other_heaps = |launch: &&Launch| {
+        let module = launch.kernel.module();
+        let is_other = |block: &LiveBlock| Some(block.address) != module.heap_address();
+        let mut heaps = module.gpu().live_blocks();
+        heaps.retain(|block| block.purpose == Purpose::Heap);
+        module.heap_address().is_some() && heaps.iter().any(is_other)
+    };
+    let foreign = launches.iter().any(has_other_heaps).then(|| {
+        "if it called free or realloc: the program and each shared library have a device heap of \
+         their own, so a block must be freed by the one that allocated it"
+            .to_owned()
+    });
+    heap.into_iter().chain(foreign).chain(stack).collect()
 }

@@ -1,26 +1,42 @@
 //! What a kernel can reach: how much stack that takes, and which library routines.
 //!
-//! Only the program's own functions are read. The linker puts them before the libraries, whose
-//! needs are modest and covered by a fixed allowance.
+//! Every function of the image is read, the libraries' too. Recursion, `alloca` and calls through
+//! pointers leave a kernel without a proved bound, except where [`Role`] knows better.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
+
+use goblin::elf::sym::{STB_LOCAL, STV_DEFAULT};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
 
 use super::File;
-use super::scan::scan;
+use super::scan::{Scan, Surroundings, may_return, scan};
 use crate::address::host_size;
+use crate::isa::Generation;
 
-/// A longer chain of distinct functions is treated as recursion, which bounds our own.
-const LONGEST_CHAIN: usize = 512;
+/// How far a kernel's stack can grow beyond [`CodeProfile::deepest_frames`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StackGrowth {
+    /// Not at all: the bound is proved.
+    #[default]
+    None,
+    /// Only in library routines for output and errors, and so probably little.
+    InLibraries,
+    /// As far as the data drives it.
+    Unlimited,
+}
 
 /// What the machine code reveals of one kernel and all that it can call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CodeProfile {
-    /// Stack bytes on the deepest chain of calls, not counting the libraries or repeats.
+    /// Stack bytes on the deepest chain of calls, not counting repeats.
     pub deepest_frames: usize,
-    pub largest_frame: usize,
-    /// It recurses or has arrays of variable length, so its stack use depends on data.
-    pub unbounded_stack: bool,
-    pub calls_library: bool,
+    pub growth: StackGrowth,
+    /// The largest frame of a function that calls another, and of one that does not.
+    largest_caller: usize,
+    largest_leaf: usize,
+    calls_indirectly: bool,
     pub calls_exit: bool,
     /// It makes reverse offloads.
     pub calls_host: bool,
@@ -30,24 +46,31 @@ pub struct CodeProfile {
 }
 
 impl CodeProfile {
-    fn note_call(&mut self, name: &str) {
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        self.calls_exit |= matches!(name, "exit" | "_exit" | "_Exit")
-            || starts(&[
-                "_gfortran_stop_",
-                "_gfortran_error_stop_",
-                "_gfortran_exit_",
-            ]);
-        self.calls_host |= name == "GOMP_target_ext";
-        self.has_teams_construct |= starts(&["GOMP_teams"]);
-        self.sets_team_limits |= starts(&["omp_set_num_teams", "omp_set_teams_thread_limit"]);
+    /// Code that we cannot read may do anything.
+    pub(super) const UNREAD: Self = Self {
+        deepest_frames: 0,
+        growth: StackGrowth::Unlimited,
+        largest_caller: 0,
+        largest_leaf: 0,
+        calls_indirectly: true,
+        calls_exit: true,
+        calls_host: true,
+        has_teams_construct: true,
+        sets_team_limits: true,
+    };
+
+    /// How far fixed frames can reach past the last byte that they are sure to write. A function
+    /// that calls another saves its return address at the base of its frame; a leaf need not.
+    pub(crate) fn longest_unwritten_stretch(&self) -> usize {
+        self.largest_caller + self.largest_leaf
     }
 
     /// Adds all of `other` but its depth.
     fn absorb(&mut self, other: &Self) {
-        self.largest_frame = self.largest_frame.max(other.largest_frame);
-        self.unbounded_stack |= other.unbounded_stack;
-        self.calls_library |= other.calls_library;
+        self.growth = self.growth.max(other.growth);
+        self.largest_caller = self.largest_caller.max(other.largest_caller);
+        self.largest_leaf = self.largest_leaf.max(other.largest_leaf);
+        self.calls_indirectly |= other.calls_indirectly;
         self.calls_exit |= other.calls_exit;
         self.calls_host |= other.calls_host;
         self.has_teams_construct |= other.has_teams_construct;
@@ -55,229 +78,276 @@ impl CodeProfile {
     }
 }
 
+/// What we know of a library function beyond its code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Role {
+    #[default]
+    None,
+    /// Its only indirect calls are to functions whose addresses this kernel has passed to libgomp.
+    RunsParallelBodies,
+    /// Barriers call it only if there are tasks. The routines that make tasks have no bound.
+    RunsTasks,
+    /// It calls an [`Self::Reporter`] only if the stack has overflowed already.
+    ChecksStack,
+    Reporter,
+    /// It ends the program with an error, so no answer depends on its stack.
+    Fatal,
+    /// Its recursion and indirect calls do not go deep. Only the stack's size relies on that.
+    Shallow,
+}
+
+impl Role {
+    /// Whether such a call is never made in a kernel whose bound is otherwise proved.
+    fn never_calls(self, callee: Self) -> bool {
+        callee == Self::RunsTasks || (self, callee) == (Self::ChecksStack, Self::Reporter)
+    }
+
+    fn of(name: &str, has_libgomp: bool) -> Self {
+        match name {
+            "printf" | "puts" | "putchar" | "exit" | "__assert_func" => Self::Shallow,
+            "__getreent" => Self::ChecksStack,
+            "write" | "abort" => Self::Reporter,
+            _ if name.starts_with("_gfortran_") => Self::Shallow,
+            _ if !has_libgomp => Self::None,
+            "gomp_gcn_enter_kernel"
+            | "GOMP_parallel"
+            | "GOMP_parallel_sections"
+            | "GOMP_parallel_loop_static"
+            | "GOMP_parallel_loop_dynamic"
+            | "GOMP_parallel_loop_guided"
+            | "GOMP_parallel_loop_runtime" => Self::RunsParallelBodies,
+            "gomp_barrier_handle_tasks" => Self::RunsTasks,
+            "gomp_fatal" => Self::Fatal,
+            _ => Self::None,
+        }
+    }
+}
+
+#[derive(Default)]
 struct Function {
-    /// Of this function alone.
+    role: Role,
+    /// Of this function alone, until its callees have been added.
     profile: CodeProfile,
-    /// Functions whose address it takes. It calls them, or has a library do so.
-    callees: Vec<usize>,
-    calls_indirectly: bool,
+    /// A pointer in the program's hands may lead to it.
+    is_pointed_to: bool,
+    /// Only the host or libgomp starts it, for the function that names it.
+    is_outlined: bool,
 }
 
-pub struct CallGraph {
-    functions: HashMap<usize, Function>,
-    /// What an indirect call may reach.
-    address_taken: BTreeSet<usize>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reference {
+    Call,
+    /// The address is passed on, perhaps for libgomp to call.
+    Escape,
 }
 
-/// Names that only GCC's and newlib's libraries use.
-fn marks_a_library(name: &str) -> bool {
-    [
-        "gomp_",
-        "GOMP_",
-        "GOACC_",
-        "_gfortran",
-        "__libc_",
-        "__malloc_",
-        "__gcn_",
-        "__getreent",
-    ]
-    .iter()
-    .any(|prefix| name.starts_with(prefix))
-        || name.starts_with('_')
-            && name.ends_with("_r")
-            && !name.starts_with("_Z")
-            && !name.contains("_MOD_")
+type Graph = DiGraph<Function, Reference, usize>;
+
+/// The functions of an image, before they are scanned.
+struct Listing<'a> {
+    /// By address, with their code and whether it may return.
+    functions: BTreeMap<usize, (NodeIndex<usize>, &'a [u8], bool)>,
+    offset_table: HashMap<usize, usize>,
 }
 
-/// Where the loader stores addresses, with each address and whether it is in the GOT.
-fn stored_addresses(file: &File<'_>) -> HashMap<usize, (usize, bool)> {
-    let elf = &file.elf;
-    let got = elf
-        .section_headers
-        .iter()
-        .find(|s| elf.shdr_strtab.get_at(s.sh_name) == Some(".got"));
-    let got = got.map_or(0..0, |got| {
-        got.sh_addr..got.sh_addr.saturating_add(got.sh_size)
-    });
-    let entry = |relocation: goblin::elf::Reloc| {
-        let base = elf
-            .dynsyms
-            .get(relocation.r_sym)
-            .map_or(0, |symbol| symbol.st_value);
-        let value = base.wrapping_add_signed(relocation.r_addend.unwrap_or(0));
-        (
-            host_size(relocation.r_offset),
-            (host_size(value), got.contains(&relocation.r_offset)),
-        )
+impl Surroundings for Listing<'_> {
+    fn offset_table_entry(&self, slot: usize) -> Option<usize> {
+        self.offset_table.get(&slot).copied()
+    }
+
+    fn may_return(&self, function: usize) -> bool {
+        let found = self.functions.get(&function);
+        found.is_none_or(|&(.., returns)| returns)
+    }
+}
+
+impl Listing<'_> {
+    /// The function that `address` lies in, and whether that is its start.
+    fn find(&self, address: usize) -> Option<(NodeIndex<usize>, bool)> {
+        let (&start, &(node, code, _)) = self.functions.range(..=address).next_back()?;
+        (address - start < code.len()).then_some((node, address == start))
+    }
+}
+
+/// The profiles of the kernels that start at `entries`.
+pub fn profile_kernels(
+    file: &File<'_>,
+    generation: Generation,
+    entries: &[usize],
+) -> Vec<CodeProfile> {
+    let (mut graph, nodes) = name_functions(file, entries);
+    let mut listing = Listing {
+        functions: BTreeMap::new(),
+        offset_table: HashMap::new(),
     };
-    elf.dynrelas.iter().map(entry).collect()
+    let mut end = usize::MAX;
+    for (&start, &node) in nodes.iter().rev() {
+        let code = file.loaded_bytes(start).unwrap_or_default();
+        let code = &code[..code.len().min(end - start)];
+        let entry = (node, code, may_return(generation, code));
+        listing.functions.insert(start, entry);
+        end = start;
+    }
+    for stored in file.stored_addresses() {
+        if stored.is_in_offset_table {
+            listing.offset_table.insert(stored.place, stored.value);
+        } else {
+            note_pointer(&mut graph, &listing, stored.value);
+        }
+    }
+    for (&start, &(node, code, _)) in &listing.functions {
+        let found = scan(generation, code, start, &listing);
+        add_function(&mut graph, &listing, node, &found);
+    }
+    let pointed_to = add_callees(&mut graph);
+    let profile = |entry| with_indirect_calls(graph[nodes[entry]].profile, &pointed_to);
+    entries.iter().map(profile).collect()
 }
 
-impl CallGraph {
-    pub fn read(file: &File<'_>, kernels: &[usize]) -> Self {
-        let mut names: BTreeMap<usize, Vec<&str>> =
-            kernels.iter().map(|&entry| (entry, Vec::new())).collect();
-        for (name, symbol) in file.symbols().filter(|(_, symbol)| symbol.is_function()) {
-            names
-                .entry(host_size(symbol.st_value))
-                .or_default()
-                .push(name);
-        }
-        let last_kernel = kernels.iter().copied().max().unwrap_or(0);
-        let libraries = names
-            .range(last_kernel..)
-            .find(|(_, names)| names.iter().copied().any(marks_a_library));
-        let libraries = libraries.map_or(usize::MAX, |(&address, _)| address);
-        // Bodies of OpenMP constructs are called only by libgomp, on behalf of their parent.
-        let can_be_pointed_to = |address: usize| {
-            let outlined = |name: &&str| name.contains("_omp_fn");
-            address < libraries
-                && names
-                    .get(&address)
-                    .is_some_and(|names| !names.iter().any(outlined))
-        };
-
-        let stored = stored_addresses(file);
-        let in_data = stored
-            .values()
-            .filter(|&&(_, in_got)| !in_got)
-            .map(|&(value, _)| value);
-        let mut address_taken: BTreeSet<_> =
-            in_data.filter(|&value| can_be_pointed_to(value)).collect();
-        let mut functions = HashMap::new();
-        for (&address, _) in names.range(..libraries) {
-            let code = file.loaded_bytes(address).unwrap_or_default();
-            let length = names
-                .range(address + 1..)
-                .next()
-                .map_or(usize::MAX, |(&next, _)| next - address);
-            let found = scan(&code[..length.min(code.len())], address);
-            let mut function = Function {
-                profile: CodeProfile {
-                    largest_frame: found.frame,
-                    unbounded_stack: found.allocates_dynamically,
-                    calls_library: found.calls_indirectly,
-                    ..CodeProfile::default()
-                },
-                callees: Vec::new(),
-                calls_indirectly: found.calls_indirectly,
-            };
-            for reference in found.references {
-                let target = stored
-                    .get(&reference.target)
-                    .map_or(reference.target, |&(value, _)| value);
-                let Some(target_names) = names.get(&target) else {
-                    continue;
-                };
-                target_names
-                    .iter()
-                    .for_each(|name| function.profile.note_call(name));
-                if target >= libraries {
-                    function.profile.calls_library = true;
-                } else if !kernels.contains(&target) {
-                    function.callees.push(target);
-                }
-                if !reference.called && can_be_pointed_to(target) {
-                    address_taken.insert(target);
-                }
-            }
-            functions.insert(address, function);
-        }
-        Self {
-            functions,
-            address_taken,
-        }
+/// A node for each function, with what its names say, and the nodes by address.
+fn name_functions(
+    file: &File<'_>,
+    kernels: &[usize],
+) -> (Graph, BTreeMap<usize, NodeIndex<usize>>) {
+    let (mut graph, mut nodes) = (Graph::default(), BTreeMap::new());
+    let mut node_at = |graph: &mut Graph, address| {
+        let node = nodes.entry(address);
+        *node.or_insert_with(|| graph.add_node(Function::default()))
+    };
+    for &entry in kernels {
+        let node = node_at(&mut graph, entry);
+        graph[node].is_outlined = true;
     }
-
-    pub fn profile(&self, kernel: usize) -> CodeProfile {
-        let mut profile = CodeProfile::default();
-        profile.deepest_frames = self.depth(kernel, 0, &mut HashMap::new(), &mut profile);
-        profile
+    let symbols: Vec<_> = file.symbols().filter(|(_, s)| s.is_function()).collect();
+    let has_libgomp = symbols.iter().any(|s| s.0 == "gomp_gcn_enter_kernel");
+    for (name, symbol) in symbols {
+        let node = node_at(&mut graph, host_size(symbol.st_value));
+        let function = &mut graph[node];
+        // No identifier has a dot.
+        function.is_outlined |= name.contains("._omp_fn.");
+        // A program may give its static functions any name.
+        if symbol.st_bind() == STB_LOCAL && symbol.st_visibility() == STV_DEFAULT {
+            continue;
+        }
+        if function.role == Role::None {
+            function.role = Role::of(name, has_libgomp);
+        }
+        let profile = &mut function.profile;
+        profile.calls_exit |= matches!(name, "exit" | "_exit" | "_Exit");
+        profile.calls_host |= name == "GOMP_target_ext";
+        profile.has_teams_construct |= matches!(name, "GOMP_teams" | "GOMP_teams4");
+        profile.sets_team_limits |=
+            name.starts_with("omp_set_num_teams") || name.starts_with("omp_set_teams_thread_limit");
     }
+    (graph, nodes)
+}
 
-    /// The deepest chain of frames from `address`. `depths` holds `None` for the functions on the
-    /// current chain, which has `length` of them.
-    fn depth(
-        &self,
-        address: usize,
-        length: usize,
-        depths: &mut HashMap<usize, Option<usize>>,
-        profile: &mut CodeProfile,
-    ) -> usize {
-        let function = match (depths.get(&address), self.functions.get(&address)) {
-            (Some(&Some(depth)), _) => return depth,
-            (None, Some(function)) if length < LONGEST_CHAIN => function,
+/// Notes that `address` is stored somewhere, and gives the function that it leads to.
+fn note_pointer(
+    graph: &mut Graph,
+    listing: &Listing<'_>,
+    address: usize,
+) -> Option<NodeIndex<usize>> {
+    let (node, is_start) = listing.find(address)?;
+    let function = &mut graph[node];
+    function.is_pointed_to |= !function.is_outlined;
+    // A label for a computed `goto`, or a function that has no symbol.
+    if !is_start {
+        function.profile.growth = StackGrowth::Unlimited;
+        function.profile.calls_indirectly = true;
+    }
+    Some(node)
+}
+
+fn add_function(graph: &mut Graph, listing: &Listing<'_>, node: NodeIndex<usize>, found: &Scan) {
+    let mut calls_indirectly =
+        found.calls_indirectly && graph[node].role != Role::RunsParallelBodies;
+    for &target in &found.called {
+        match listing.find(target) {
+            Some((callee, true)) if graph[node].role.never_calls(graph[callee].role) => {}
+            Some((callee, true)) => drop(graph.add_edge(node, callee, Reference::Call)),
             _ => {
-                profile.unbounded_stack = true;
-                return 0;
+                note_pointer(graph, listing, target);
+                calls_indirectly = true;
             }
-        };
-        profile.absorb(&function.profile);
-        depths.insert(address, None);
-        let indirect = self
-            .address_taken
-            .iter()
-            .take_while(|_| function.calls_indirectly);
-        let callees = function.callees.iter().chain(indirect);
-        let deepest = callees
-            .map(|&callee| self.depth(callee, length + 1, depths, profile))
-            .max();
-        let depth = function
-            .profile
-            .largest_frame
-            .saturating_add(deepest.unwrap_or(0));
-        depths.insert(address, Some(depth));
-        depth
+        }
+    }
+    for &target in &found.escaped {
+        if let Some(callee) = note_pointer(graph, listing, target) {
+            graph.add_edge(node, callee, Reference::Escape);
+        }
+    }
+    let profile = &mut graph[node].profile;
+    profile.deepest_frames = found.frame;
+    profile.calls_indirectly |= calls_indirectly;
+    if found.calls_indirectly || !found.called.is_empty() {
+        profile.largest_caller = found.frame;
+    } else {
+        profile.largest_leaf = found.frame;
+    }
+    if calls_indirectly || found.allocates_dynamically {
+        profile.growth = StackGrowth::Unlimited;
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Adds to each function all that it reaches. Gives the sum of those that pointers may lead to.
+fn add_callees(graph: &mut Graph) -> CodeProfile {
+    let runners = graph.node_weights();
+    let runners = runners.filter(|function| function.role == Role::RunsParallelBodies);
+    let runner_frame = runners.map(|runner| runner.profile.deepest_frames).max();
+    let mut pointed_to = CodeProfile::default();
+    let mut is_finished = vec![false; graph.node_count()];
 
-    /// Functions are numbered from 0, and given as frame, callees and whether they call indirectly.
-    fn profile(functions: &[(usize, &[usize], bool)], address_taken: &[usize]) -> (usize, bool) {
-        let function =
-            |&(largest_frame, callees, calls_indirectly): &(usize, &[usize], bool)| Function {
-                profile: CodeProfile {
-                    largest_frame,
-                    ..CodeProfile::default()
+    // Each set of functions that call one another comes after all that it calls.
+    for members in kosaraju_scc(&*graph) {
+        let (mut all, mut own_frames, mut below) = (CodeProfile::default(), 0_usize, 0);
+        for &member in &members {
+            all.absorb(&graph[member].profile);
+            own_frames += graph[member].profile.deepest_frames;
+            for edge in graph.edges(member) {
+                let callee = &graph[edge.target()].profile;
+                if !is_finished[edge.target().index()] {
+                    all.growth = StackGrowth::Unlimited;
+                    continue;
+                }
+                let between = runner_frame.filter(|_| *edge.weight() == Reference::Escape);
+                below = below.max(callee.deepest_frames + between.unwrap_or(0));
+                all.absorb(callee);
+            }
+        }
+        all.deepest_frames = own_frames + below;
+        for member in members {
+            is_finished[member.index()] = true;
+            let function = &mut graph[member];
+            function.profile = match function.role {
+                Role::Fatal => CodeProfile::default(),
+                Role::Shallow => CodeProfile {
+                    growth: all.growth.min(StackGrowth::InLibraries),
+                    ..all
                 },
-                callees: callees.to_vec(),
-                calls_indirectly,
+                _ => all,
             };
-        let graph = CallGraph {
-            functions: functions.iter().map(function).enumerate().collect(),
-            address_taken: address_taken.iter().copied().collect(),
-        };
-        let profile = graph.profile(0);
-        (profile.deepest_frames, profile.unbounded_stack)
+            if function.is_pointed_to {
+                pointed_to.absorb(&function.profile);
+                pointed_to.deepest_frames = pointed_to
+                    .deepest_frames
+                    .max(function.profile.deepest_frames);
+            }
+        }
     }
+    pointed_to
+}
 
-    #[test]
-    fn the_deepest_chain_counts_and_a_diamond_is_no_recursion() {
-        let diamond: [(usize, &[usize], bool); 4] = [
-            (1, &[1, 2], false),
-            (10, &[3], false),
-            (100, &[3], false),
-            (1000, &[], false),
-        ];
-        assert_eq!(profile(&diamond, &[]), (1101, false));
+/// One call through a pointer is counted in the depth. Longer chains are left to the guards.
+fn with_indirect_calls(direct: CodeProfile, pointed_to: &CodeProfile) -> CodeProfile {
+    let mut profile = direct;
+    if direct.calls_indirectly {
+        profile.absorb(pointed_to);
+        if direct.growth == StackGrowth::Unlimited {
+            profile.deepest_frames += pointed_to.deepest_frames;
+        }
+        profile.growth = direct.growth;
+        profile.has_teams_construct = direct.has_teams_construct;
     }
-
-    #[test]
-    fn recursion_is_found_through_pointers_too() {
-        assert_eq!(
-            profile(&[(1, &[1], false), (10, &[1], false)], &[]),
-            (11, true)
-        );
-        assert_eq!(
-            profile(&[(1, &[], true), (10, &[], false)], &[1]),
-            (11, false)
-        );
-        assert_eq!(
-            profile(&[(1, &[1], false), (10, &[], true)], &[1]),
-            (11, true)
-        );
-    }
+    profile
 }

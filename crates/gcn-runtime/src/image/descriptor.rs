@@ -1,5 +1,7 @@
 //! The 64-byte kernel descriptor, as LLVM's AMDGPU user guide defines it.
 
+use crate::isa::Generation;
+
 pub const SIZE: usize = 64;
 
 const LDS_BYTES: usize = 0;
@@ -15,6 +17,32 @@ pub struct Descriptor([u8; SIZE]);
 impl Descriptor {
     pub fn read(bytes: &[u8]) -> Option<Self> {
         bytes.first_chunk().copied().map(Self)
+    }
+
+    /// For code of ours: four vector registers, the arguments in s[0:1] and the group in s2.
+    pub fn minimal(generation: Generation) -> Self {
+        const UP_TO_32_SCALAR_REGISTERS: u32 = 2 << 6;
+        const MEMORY_ORDERED: u32 = 1 << 30;
+        const TWO_USER_SGPRS_GROUP_X: u32 = 0x84;
+        const ARGUMENT_POINTER: u32 = 8;
+        let resources = match generation {
+            Generation::Gfx9 => UP_TO_32_SCALAR_REGISTERS,
+            Generation::Gfx10 | Generation::Gfx11 => MEMORY_ORDERED,
+        };
+        Self([0; SIZE])
+            .with_word(RESOURCES_1, resources)
+            .with_word(RESOURCES_2, TWO_USER_SGPRS_GROUP_X)
+            .with_word(PROPERTIES, ARGUMENT_POINTER)
+    }
+
+    pub fn without_scratch(self) -> Self {
+        self.with_word(PRIVATE_BYTES, 0)
+            .with_word(RESOURCES_2, self.word(RESOURCES_2) & !1)
+    }
+
+    fn with_word(mut self, offset: usize, value: u32) -> Self {
+        self.0[offset..][..4].copy_from_slice(&value.to_le_bytes());
+        self
     }
 
     fn field<const N: usize>(&self, offset: usize) -> [u8; N] {

@@ -8,6 +8,13 @@ use goblin::elf::section_header::SHT_NOBITS;
 use goblin::elf::{Elf, ProgramHeader, Sym};
 
 use super::ImageError;
+use crate::address::host_size;
+
+pub struct StoredAddress {
+    pub place: usize,
+    pub value: usize,
+    pub is_in_offset_table: bool,
+}
 
 /// A linked AMDGPU ELF file whose segments and sections lie within it.
 pub struct File<'a> {
@@ -67,7 +74,37 @@ impl<'a> File<'a> {
             .filter_map(|(names, symbol)| Some((names.get_at(symbol.st_name)?, symbol)))
     }
 
-    fn loaded_segments(&self) -> impl Iterator<Item = &ProgramHeader> {
+    /// Every address that the loader stores in the image's data.
+    pub fn stored_addresses(&self) -> impl Iterator<Item = StoredAddress> {
+        let elf = &self.elf;
+        let mut sections = elf.section_headers.iter();
+        let table = sections.find(|s| elf.shdr_strtab.get_at(s.sh_name) == Some(".got"));
+        let table = table.map_or(0..0, |s| s.sh_addr..s.sh_addr.saturating_add(s.sh_size));
+        elf.dynrelas.iter().map(move |relocation| {
+            let symbol = elf.dynsyms.get(relocation.r_sym);
+            let base = symbol.map_or(0, |symbol| symbol.st_value);
+            StoredAddress {
+                place: host_size(relocation.r_offset),
+                value: host_size(base.wrapping_add_signed(relocation.r_addend.unwrap_or(0))),
+                is_in_offset_table: table.contains(&relocation.r_offset),
+            }
+        })
+    }
+
+    /// The newest release of GCC that has signed the file.
+    pub fn gcc_release(&self) -> Option<u32> {
+        let mut sections = self.elf.section_headers.iter();
+        let notes =
+            sections.find(|s| self.elf.shdr_strtab.get_at(s.sh_name) == Some(".comment"))?;
+        let notes = String::from_utf8_lossy(self.bytes.get(notes.file_range()?)?);
+        let release = |note: &str| {
+            let (_, version) = note.strip_prefix("GCC: ")?.split_once(") ")?;
+            version.split('.').next()?.parse().ok()
+        };
+        notes.split('\0').filter_map(release).max()
+    }
+
+    pub fn loaded_segments(&self) -> impl Iterator<Item = &ProgramHeader> {
         let segments = self.elf.program_headers.iter();
         segments.filter(|segment| segment.p_type == PT_LOAD)
     }

@@ -1,11 +1,17 @@
 //! A GCN code object, checked and analysed on the host.
 
 mod call_graph;
+mod decode;
 mod descriptor;
 mod file;
+mod guard_kernel;
 mod own_stack;
 mod scan;
+mod supplement;
+#[cfg(test)]
+mod tests;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,10 +21,12 @@ use goblin::elf::section_header::{SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_PREINIT_AR
 
 use crate::Isa;
 use crate::address::host_size;
-use call_graph::CallGraph;
-pub use call_graph::CodeProfile;
+pub use call_graph::{CodeProfile, StackGrowth};
 pub(crate) use descriptor::Descriptor;
 use file::File;
+pub(crate) use guard_kernel::{GUARD_GRANULE, GuardArguments};
+pub(crate) use own_stack::PACKET_COPY;
+use supplement::Supplement;
 
 /// Why some bytes are not a usable code object.
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +57,8 @@ pub(crate) struct KernelCode {
     pub descriptor_offset: usize,
     /// A second descriptor, through which a GCC 12 kernel takes its stacks from us.
     pub own_stack_descriptor_offset: Option<usize>,
+    /// The descriptor of the kernel that paints and checks guards.
+    pub guard_kernel_offset: Option<usize>,
     pub profile: CodeProfile,
 }
 
@@ -63,11 +73,21 @@ pub struct Image {
     has_constructors: bool,
     has_destructors: bool,
     has_low_latency_heap: bool,
+    gcc_release: Option<u32>,
 }
 
 impl Image {
     /// Checks what the runtime's loader takes on trust, and reads the symbols and kernels.
     pub fn parse(bytes: &[u8]) -> Result<Self, ImageError> {
+        Self::read(bytes, true)
+    }
+
+    /// Reads back what [`Self::elf`] gave, in any release of ours, with the layout that it had.
+    pub fn parse_as_loaded(bytes: &[u8]) -> Result<Self, ImageError> {
+        Self::read(bytes, false)
+    }
+
+    fn read(bytes: &[u8], may_extend: bool) -> Result<Self, ImageError> {
         let file = File::parse(bytes)?;
         let symbols: HashMap<Box<str>, Symbol> = file
             .symbols()
@@ -76,7 +96,6 @@ impl Image {
                 (name.into(), Symbol { offset, size })
             })
             .collect();
-        let mut kernels = read_kernels(&file, &symbols)?;
         let has_section = |kind| {
             file.elf
                 .section_headers
@@ -87,24 +106,35 @@ impl Image {
         let has_destructors = has_section(SHT_FINI_ARRAY) || symbols.contains_key("__cxa_atexit");
         let header = &file.elf.header;
         let isa = Isa::from_elf_header(header.e_flags, header.e_ident[EI_ABIVERSION]);
-        let (memory_size, elf) = match own_stack::add_entries(&file, &mut kernels) {
-            Some((memory_size, extended)) => (memory_size, extended.into()),
-            None => (file.memory_size(), bytes.into()),
-        };
+        let (names, mut kernels) = read_kernels(&file, isa, &symbols)?;
+
+        let (mut memory_size, mut elf) = (file.memory_size(), Cow::Borrowed(bytes));
+        if let Some(generation) = isa.generation() {
+            if let Some(supplement) = Supplement::find(&file, generation, &kernels) {
+                supplement.announce(&mut kernels);
+            } else if may_extend
+                && let Some((supplement, extended)) =
+                    Supplement::append(&file, generation, &kernels)
+            {
+                supplement.announce(&mut kernels);
+                (memory_size, elf) = (supplement.end(), extended.into());
+            }
+        }
         Ok(Self {
-            elf,
+            elf: elf.into(),
             isa,
             memory_size,
             writable_segments: file.writable_segments(),
             has_low_latency_heap: symbols.contains_key("__gcn_lowlat_init"),
             symbols,
-            kernels,
+            kernels: names.into_iter().zip(kernels).collect(),
+            gcc_release: file.gcc_release(),
             has_constructors,
             has_destructors,
         })
     }
 
-    /// The ELF file that is loaded. Parsing it again gives an image of the same layout.
+    /// The ELF file that is loaded.
     pub fn elf(&self) -> &Arc<[u8]> {
         &self.elf
     }
@@ -159,16 +189,23 @@ impl Image {
         self.has_low_latency_heap
     }
 
+    /// From GCC 15 on, each work-group runs team after team until all that were demanded have run.
+    pub fn loops_over_teams(&self) -> bool {
+        self.gcc_release >= Some(15)
+    }
+
     /// Newlib's `sbrk` is the only reader of the heap pointer.
     pub fn needs_heap(&self) -> bool {
         self.symbols.contains_key("sbrk")
     }
 }
 
+/// The kernels' names and code, in the order of their descriptors.
 fn read_kernels(
     file: &File<'_>,
+    isa: Isa,
     symbols: &HashMap<Box<str>, Symbol>,
-) -> Result<HashMap<Box<str>, KernelCode>, ImageError> {
+) -> Result<(Vec<Box<str>>, Vec<KernelCode>), ImageError> {
     let mut found = Vec::new();
     for (symbol_name, symbol) in symbols {
         if let Some(name) = symbol_name.strip_suffix(".kd") {
@@ -177,19 +214,24 @@ fn read_kernels(
             found.push((name, descriptor.ok_or_else(missing)?, symbol.offset));
         }
     }
+    found.sort_unstable_by_key(|&(name, _, offset)| (offset, name));
     let entries: Vec<_> = found
         .iter()
         .map(|(_, descriptor, offset)| descriptor.entry(*offset))
         .collect();
-    let graph = CallGraph::read(file, &entries);
-    let code = |((name, descriptor, descriptor_offset), entry): ((&str, _, _), _)| {
+    let profiles = match isa.generation() {
+        Some(generation) => call_graph::profile_kernels(file, generation, &entries),
+        None => vec![CodeProfile::UNREAD; entries.len()],
+    };
+    let code = |((name, descriptor, descriptor_offset), profile): ((&str, _, _), _)| {
         let code = KernelCode {
             descriptor,
             descriptor_offset,
             own_stack_descriptor_offset: None,
-            profile: graph.profile(entry),
+            guard_kernel_offset: None,
+            profile,
         };
         (name.into(), code)
     };
-    Ok(found.into_iter().zip(entries).map(code).collect())
+    Ok(found.into_iter().zip(profiles).map(code).unzip())
 }

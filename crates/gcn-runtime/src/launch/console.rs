@@ -13,8 +13,13 @@ use crate::stdio;
 const SLOTS: u32 = 1024;
 const TEXT: usize = 128;
 
-/// What libgomp's idle threads say when their team's first thread has ended.
-const ORPHAN_COMPLAINT: &[u8] = b"team master not responding; slave thread aborting";
+/// What libgomp's threads say, before they abort, when another thread of their team has ended.
+const ORPHAN_COMPLAINTS: [&[u8]; 2] = [
+    b"team master not responding; slave thread aborting",
+    b"Barrier sync failed (another thread died?); aborting.",
+];
+/// What `abort` prints.
+const ABORT_NOTICE: &[u8] = b"GCN Kernel Aborted\n";
 
 #[repr(C, align(8))]
 pub struct Console {
@@ -97,6 +102,7 @@ impl Console {
         self.consumed.store(0, Relaxed);
         Reader {
             handled: first,
+            has_orphans: false,
             flow,
         }
     }
@@ -114,6 +120,8 @@ impl Console {
 pub struct Reader {
     /// The index of the next slot to handle.
     handled: u32,
+    /// Threads have begun to abort only because another has ended the program.
+    has_orphans: bool,
     flow: FlowControl,
 }
 
@@ -161,7 +169,7 @@ impl Reader {
     }
 
     /// Handles the next slot, unless it has not been written.
-    fn handle(&self, console: &Console, host: &mut dyn Host, still_running: bool) -> bool {
+    fn handle(&mut self, console: &Console, host: &mut dyn Host, still_running: bool) -> bool {
         let slot = console.slot(self.handled);
         if slot.written.load(Acquire) == 0 {
             return false;
@@ -175,7 +183,10 @@ impl Reader {
             0 => print(word(0).cast_signed().to_string().as_bytes(), b"\n"),
             1 => print(&stdio::format_double(f64::from_bits(word(0))), b"\n"),
             2 => print(until_nul(&payload), b"\n"),
-            3 if message == ORPHAN_COMPLAINT && console.ending() != Ending::Normal => {}
+            3 if ORPHAN_COMPLAINTS.contains(&message) && console.ending() != Ending::Normal => {
+                self.has_orphans = true;
+            }
+            3 if message == ABORT_NOTICE && self.has_orphans => {}
             3 => print(until_nul(&payload), b""),
             4 if still_running => {
                 host.flush();

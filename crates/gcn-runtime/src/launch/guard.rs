@@ -1,175 +1,223 @@
-//! Detects stack overflow in kernels whose stack use cannot be known beforehand.
+//! Detects stack overflow in kernels whose stack use has no proved bound.
 //!
-//! A stack grows up, into the next wave's. So a guard of known bytes follows each one. Damage to a
-//! guard lasts, which lets one check cover many launches: a kernel's first launches are each
-//! checked, later ones often enough to cost about 2% of the time, and the rest at release.
+//! A stack grows up, into the next wave's. So a guard of known bytes follows each one, and a small
+//! kernel of ours checks them after every launch. The host reads one word, and no launch counts as
+//! finished before it has.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+#![allow(unsafe_code)]
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
-use super::sizing::STACK_GRANULE;
-use crate::{Block, DeviceAddress, Error, Gpu, Purpose, Result, Shape, Strided};
+use hsa::{Dispatch, HostAllocation, Signal};
 
-const PAINT: u8 = 0xa5;
-/// Newlib keeps each thread's `errno` and stdio state at the very end of its stack.
-const NEWLIB_RESERVE: usize = 4 << 10;
-const ALWAYS_CHECKED_LAUNCHES: u32 = 16;
-const REST_PER_CHECK: u32 = 50;
-/// Guards are read back in batches of about this many bytes.
-const BATCH: usize = 4 << 20;
+use super::Launch;
+use super::sizing::{LANES, narrow};
+use super::stacks::Stacks;
+use crate::image::GuardArguments;
+use crate::{DeviceAddress, Error, Gpu, Result};
 
-/// Each wave gets `stack` usable bytes, then the guard, then newlib's reserve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GuardLayout {
-    stack: usize,
-    guard: usize,
-    waves: usize,
+const PAINT: u64 = 0xa5a5_5a5a_c3c3_3c3c;
+
+/// A wave whose stack was overwritten may never finish, so a long kernel is checked as it runs.
+const FIRST_INSPECTION: Duration = Duration::from_secs(2);
+const LONGEST_INSPECTION_INTERVAL: Duration = Duration::from_secs(30);
+/// The waves that outlive an `abort` may leave the guard kernel no room to run.
+const LAST_INSPECTION_LIMIT: Duration = Duration::from_secs(1);
+
+#[repr(C)]
+struct Shared {
+    paint: GuardArguments,
+    check: GuardArguments,
+    intact: AtomicU32,
 }
 
-impl GuardLayout {
-    /// Every call writes at the base of its frame, so no frame can step over this guard.
-    pub fn new(stack: usize, largest_frame: usize, waves: usize) -> Self {
-        let guard = (largest_frame + 1).next_multiple_of(STACK_GRANULE);
-        Self {
-            stack,
-            guard,
-            waves,
-        }
-    }
-
-    pub fn stride(self) -> usize {
-        self.stack + self.guard + NEWLIB_RESERVE
-    }
-
-    pub fn total(self) -> usize {
-        self.stride().saturating_mul(self.waves)
-    }
-
-    /// The smallest layout that serves both.
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            stack: self.stack.max(other.stack),
-            guard: self.guard.max(other.guard),
-            waves: self.waves.max(other.waves),
-        }
-    }
+/// What the guard kernel needs for one launch at a time.
+pub struct Guards {
+    shared: HostAllocation,
+    painted: Signal,
+    checked: Signal,
+    inspected: Signal,
 }
 
-pub struct GuardedStacks {
-    block: Block,
-    layout: GuardLayout,
-    /// Every kernel that has run here.
-    users: HashMap<Arc<str>, User>,
-    /// Those that have run since the last check, and whether one of them is new here.
-    suspects: Vec<Arc<str>>,
-    has_new_suspect: bool,
-    checks: u64,
-    next_check: Instant,
+/// The guard kernel's packets for one launch, each with its signal.
+pub struct GuardPackets<'a> {
+    /// `None` if the guards are in place already.
+    pub paint: Option<(Dispatch, &'a Signal)>,
+    pub check: (Dispatch, &'a Signal),
 }
 
-#[derive(Default)]
-struct User {
-    launches: u32,
-    /// The number of the check that covers its last launch.
-    covered_by: u64,
-}
-
-impl GuardedStacks {
-    pub fn new(gpu: &Gpu, layout: GuardLayout) -> Result<Self> {
-        let block = gpu.allocate_block(layout.total(), Purpose::Stacks)?;
-        gpu.fill(block.address(), PAINT, block.size())?;
+impl Guards {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let signal = || Signal::new(gpu.agent().runtime());
         Ok(Self {
-            block,
-            layout,
-            users: HashMap::new(),
-            suspects: Vec::new(),
-            has_new_suspect: false,
-            checks: 0,
-            next_check: Instant::now(),
+            shared: gpu.allocate_pinned(size_of::<Shared>())?,
+            painted: signal()?,
+            checked: signal()?,
+            inspected: signal()?,
         })
     }
 
-    pub fn address(&self) -> DeviceAddress {
-        self.block.address()
+    /// Whether no packet of ours is still with the device.
+    pub fn is_idle(&self) -> bool {
+        let signals = [&self.painted, &self.checked, &self.inspected];
+        signals.into_iter().all(Signal::is_complete)
     }
 
-    pub fn layout(&self) -> GuardLayout {
-        self.layout
+    fn shared(&self) -> *mut Shared {
+        self.shared.as_ptr().cast()
     }
 
-    pub fn note_launch(&mut self, kernel: &Arc<str>) {
-        let user = self.users.entry(Arc::clone(kernel)).or_default();
-        user.launches = user.launches.saturating_add(1);
-        self.has_new_suspect |= user.launches <= ALWAYS_CHECKED_LAUNCHES;
-        if user.covered_by <= self.checks {
-            user.covered_by = self.checks + 1;
-            self.suspects.push(Arc::clone(kernel));
+    /// Sets up the guard kernel for `stacks`, which lie at `start`.
+    ///
+    /// # Panics
+    /// If the last launch's packets are still with the device.
+    pub fn prepare(
+        &mut self,
+        launch: &Launch,
+        start: DeviceAddress,
+        stacks: Stacks,
+        is_painted: bool,
+    ) -> GuardPackets<'_> {
+        assert!(self.is_idle());
+        let shared = self.shared();
+        let arguments = |intact| GuardArguments {
+            first_guard: start.offset(stacks.size).0,
+            stride: narrow(stacks.stride()),
+            guard_size: narrow(stacks.guard),
+            intact,
+            paint: PAINT,
+        };
+        // SAFETY: the allocation is page-aligned and has this size. No packet points to it, and
+        // `&mut self` keeps other threads out.
+        unsafe {
+            shared.write(Shared {
+                paint: arguments(0),
+                check: arguments(shared.addr() + std::mem::offset_of!(Shared, intact)),
+                intact: AtomicU32::new(1),
+            });
+        }
+        std::sync::atomic::fence(Release);
+        let paint = self.dispatch(launch, stacks, std::mem::offset_of!(Shared, paint));
+        GuardPackets {
+            paint: (!is_painted).then_some((paint, &self.painted)),
+            check: (self.check(launch, stacks), &self.checked),
         }
     }
 
-    pub fn check_after_launch(&mut self, gpu: &Gpu) -> Result<()> {
-        if self.has_new_suspect || Instant::now() >= self.next_check {
-            self.check(gpu)?;
-        }
-        Ok(())
+    fn check(&self, launch: &Launch, stacks: Stacks) -> Dispatch {
+        self.dispatch(launch, stacks, std::mem::offset_of!(Shared, check))
     }
 
-    /// A wave that was overwritten may never finish, so a long kernel is checked as it runs.
-    pub fn check_during_launch(&mut self, gpu: &Gpu, age: Duration) -> Result<()> {
-        const INTERVAL: Duration = Duration::from_millis(500);
-        if age >= INTERVAL && Instant::now() >= self.next_check + INTERVAL {
-            self.inspect(gpu)?;
+    fn dispatch(&self, launch: &Launch, stacks: Stacks, arguments: usize) -> Dispatch {
+        let kernel = &launch.kernel;
+        let descriptor = kernel.code.guard_kernel_offset;
+        let descriptor = descriptor.expect("only a kernel with a guard kernel gets guards");
+        Dispatch {
+            kernel: kernel.module().range().start.offset(descriptor).0,
+            grid: [narrow(stacks.waves * LANES), 1, 1],
+            work_group: [LANES.try_into().unwrap_or(u16::MAX), 1, 1],
+            private_bytes_per_lane: 0,
+            lds_bytes: 0,
+            kernargs: self.shared.as_ptr().wrapping_add(arguments),
+            barrier: false,
         }
-        Ok(())
+    }
+}
+
+/// The checks of one running kernel's guards.
+pub struct GuardWatch {
+    guards: Guards,
+    stacks: Stacks,
+    /// The check that follows the kernel has been submitted.
+    has_final_check: bool,
+    started: Instant,
+    next_inspection: Duration,
+}
+
+impl GuardWatch {
+    /// `guards` were prepared for `stacks`, and the kernel has been submitted.
+    pub fn new(guards: Guards, stacks: Stacks, has_final_check: bool) -> Self {
+        Self {
+            guards,
+            stacks,
+            has_final_check,
+            started: Instant::now(),
+            next_inspection: FIRST_INSPECTION,
+        }
     }
 
-    /// Checks all launches so far. None may be running.
-    pub fn check(&mut self, gpu: &Gpu) -> Result<()> {
-        if !self.suspects.is_empty() {
-            self.inspect(gpu)?;
-            self.suspects.clear();
-            self.has_new_suspect = false;
-            self.checks += 1;
-        }
-        Ok(())
+    pub fn is_idle(&self) -> bool {
+        self.guards.is_idle()
     }
 
-    pub fn inspect(&mut self, gpu: &Gpu) -> Result<()> {
-        let started = Instant::now();
-        let (
-            GuardLayout {
-                stack,
-                guard,
-                waves,
-            },
-            stride,
-        ) = (self.layout, self.layout.stride());
-        let batch = (BATCH / guard).max(1);
-        for first in (0..waves).step_by(batch) {
-            let shape = Shape {
-                width: guard,
-                rows: batch.min(waves - first),
-            };
-            let mut guards = vec![0; shape.span(guard)];
-            let to = Strided {
-                start: guards.as_mut_slice().into(),
-                pitch: guard,
-            };
-            let from = Strided {
-                start: self.address().offset(first * stride + stack),
-                pitch: stride,
-            };
-            gpu.download_rows(to, from, shape)?;
-            if guards.iter().fold(0, |damage, byte| damage | byte ^ PAINT) != 0 {
-                return Err(Error::StackOverflow {
-                    device: gpu.info().ordinal,
-                    kernels: self.suspects.join(" or "),
-                    size: stack,
-                });
-            }
+    /// The signal that ends the launch, once that is no longer the kernel's own.
+    pub fn last_signal(&self) -> Option<&Signal> {
+        let pending = [&self.guards.checked, &self.guards.inspected];
+        let mut pending = pending.into_iter().filter(|signal| !signal.is_complete());
+        pending.next().filter(|_| self.has_final_check)
+    }
+
+    /// To be called often while the kernel runs. It never waits.
+    pub fn during_launch(&mut self, launch: &Launch) -> Result<()> {
+        let age = self.started.elapsed();
+        if age >= self.next_inspection && self.start_inspection(launch)? {
+            self.next_inspection = age + age.min(LONGEST_INSPECTION_INTERVAL);
         }
-        self.next_check = Instant::now() + started.elapsed() * REST_PER_CHECK;
-        Ok(())
+        self.verdict(launch)
+    }
+
+    /// To be called once the kernel has completed, until it returns true. It never waits.
+    pub fn after_launch(&mut self, launch: &Launch) -> Result<bool> {
+        if !self.has_final_check {
+            self.has_final_check = self.submit_check(launch, &self.guards.checked)?;
+        }
+        let is_over = self.has_final_check && self.is_idle();
+        self.verdict(launch).map(|()| is_over)
+    }
+
+    /// For a kernel that has called `exit` or `abort`, and may never complete.
+    pub fn after_stop(&mut self, launch: &Launch) -> Result<()> {
+        let deadline = Instant::now() + LAST_INSPECTION_LIMIT;
+        let mut has_started = false;
+        while Instant::now() < deadline && !(has_started && self.guards.inspected.is_complete()) {
+            has_started = has_started || self.start_inspection(launch)?;
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.verdict(launch)
+    }
+
+    /// Gives the guards back for another launch, with the stacks that are still painted.
+    pub fn finish(self) -> (Guards, Stacks) {
+        (self.guards, self.stacks)
+    }
+
+    fn start_inspection(&self, launch: &Launch) -> Result<bool> {
+        let Guards {
+            painted, inspected, ..
+        } = &self.guards;
+        let is_possible = painted.is_complete() && inspected.is_complete();
+        Ok(is_possible && self.submit_check(launch, inspected)?)
+    }
+
+    fn submit_check(&self, launch: &Launch, done: &Signal) -> Result<bool> {
+        let (gpu, check) = (launch.kernel.gpu(), self.guards.check(launch, self.stacks));
+        // SAFETY: the running kernel that owns this watch keeps it, the stacks and the code until
+        // `is_idle` holds, or leaks them.
+        unsafe { gpu.dispatcher.queues.submit_aside(gpu, &check, done) }
+    }
+
+    fn verdict(&self, launch: &Launch) -> Result<()> {
+        // SAFETY: `prepare` initialised the word, and the device only stores to it as a whole.
+        let intact = unsafe { &(*self.guards.shared()).intact };
+        if intact.load(Acquire) != 0 {
+            return Ok(());
+        }
+        Err(Error::StackOverflow {
+            device: launch.kernel.gpu().info().ordinal,
+            kernel: launch.kernel.name().clone(),
+            size: self.stacks.size,
+        })
     }
 }

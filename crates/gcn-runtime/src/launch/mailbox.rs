@@ -5,10 +5,11 @@
 use std::mem::offset_of;
 use std::time::Duration;
 
-use hsa::{HostAllocation, Signal};
+use hsa::{Dispatch, HostAllocation, Signal};
 use parking_lot::Mutex;
 
 use super::console::{Console, FlowControl, Host, Reader};
+use crate::image::PACKET_COPY;
 use crate::{DeviceAddress, Gpu, Result};
 
 /// The kernel arguments of GCC 13 and later. GCC 12's code reads a prefix of them.
@@ -31,6 +32,7 @@ const _: () = {
 
 /// The console starts on a cache line of its own.
 const CONSOLE_OFFSET: usize = 128;
+const _: () = assert!(size_of::<Kernargs>() <= PACKET_COPY && PACKET_COPY + 64 <= CONSOLE_OFFSET);
 
 pub struct Mailbox {
     memory: HostAllocation,
@@ -73,6 +75,18 @@ impl Mailbox {
             })
         };
         self.memory.as_ptr()
+    }
+
+    /// Stores the packet that a GCC 12 kernel on stacks of ours is to take for its own.
+    ///
+    /// # Safety
+    /// As for [`Self::prepare`].
+    pub unsafe fn show_packet(&self, dispatch: &Dispatch) {
+        // SAFETY: a packet's 64 bytes fit there and are aligned, and no one else is using them.
+        unsafe {
+            let place = self.memory.as_ptr().add(PACKET_COPY);
+            std::ptr::write(place.cast(), dispatch.packet());
+        }
     }
 
     /// Handles what the kernel has posted. Returns whether there was anything.

@@ -11,6 +11,7 @@ mod queues;
 mod resources;
 mod running;
 mod sizing;
+mod stacks;
 
 use std::fmt;
 use std::ops::Range;

@@ -7,15 +7,18 @@
 
 use std::sync::Arc;
 
-use hsa::{Dispatch, Queue};
+use hsa::{Dispatch, Queue, Signal};
 use parking_lot::Mutex;
 
+use super::guard::GuardPackets;
 use super::mailbox::Mailbox;
 use super::{Dispatcher, Geometry, Launch};
 use crate::{Error, Gpu, Result, failure};
 
 const DEFAULT_QUEUE_LIMIT: u32 = 4;
 const RING_PACKETS: u32 = 256;
+/// Painting guards, waiting for that, the kernel, and checking the guards.
+const MOST_PACKETS_PER_LAUNCH: u64 = 4;
 
 #[derive(Default)]
 pub struct Queues(Mutex<State>);
@@ -47,6 +50,14 @@ pub(crate) struct Dispatched {
     mailbox: Arc<Mailbox>,
     ring: usize,
     index: u64,
+    /// A barrier follows it, so nothing later on its ring starts before it ends.
+    closes_ring: bool,
+}
+
+pub struct Submitted {
+    pub is_timed: bool,
+    /// The check of the guards went with the kernel.
+    pub is_checked: bool,
 }
 
 impl Dispatched {
@@ -62,12 +73,30 @@ impl State {
     fn best_ring(&self) -> Option<usize> {
         let blocks = |running: &Dispatched, ring: usize| {
             running.ring == ring
-                && running.index + u64::from(RING_PACKETS) <= self.rings[ring].submitted
+                && running.index + u64::from(RING_PACKETS)
+                    < self.rings[ring].submitted + MOST_PACKETS_PER_LAUNCH
                 && !running.mailbox.done.is_complete()
         };
         (0..self.rings.len())
             .filter(|&ring| !self.running.iter().any(|running| blocks(running, ring)))
-            .min_by_key(|&ring| self.rings[ring].load)
+            .min_by_key(|&ring| {
+                (
+                    self.closed_rings().any(|r| r == ring),
+                    self.rings[ring].load,
+                )
+            })
+    }
+
+    fn closed_rings(&self) -> impl Iterator<Item = usize> {
+        let closing = self.running.iter().filter(|running| running.closes_ring);
+        closing.map(|running| running.ring)
+    }
+
+    fn ring_limit(&self, gpu: &Gpu) -> usize {
+        match self.exhausted {
+            true => self.rings.len(),
+            false => gpu.settings.max_queues.unwrap_or(DEFAULT_QUEUE_LIMIT) as usize,
+        }
     }
 
     fn add_ring(&mut self, gpu: &Arc<Gpu>) -> hsa::Result<usize> {
@@ -97,9 +126,8 @@ impl State {
     /// `None` means that every ring is full for now.
     fn choose_ring(&mut self, gpu: &Arc<Gpu>) -> Result<Option<usize>> {
         let best = self.best_ring();
-        let limit = gpu.settings.max_queues.unwrap_or(DEFAULT_QUEUE_LIMIT) as usize;
         let is_idle = best.is_some_and(|ring| self.rings[ring].load == 0);
-        if is_idle || self.exhausted || self.rings.len() >= limit {
+        if is_idle || self.rings.len() >= self.ring_limit(gpu) {
             return Ok(best);
         }
         match self.add_ring(gpu) {
@@ -121,30 +149,37 @@ impl State {
 }
 
 impl Queues {
-    /// Dispatches a kernel and says whether it is being timed, or gives `None` if there is no room.
+    /// Dispatches a kernel, or gives `None` if there is no room.
     ///
     /// # Safety
-    /// What `dispatch` points to stays valid until the mailbox's signal completes.
+    /// What the packets point to stays valid until all their signals complete.
     pub unsafe fn submit(
         &self,
         launch: &Launch,
         dispatch: &Dispatch,
         mailbox: &Arc<Mailbox>,
-    ) -> Result<Option<bool>> {
+        guards: Option<&GuardPackets<'_>>,
+    ) -> Result<Option<Submitted>> {
         let mut state = self.0.lock();
         let Some(ring) = state.choose_ring(launch.kernel.gpu())? else {
             return Ok(None);
         };
-        let index = state.rings[ring].submitted;
+        let paint = guards.and_then(|guards| guards.paint.as_ref());
+        // The check waits for the kernel at a barrier, which must hold up no other launch.
+        let may_close = state.rings[ring].load == 0
+            && state.closed_rings().count() + 1 < state.ring_limit(launch.kernel.gpu());
+        let check = guards.map(|guards| &guards.check).filter(|_| may_close);
+        let index = state.rings[ring].submitted + 2 * u64::from(paint.is_some());
         let (launch, shared) = (launch.clone(), Arc::clone(mailbox));
         state.running.push(Dispatched {
             launch,
             mailbox: shared,
             ring,
             index,
+            closes_ring: check.is_some(),
         });
         let ring = &mut state.rings[ring];
-        ring.submitted += 1;
+        ring.submitted = index + 1 + u64::from(check.is_some());
         ring.load += 1;
         // To enlarge a queue's scratch, ROCr frees the old, so earlier kernels must have left it.
         let barrier = ring.scratch > 0 && dispatch.private_bytes_per_lane > ring.scratch;
@@ -153,12 +188,49 @@ impl Queues {
             barrier,
             ..*dispatch
         };
-        let (queue, timed) = (Arc::clone(&ring.queue), state.record_times);
+        let (queue, is_timed) = (Arc::clone(&ring.queue), state.record_times);
         let queue = queue.lock();
         drop(state);
-        // SAFETY: as the caller promises; and `running` keeps the code and the signal alive.
-        unsafe { queue.dispatch(dispatch, &mailbox.done) };
-        Ok(Some(timed))
+        // SAFETY: the caller keeps the arguments and signals, and `running` keeps the code.
+        unsafe {
+            if let Some((paint, painted)) = paint {
+                queue.dispatch(paint, painted);
+                queue.wait_for(painted);
+            }
+            queue.dispatch(dispatch, &mailbox.done);
+            if let Some(&(mut check, checked)) = check {
+                check.barrier = true;
+                queue.dispatch(&check, checked);
+            }
+        }
+        let is_checked = check.is_some();
+        Ok(Some(Submitted {
+            is_timed,
+            is_checked,
+        }))
+    }
+
+    /// Dispatches a short kernel of our own, and returns whether there was room.
+    ///
+    /// # Safety
+    /// The code, what `dispatch` points to, and `done` stay valid until that completes.
+    pub unsafe fn submit_aside(
+        &self,
+        gpu: &Arc<Gpu>,
+        dispatch: &Dispatch,
+        done: &Signal,
+    ) -> Result<bool> {
+        let mut state = self.0.lock();
+        let Some(ring) = state.choose_ring(gpu)? else {
+            return Ok(false);
+        };
+        state.rings[ring].submitted += 1;
+        let queue = Arc::clone(&state.rings[ring].queue);
+        let queue = queue.lock();
+        drop(state);
+        // SAFETY: the caller keeps all that the packet refers to.
+        unsafe { queue.dispatch(dispatch, done) };
+        Ok(true)
     }
 
     /// Forgets the launch that used `mailbox`, which has ended.

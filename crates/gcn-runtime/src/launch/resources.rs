@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Launch;
-use super::guard::{GuardLayout, GuardedStacks};
+use super::guard::Guards;
 use super::mailbox::Mailbox;
+use super::stacks::Stacks;
 use crate::{Block, DeviceAddress, Gpu, Purpose, Result};
 
 const MOST_IDLE: usize = 128;
@@ -18,53 +18,31 @@ pub struct LaunchResources {
     pub mailbox: Arc<Mailbox>,
     stacks: Option<Block>,
     arenas: Option<Block>,
-    pub guarded: Option<GuardedStacks>,
+    pub guards: Option<Guards>,
+    /// The last launch's stacks, if it left their guards intact.
+    pub painted: Option<Stacks>,
 }
 
 impl LaunchResources {
-    pub fn stacks(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
-        grow(&mut self.stacks, gpu, size, Purpose::Stacks)
+    /// The bytes that are held for stacks.
+    pub fn stacks_size(&self) -> usize {
+        self.stacks.as_ref().map_or(0, Block::size)
+    }
+
+    /// Gives their address, and whether their guards are painted already.
+    pub fn stacks(&mut self, gpu: &Gpu, stacks: Stacks) -> Result<(DeviceAddress, bool)> {
+        let is_painted = self.painted.take() == Some(stacks);
+        let address = grow(&mut self.stacks, gpu, stacks.total(), Purpose::Stacks)?;
+        Ok((address, is_painted))
     }
 
     pub fn arenas(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
         grow(&mut self.arenas, gpu, size, Purpose::Arenas)
     }
 
-    /// Stacks that offer at least `wanted`. They only grow, so kernels can take turns on them.
-    pub fn guarded_stacks(
-        &mut self,
-        launch: &Launch,
-        wanted: GuardLayout,
-    ) -> Result<&mut GuardedStacks> {
-        let gpu = launch.kernel.gpu();
-        let union = self.guarded.as_ref().map(|old| old.layout().union(wanted));
-        let layout = union
-            .filter(|&union| launch.can_afford(union))
-            .unwrap_or(wanted);
-        if let Some(mut old) = self.guarded.take_if(|old| old.layout() != layout) {
-            old.check(gpu)?;
-        }
-        let stacks = self
-            .guarded
-            .take()
-            .map_or_else(|| GuardedStacks::new(gpu, layout), Ok)?;
-        Ok(self.guarded.insert(stacks))
-    }
-
     fn device_bytes(&self) -> usize {
-        let blocks = [&self.stacks, &self.arenas]
-            .into_iter()
-            .flatten()
-            .map(Block::size);
-        blocks
-            .chain(self.guarded.iter().map(|stacks| stacks.layout().total()))
-            .sum()
-    }
-
-    fn release(mut self, gpu: &Gpu) -> Result<()> {
-        self.guarded
-            .as_mut()
-            .map_or(Ok(()), |stacks| stacks.check(gpu))
+        let blocks = [&self.stacks, &self.arenas].into_iter().flatten();
+        blocks.map(Block::size).sum()
     }
 }
 
@@ -115,11 +93,12 @@ impl Gpu {
             mailbox: Arc::new(Mailbox::new(self)?),
             stacks: None,
             arenas: None,
-            guarded: None,
+            guards: None,
+            painted: None,
         })
     }
 
-    pub(super) fn return_resources(&self, resources: LaunchResources) -> Result<()> {
+    pub(super) fn return_resources(&self, resources: LaunchResources) {
         let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
         let mut idle = self.dispatcher.resources.0.lock();
         let mut surplus = Vec::new();
@@ -127,17 +106,11 @@ impl Gpu {
             surplus.extend(idle.take(VecDeque::pop_front));
         }
         idle.put(resources);
+        // Freeing the surplus takes the driver's time, so it is done without the lock.
         drop(idle);
-        surplus
-            .into_iter()
-            .try_for_each(|resources| resources.release(self))
     }
 
-    /// An error is a stack overflow that had not been noticed yet.
-    pub(crate) fn release_idle_resources(&self) -> Result<()> {
-        let idle = std::mem::take(&mut *self.dispatcher.resources.0.lock());
-        idle.sets
-            .into_iter()
-            .try_for_each(|resources| resources.release(self))
+    pub(crate) fn release_idle_resources(&self) {
+        let _idle = std::mem::take(&mut *self.dispatcher.resources.0.lock());
     }
 }

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use hsa::Dispatch;
 
 use super::console::{FlowControl, Host};
-use super::guard::GuardedStacks;
+use super::guard::{GuardWatch, Guards};
 use super::mailbox::{Kernargs, Mailbox};
 use super::resources::LaunchResources;
-use super::sizing::{LANES, Stacks};
+use super::sizing::{LANES, narrow};
 use super::{Backoff, Ending, Finished, Geometry, Launch, Model};
-use crate::Result;
+use crate::{DeviceAddress, Result};
 
 /// `exit` and `abort` end one wave only. The others get this long to finish what they print.
 const GRACE: Duration = Duration::from_millis(50);
@@ -23,8 +23,7 @@ pub struct RunningKernel {
     launch: Launch,
     mailbox: Arc<Mailbox>,
     resources: Option<LaunchResources>,
-    /// When a kernel on guarded stacks started.
-    guarded_since: Option<Instant>,
+    guards: Option<GuardWatch>,
     timed: bool,
     /// The first status that the kernel stored, and when we saw it.
     stopped: Option<(Ending, Instant)>,
@@ -35,11 +34,6 @@ pub enum Progress {
     /// The kernel is using its console.
     Talking,
     Finished(Finished),
-}
-
-/// Sizes are checked against their 32-bit limits before they get here.
-fn narrow(size: usize) -> u32 {
-    size.try_into().unwrap_or(u32::MAX)
 }
 
 impl Launch {
@@ -58,30 +52,28 @@ impl Launch {
         let (kernel, gpu) = (&self.kernel, self.kernel.gpu());
         let Geometry { teams, threads } = self.geometry;
         assert!(teams > 0 && (1..=kernel.most_threads()).contains(&threads));
-        let (stacks, arenas_size) = (self.stacks()?, self.arenas_size()?);
+        let arenas_size = self.arenas_size()?;
 
         let mut resources = gpu.take_resources()?;
-        let mut descriptor = kernel.code.descriptor_offset;
-        let (stacks_address, stack_size) = match stacks {
-            Stacks::Scratch(size) => (Default::default(), size),
-            Stacks::Plain(size) => (resources.stacks(gpu, size * self.geometry.waves())?, size),
-            Stacks::Guarded(layout) => {
-                descriptor = kernel
-                    .code
-                    .own_stack_descriptor_offset
-                    .unwrap_or(descriptor);
-                let guarded = resources.guarded_stacks(self, layout)?;
-                guarded.note_launch(kernel.name());
-                (guarded.address(), guarded.layout().stride())
-            }
-        };
+        let arenas = resources.arenas(gpu, arenas_size)?;
+        let (stacks, (stacks_address, is_painted)) =
+            self.choose_stacks(resources.stacks_size(), |stacks| {
+                if !stacks.in_scratch {
+                    return resources.stacks(gpu, stacks);
+                }
+                self.make_room_for_scratch(stacks.size)?;
+                Ok((DeviceAddress(0), false))
+            })?;
+        let entry = kernel.code.own_stack_descriptor_offset;
+        let entry = entry.filter(|_| !stacks.in_scratch);
+        let descriptor = entry.unwrap_or(kernel.code.descriptor_offset);
         let kernargs = Kernargs {
             arguments: self.arguments,
             heap: kernel.module().heap_address().unwrap_or_default().0,
-            arenas: resources.arenas(gpu, arenas_size)?.0,
+            arenas: arenas.0,
             stacks: stacks_address.0,
             arena_size: narrow(kernel.arena_size(self.model)),
-            stack_size: narrow(stack_size),
+            stack_size: narrow(stacks.stride()),
             ..Kernargs::default()
         };
         let has_idle_threads = self.model == Model::OpenMp && threads > 1;
@@ -90,37 +82,50 @@ impl Launch {
         } else {
             FlowControl::Free
         };
-        // GCC 12's newlib finds the end of the stack from the packet, even on stacks of ours.
-        let scratch = if kernel.uses_scratch() { stack_size } else { 0 };
-        self.make_room_for_scratch(scratch)?;
         let mailbox = Arc::clone(&resources.mailbox);
-        let dispatch = Dispatch {
+        let mut dispatch = Dispatch {
             kernel: kernel.module().range().start.offset(descriptor).0,
             grid: [teams, narrow(LANES), threads],
             work_group: [1, narrow(LANES), threads].map(|size| size.try_into().unwrap_or(u16::MAX)),
-            private_bytes_per_lane: narrow(scratch / LANES),
+            private_bytes_per_lane: narrow(stacks.stride() / LANES),
             lds_bytes: self.lds_size(),
             barrier: false,
             // SAFETY: these resources are ours, and their last kernel has ended.
             kernargs: unsafe { mailbox.prepare(kernargs, flow) },
         };
+        if entry.is_some() {
+            // SAFETY: as for `prepare`, just above.
+            unsafe { mailbox.show_packet(&dispatch) };
+        }
+        if !stacks.in_scratch {
+            dispatch.private_bytes_per_lane = 0;
+        }
+        if stacks.guard > 0 && resources.guards.is_none() {
+            resources.guards = Some(Guards::new(gpu)?);
+        }
+        let guards = resources.guards.as_mut().filter(|_| stacks.guard > 0);
+        let packets = guards.map(|guards| guards.prepare(self, stacks_address, stacks, is_painted));
         log::debug!(
             "device {}: {} with {}, {stacks:?}",
             gpu.info().ordinal,
             kernel.name(),
             self.geometry
         );
-        // SAFETY: `RunningKernel` gives up the resources only after the signal completes.
-        let Some(timed) = unsafe { gpu.dispatcher.queues.submit(self, &dispatch, &mailbox) }?
+        let queues = &gpu.dispatcher.queues;
+        // SAFETY: `RunningKernel` gives up the resources only after every signal has completed.
+        let Some(submitted) =
+            unsafe { queues.submit(self, &dispatch, &mailbox, packets.as_ref()) }?
         else {
-            return gpu.return_resources(resources).map(|()| None);
+            gpu.return_resources(resources);
+            return Ok(None);
         };
+        let guards = resources.guards.take_if(|_| stacks.guard > 0);
         Ok(Some(RunningKernel {
             launch: self.clone(),
             mailbox,
             resources: Some(resources),
-            guarded_since: matches!(stacks, Stacks::Guarded(_)).then(Instant::now),
-            timed,
+            guards: guards.map(|guards| GuardWatch::new(guards, stacks, submitted.is_checked)),
+            timed: submitted.is_timed,
             stopped: None,
         }))
     }
@@ -141,7 +146,10 @@ impl RunningKernel {
                     std::thread::yield_now();
                 }
                 Progress::Quiet if backoff.spin() => {}
-                Progress::Quiet => backoff.sleep(&self.mailbox.done),
+                Progress::Quiet => {
+                    let last = self.guards.as_ref().and_then(GuardWatch::last_signal);
+                    backoff.sleep(last.unwrap_or(&self.mailbox.done));
+                }
             }
         }
     }
@@ -150,7 +158,7 @@ impl RunningKernel {
     /// is only good for dropping.
     pub fn poll(&mut self, host: &mut dyn Host) -> Result<Progress> {
         if self.mailbox.done.is_complete() {
-            return self.collect(host).map(Progress::Finished);
+            return self.collect(host);
         }
         let talking = self.mailbox.serve(host);
         let ending = self.mailbox.console().ending();
@@ -158,11 +166,13 @@ impl RunningKernel {
             let (ending, since) = *self.stopped.get_or_insert((ending, Instant::now()));
             if since.elapsed() >= GRACE {
                 self.mailbox.drain(host);
-                self.with_guards(|stacks, gpu| stacks.inspect(gpu))?;
+                if let Some(guards) = &mut self.guards {
+                    guards.after_stop(&self.launch)?;
+                }
                 return Ok(Progress::Finished(Finished { ending, time: None }));
             }
-        } else if let Some(since) = self.guarded_since {
-            self.with_guards(|stacks, gpu| stacks.check_during_launch(gpu, since.elapsed()))?;
+        } else if let Some(guards) = &mut self.guards {
+            guards.during_launch(&self.launch)?;
         }
         Ok(if talking {
             Progress::Talking
@@ -171,54 +181,45 @@ impl RunningKernel {
         })
     }
 
-    fn collect(&mut self, host: &mut dyn Host) -> Result<Finished> {
+    fn collect(&mut self, host: &mut dyn Host) -> Result<Progress> {
         self.mailbox.drain(host);
         let ending = self
             .stopped
             .map_or_else(|| self.mailbox.console().ending(), |(first, _)| first);
         self.retire();
-        match ending {
-            Ending::Normal => self.with_guards(GuardedStacks::check_after_launch)?,
-            _ => self.with_guards(GuardedStacks::check)?,
+        if let Some(guards) = &mut self.guards
+            && !guards.after_launch(&self.launch)?
+        {
+            return Ok(Progress::Quiet);
         }
         let gpu = self.launch.kernel.gpu();
         let time = self
             .timed
             .then(|| self.mailbox.done.dispatch_time(gpu.agent()))
             .transpose()?;
-        self.resources
-            .take()
-            .map_or(Ok(()), |resources| gpu.return_resources(resources))?;
-        Ok(Finished { ending, time })
+        if let Some(mut resources) = self.resources.take() {
+            if let Some((guards, stacks)) = self.guards.take().map(GuardWatch::finish) {
+                (resources.guards, resources.painted) = (Some(guards), Some(stacks));
+            }
+            gpu.return_resources(resources);
+        }
+        Ok(Progress::Finished(Finished { ending, time }))
     }
 
     fn retire(&self) {
         let queues = &self.launch.kernel.gpu().dispatcher.queues;
         queues.retire(&self.mailbox);
     }
-
-    fn with_guards(
-        &mut self,
-        check: impl FnOnce(&mut GuardedStacks, &crate::Gpu) -> Result<()>,
-    ) -> Result<()> {
-        let stacks = self
-            .resources
-            .as_mut()
-            .and_then(|resources| resources.guarded.as_mut());
-        match stacks.filter(|_| self.guarded_since.is_some()) {
-            Some(stacks) => check(stacks, self.launch.kernel.gpu()),
-            None => Ok(()),
-        }
-    }
 }
 
 impl Drop for RunningKernel {
     fn drop(&mut self) {
         if let Some(resources) = self.resources.take() {
-            if self.mailbox.done.is_complete() {
+            let guards = self.guards.take();
+            if self.mailbox.done.is_complete() && guards.as_ref().is_none_or(GuardWatch::is_idle) {
                 self.retire();
             } else {
-                std::mem::forget(resources);
+                std::mem::forget((resources, guards, Arc::clone(&self.launch.kernel)));
             }
         }
     }

@@ -205,7 +205,7 @@ impl Gpu {
         if let Some(address) = self.memory.try_allocate(size, purpose)? {
             return Ok(address);
         }
-        self.release_spare_memory()?;
+        self.release_spare_memory();
         self.memory
             .try_allocate(size, purpose)?
             .ok_or_else(|| self.out_of_memory(size, purpose))
@@ -215,17 +215,16 @@ impl Gpu {
     pub(crate) fn make_room(&self, size: usize, purpose: Purpose) -> Result<()> {
         let fits = || size + self.memory_usage().cached <= self.free_memory();
         if !fits() {
-            self.release_spare_memory()?;
+            self.release_spare_memory();
         }
         fits()
             .then_some(())
             .ok_or_else(|| self.out_of_memory(size, purpose))
     }
 
-    fn release_spare_memory(&self) -> Result<()> {
-        self.release_idle_resources()?;
+    fn release_spare_memory(&self) {
+        self.release_idle_resources();
         self.memory.empty_cache();
-        Ok(())
     }
 
     fn out_of_memory(&self, size: usize, purpose: Purpose) -> Error {
