@@ -47,8 +47,10 @@ pub fn watch_process() {
     }
     extern "C" fn after_libgomp() {
         LIBGOMP_FINISHED.store(true, SeqCst);
+        // Queued work may have failed while libgomp's handler waited for it.
+        yield_to_failure();
     }
-    // SAFETY: the handlers only store flags, and this library is never unloaded.
+    // SAFETY: the handlers take no data, and this library is never unloaded.
     unsafe {
         libc::pthread_atfork(None, None, Some(in_child));
         libc::atexit(after_libgomp);
@@ -60,13 +62,8 @@ pub fn watch_exit() {
     extern "C" fn before_libgomp(status: c_int, _: *mut c_void) {
         EXIT_STATUS.store(status, SeqCst);
         EXITING.store(true, SeqCst);
-        let ender = ENDER.load(SeqCst);
-        if ender != 0 && ender != thread::id() && !is_forked_child() {
-            // A failure is being reported, and its status must be the one that counts.
-            std::thread::sleep(3 * HANDLER_LIMIT);
-            exit_now(1);
-        }
-        if ender != 0 || is_forked_child() {
+        yield_to_failure();
+        if ENDER.load(SeqCst) != 0 || is_forked_child() {
             // Without a watchdog we are no worse off.
             let _ = thread::spawn(c"gcn-watchdog", move || {
                 std::thread::sleep(HANDLER_LIMIT);
@@ -81,6 +78,15 @@ pub fn watch_exit() {
     REGISTERED.call_once(|| unsafe {
         on_exit(before_libgomp, std::ptr::null_mut());
     });
+}
+
+/// If another thread is reporting a failure, its status must be the one that counts.
+fn yield_to_failure() {
+    let ender = ENDER.load(SeqCst);
+    if ender != 0 && ender != thread::id() && !is_forked_child() {
+        std::thread::sleep(3 * HANDLER_LIMIT);
+        exit_now(1);
+    }
 }
 
 /// Has `handler` run at exit, before every handler that is registered so far. A child of `fork`
