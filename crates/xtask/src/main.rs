@@ -7,6 +7,7 @@ mod conformance;
 mod demo;
 mod files;
 mod fuzz;
+mod gcc;
 mod gpu;
 mod header;
 mod install;

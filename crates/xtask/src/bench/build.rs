@@ -1,6 +1,5 @@
 //! Compiling the benchmark's programs, which are kept until their sources change.
 
-use std::fmt;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -9,33 +8,9 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::command::{Run, describe};
+use crate::gcc::Gcc;
 use crate::paths::{self, Cache};
-use crate::roots::{Root, System};
 use crate::{files, progress};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Gcc {
-    #[value(name = "12")]
-    V12 = 12,
-    #[value(name = "16")]
-    V16 = 16,
-}
-
-impl Gcc {
-    /// The system that has this compiler, its libgomp and its plugin.
-    pub fn system(self) -> System {
-        match self {
-            Self::V12 => System::Host,
-            Self::V16 => System::Root(Root::Forky),
-        }
-    }
-}
-
-impl fmt::Display for Gcc {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GCC {}", *self as u32)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::build::Gcc;
+use crate::gcc::Gcc;
 use crate::gpu;
 
 pub enum Device {

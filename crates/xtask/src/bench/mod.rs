@@ -13,10 +13,11 @@ use std::path::{self, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use self::build::{Builder, Gcc};
+use self::build::Builder;
 use self::device::{Device, Kernels};
 use self::rows::{Kind, ROWS, Row};
 use self::runs::{Job, Runner, Runs, Subject};
+use crate::gcc::Gcc;
 use crate::paths::Cache;
 use crate::progress::{self, Meter};
 use crate::{files, install, setup, workspace};

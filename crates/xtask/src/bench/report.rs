@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use super::build::Gcc;
 use super::device::Device;
 use super::rows::{Kind, Row, STREAM_KERNELS};
 use super::runs::Runs;
@@ -10,6 +9,7 @@ use super::statistics::{Ratio, Summary, Verdict};
 use super::table::{Table, duration, significant};
 use super::{Results, jobs};
 use crate::command::cores;
+use crate::gcc::Gcc;
 
 /// The most of a core that a waiting thread may use.
 const WAITING_CEILING: f64 = 0.05;

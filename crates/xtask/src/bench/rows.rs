@@ -2,7 +2,8 @@
 
 use clap::builder::PossibleValue;
 
-use super::build::{Gcc, Program};
+use super::build::Program;
+use crate::gcc::Gcc;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
