@@ -5,6 +5,7 @@ mod ci;
 mod command;
 mod conformance;
 mod demo;
+mod differential;
 mod files;
 mod fuzz;
 mod gcc;
@@ -51,6 +52,8 @@ enum Task {
     Setup,
     /// Run GCC's test suites on the emulator, with our runtime and with GCC's
     Conformance(conformance::Options),
+    /// Compare generated programs on the emulator with their sequential builds
+    Differential(differential::Options),
     /// Time our plugin against GCC's, on an AMD GPU or else the emulator
     Bench(bench::Options),
     /// Generate include/libgomp-plugin.h from the plugin's source
@@ -72,6 +75,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Setup => setup::everything(),
         Task::Conformance(options) => conformance::run(&options),
+        Task::Differential(options) => differential::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Header => header::write(),
         Task::Ci { filter } => ci::run(filter.as_deref().unwrap_or_default()),

@@ -25,6 +25,7 @@ const ARROWS: &[(&str, &str)] = &[
     ("gcn-emu", "tool-docs"),
     ("gcn-offload", "tool-docs"),
     ("gcn-run", "tool-docs"),
+    ("xtask", "program-gen"),
 ];
 
 pub fn check() -> Result<()> {

@@ -1,0 +1,110 @@
+//! The programs of a seed, and which of them share an executable.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow};
+use program_gen::model::{Api, Dialect, Language, Release};
+use program_gen::{generate, print, rules};
+
+use crate::gcc::Gcc;
+
+/// A link for the device costs as much as compiling several programs. But loading a larger
+/// bundle slows each run.
+const BUNDLE_SIZE: usize = 10;
+
+/// They differ in which variables pass through temporaries, and in how stack slots are reused.
+/// `-O1` compiles fastest.
+const OPTIMISATIONS: [&str; 8] = ["-O2", "-O0", "-O2", "-O1", "-O1", "-O3", "-O1", "-O1"];
+
+/// One generated program. Its seed, index and compiler decide everything about it.
+#[derive(Clone)]
+pub struct Case {
+    pub seed: u32,
+    pub index: u32,
+    pub gcc: Gcc,
+    pub dialect: Dialect,
+    pub source: String,
+    /// How many regions it runs.
+    pub regions: usize,
+    pub needs_little_vram: bool,
+}
+
+impl Case {
+    pub fn generate(seed: u32, index: u32, gcc: Gcc) -> Result<Self> {
+        let release = match gcc {
+            Gcc::V12 => Release::Gcc12,
+            Gcc::V16 => Release::Gcc16,
+        };
+        let dialect = Dialect::ALL[index as usize % Dialect::ALL.len()];
+        let program = generate(dialect, release, u64::from(seed) << 32 | u64::from(index));
+        let name = name(seed, index);
+        Ok(Self {
+            seed,
+            index,
+            gcc,
+            dialect,
+            source: print::source(&program, &name),
+            regions: rules::check(&program).map_err(|why| anyhow!("{name} is invalid: {why:?}"))?,
+            needs_little_vram: program.needs_little_vram,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        name(self.seed, self.index)
+    }
+
+    pub fn file_name(&self) -> String {
+        match self.dialect.language {
+            Language::C => self.name() + ".c",
+            Language::Fortran => self.name() + ".F90",
+        }
+    }
+
+    /// The same for all of a bundle.
+    pub fn offload_flags(&self) -> [&'static str; 2] {
+        let api = match self.dialect.api {
+            Api::OpenMp => "-fopenmp",
+            Api::OpenAcc => "-fopenacc",
+        };
+        [OPTIMISATIONS[round(self.index) % OPTIMISATIONS.len()], api]
+    }
+}
+
+fn name(seed: u32, index: u32) -> String {
+    format!("p{seed}_{index}")
+}
+
+/// The dialects take turns, and each fills one bundle in a round.
+fn round(index: u32) -> usize {
+    index as usize / (BUNDLE_SIZE * Dialect::ALL.len())
+}
+
+/// Groups programs by the executable that holds them. More programs leave full bundles as they
+/// were, so the cache still serves.
+pub fn bundles(indices: impl IntoIterator<Item = u32>) -> Vec<Vec<u32>> {
+    let mut bundles = BTreeMap::<_, Vec<_>>::new();
+    for index in indices {
+        let key = (round(index), index as usize % Dialect::ALL.len());
+        bundles.entry(key).or_default().push(index);
+    }
+    bundles.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_has_one_language_and_one_set_of_flags() {
+        let bundles = bundles(0..90);
+        assert_eq!(bundles.iter().map(Vec::len).sum::<usize>(), 90);
+        assert_eq!(bundles.iter().map(Vec::len).max(), Some(BUNDLE_SIZE));
+        for bundle in bundles {
+            let [first, last] =
+                [0, bundle.len() - 1].map(|at| Case::generate(1, bundle[at], Gcc::V16));
+            let (first, last) = (first.unwrap(), last.unwrap());
+            assert_eq!(first.dialect, last.dialect);
+            assert_eq!(first.offload_flags(), last.offload_flags());
+        }
+    }
+}
