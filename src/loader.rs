@@ -13,6 +13,8 @@ pub struct Scope(*mut c_void);
 
 impl Scope {
     /// The libraries in which the program's own calls are resolved.
+    ///
+    /// cbindgen:ignore
     pub const GLOBAL: Self = Self(libc::RTLD_DEFAULT);
 
     /// A library and its dependencies, if it is loaded. The empty name is the executable's.
