@@ -63,7 +63,7 @@ typedef struct gcn_ext_context {
 } gcn_ext_context;
 
 /**
- * Version 1 of the interface between the plugin and its extension library.
+ * The interface between the plugin and its extension library. Later versions only add members.
  */
 typedef struct gcn_ext_table {
   /**
@@ -89,6 +89,10 @@ typedef struct gcn_ext_table {
    * Reports `omp_target_associate_ptr`, or with a null `address` its opposite.
    */
   void (*report_association)(int device, const void *host, const void *address, size_t size);
+  /**
+   * From version 2 on. Gives back the memory that a device, or with -1 each, keeps for reuse.
+   */
+  void (*pause)(int device);
 } gcn_ext_table;
 
 /**

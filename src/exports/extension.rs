@@ -4,13 +4,15 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::{ptr, slice};
 
 use gcn_runtime::DeviceAddress;
-use gomp_abi::extension::{TABLE_VERSION, gcn_ext_context, gcn_ext_copy, gcn_ext_table};
+use gomp_abi::extension::{
+    ALL_DEVICES, TABLE_VERSION, gcn_ext_context, gcn_ext_copy, gcn_ext_table,
+};
 
 use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
-use crate::device;
 use crate::error::Error;
 use crate::process::boundary;
 use crate::tools::ompt::{self, Ompt, Tool};
+use crate::{device, memory};
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
 #[unsafe(no_mangle)]
@@ -22,8 +24,9 @@ pub extern "C" fn gcn_ext_get_table(version: c_uint) -> *const gcn_ext_table {
         open_region,
         close_region,
         report_association,
+        pause,
     };
-    if version == TABLE_VERSION {
+    if (1..=TABLE_VERSION).contains(&version) {
         &raw const TABLE
     } else {
         ptr::null()
@@ -82,6 +85,17 @@ extern "C" fn report_association(
     let address = (!address.is_null()).then(|| address.expose_provenance());
     with_ompt(device, |ompt| {
         ompt.report_association(host.expose_provenance(), address, size)
+    });
+}
+
+extern "C" fn pause(number: c_int) {
+    boundary::release(|| {
+        if number == ALL_DEVICES {
+            device::all().iter().for_each(memory::release_idle);
+        } else if let Some(device) = number.try_into().ok().and_then(device::numbered) {
+            memory::release_idle(device);
+        }
+        Ok(())
     });
 }
 

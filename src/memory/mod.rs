@@ -139,6 +139,13 @@ pub fn is_open_to_kernels(range: &Range<usize>) -> bool {
     PAGE_LOCKED.lock().covers(range) || MANAGED.iter().any(|heap| heap.lock().covers(range))
 }
 
+/// Gives back what is kept for reuse on `device`, and the page-locked memory that is.
+pub fn release_idle(device: &Device) {
+    MANAGED.of(device).lock().release_spare();
+    PAGE_LOCKED.lock().release_spare();
+    device.gpu().release_resources();
+}
+
 /// Whether the program holds managed or page-locked memory, which kernels can use unmapped.
 pub fn any_is_allocated() -> bool {
     !PAGE_LOCKED.lock().is_empty() || MANAGED.iter().any(|heap| !heap.lock().is_empty())

@@ -125,6 +125,18 @@ mod emulated {
                 .pass();
         }
 
+        #[rstest]
+        fn is_released_by_a_pause(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+            let program = Program::openmp("memory/cache.c").compiler(compiler);
+            program.run().arg("paused").devices(2).extended().pass();
+        }
+
+        #[test]
+        fn is_released_by_a_pause_in_fortran() {
+            let program = Program::openmp("memory/pause.f90");
+            program.run().extended().pass();
+        }
+
         #[test]
         fn is_released_before_an_allocation_fails() {
             let run = run().arg("released").env("GCN_MEMORY_CACHE", "1G");

@@ -7,7 +7,10 @@
 use std::ffi::{c_int, c_uint, c_void};
 
 /// The version of [`gcn_ext_table`].
-pub const TABLE_VERSION: c_uint = 1;
+pub const TABLE_VERSION: c_uint = 2;
+
+/// Stands for every device of the plugin's.
+pub const ALL_DEVICES: c_int = -1;
 
 /// A region's key is below this, so that the extension library can keep one in an `int` beside a
 /// mark.
@@ -53,7 +56,7 @@ pub struct gcn_ext_copy {
     ) -> c_int,
 }
 
-/// Version 1 of the interface between the plugin and its extension library.
+/// The interface between the plugin and its extension library. Later versions only add members.
 #[repr(C)]
 pub struct gcn_ext_table {
     /// Whether a device is the plugin's, and has been initialised.
@@ -72,4 +75,6 @@ pub struct gcn_ext_table {
     /// Reports `omp_target_associate_ptr`, or with a null `address` its opposite.
     pub report_association:
         extern "C" fn(device: c_int, host: *const c_void, address: *const c_void, size: usize),
+    /// From version 2 on. Gives back the memory that a device, or with -1 each, keeps for reuse.
+    pub pause: extern "C" fn(device: c_int),
 }

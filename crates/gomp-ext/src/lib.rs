@@ -17,6 +17,7 @@ mod copy;
 mod libgomp;
 mod loader;
 mod memory;
+mod pause;
 mod plugin;
 mod task;
 

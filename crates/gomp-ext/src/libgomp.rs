@@ -73,6 +73,8 @@ functions! {
     fn omp_get_num_devices() -> c_int;
     fn omp_get_schedule(kind: *mut c_uint, chunk: *mut c_int);
     fn omp_in_final() -> c_int;
+    fn omp_pause_resource(kind: c_int, device: c_int) -> c_int;
+    fn omp_pause_resource_all(kind: c_int) -> c_int;
     fn omp_set_schedule(kind: c_uint, chunk: c_int);
     fn omp_target_alloc(size: usize, device: c_int) -> Pointer;
     fn omp_target_associate_ptr(host: Pointer, block: Pointer, size: usize, offset: usize,

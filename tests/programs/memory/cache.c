@@ -43,6 +43,26 @@ static void released(void)
     CHECK(omp_target_alloc((count - 1L) * BLOCK, 0) != NULL);
 }
 
+/* A pause gives back one device's cache, or all of them, and leaves the program's data alone.  */
+static void paused(void)
+{
+    int value = 42, result = 0, *kept = omp_target_alloc(sizeof value, 0);
+    to_device(0, kept, &value, sizeof value);
+    for (int device = 0; device < 2; device++)
+        omp_target_free(omp_target_alloc(BLOCK, device), device);
+    long before = counter("vram_bytes");
+    CHECK_EQ(omp_pause_resource(omp_pause_soft, HOST), 0);
+    CHECK(omp_pause_resource(omp_pause_soft, HOST + 1) != 0);
+    CHECK_EQ(counter("vram_bytes"), before);
+    CHECK_EQ(omp_pause_resource(omp_pause_soft, 1), 0);
+    CHECK_EQ((before - counter("vram_bytes")) / BLOCK, 1);
+    CHECK_EQ(omp_pause_resource_all(omp_pause_soft), 0);
+    CHECK_LE(counter("vram_bytes"), before - 2 * BLOCK);
+    from_device(0, &result, kept, sizeof result);
+    CHECK_EQ(result, value);
+    require_device();
+}
+
 int main(int argc, char **argv)
 {
     require_device();
@@ -52,6 +72,8 @@ int main(int argc, char **argv)
         bounded(atol(argv[2]) * MIB);
     else if (CASE("released"))
         released();
+    else if (CASE("paused"))
+        paused();
     else
         FAIL("no such case");
     return pass();
