@@ -46,7 +46,8 @@ impl AccQueue {
     /// libgomp queues `firstprivate` values from temporaries that die when the construct returns,
     /// so a small source is read now. Only if queued work may still write it do we wait.
     pub fn upload(&self, to: DeviceAddress, from: HostSource<'static>) {
-        let snapshot = (from.size() <= LARGEST_SNAPSHOT && is_settled(from)).then(|| from.to_vec());
+        let snapshot = (from.size() <= LARGEST_SNAPSHOT && is_settled(from) && from.is_readable())
+            .then(|| from.to_vec());
         let observation = Transfer::ToDevice { to, from }.announce(self.device, self.track());
         self.push_copy(observation, move |gpu| {
             let from = snapshot.as_deref().map_or(from, Into::into);

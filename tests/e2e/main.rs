@@ -21,6 +21,7 @@ mod emulated_machine;
 mod failures;
 mod features;
 mod gcn_run;
+mod host_side;
 mod injection;
 mod install;
 mod launcher;

@@ -45,6 +45,18 @@ pub enum Error {
         block: DeviceAddress,
         block_size: usize,
     },
+    BadDeviceAddress {
+        device: usize,
+        address: DeviceAddress,
+        size: usize,
+    },
+    BadHostAddress {
+        address: usize,
+    },
+    ReadOnlyHost {
+        device: usize,
+        address: usize,
+    },
     CopyFailed {
         device: usize,
     },
@@ -115,6 +127,21 @@ impl Error {
                 "an access to {size} bytes at {address} on device {device} runs past the end of \
                  the block of {block_size} bytes at {block}"
             ),
+            Self::BadDeviceAddress {
+                device,
+                address,
+                size,
+            } => {
+                format!("device {device} has no memory for a copy of {size} bytes at {address}")
+            }
+            Self::BadHostAddress { address } => format!(
+                "a copy reaches the host address {address:#x}, where the program has no memory \
+                 that it may use"
+            ),
+            Self::ReadOnlyHost { device, address } => format!(
+                "a copy from device {device} would change read-only host memory at {address:#x}, \
+                 such as a const variable or a Fortran PARAMETER"
+            ),
             Self::CopyFailed { device } => {
                 format!("the DMA engine of device {device} reported a failed copy")
             }
@@ -156,6 +183,12 @@ impl Error {
             ),
             Self::OutOfMemory { purpose, .. } | Self::LaunchTooLarge { purpose, .. } => {
                 purpose.remedy().into()
+            }
+            Self::BadDeviceAddress { .. } | Self::BadHostAddress { .. } => {
+                "check the pointer and the length, and that the memory has not been freed".into()
+            }
+            Self::ReadOnlyHost { .. } => {
+                "use map(to:) or copyin for it, so that it is not copied back".into()
             }
             Self::NoQueue { .. } => "all processes on a GPU share its queues, so run fewer of \
                                      them or lower their GCN_MAX_QUEUES"

@@ -43,7 +43,9 @@ pub use module::{Kernel, Module};
 pub use output_path::ProcessIdentity;
 pub use settings::Settings;
 pub use system::System;
-pub use transfer::{HostSource, HostTarget, Shape, Strided};
+pub use transfer::{
+    HostSource, HostTarget, Shape, Strided, is_file_or_shared, is_mapped, live_stack,
+};
 
 /// The granularity of pinning and of device allocations.
 pub const PAGE: usize = 4096;

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hsa::{FaultCause, MemoryFault, Status};
 
 use crate::address::host_size;
-use crate::{Bytes, DeviceAddress, Ending, Gpu, Launch, LiveBlock, Purpose, thread};
+use crate::transfer::is_being_copied;
+use crate::{Bytes, DeviceAddress, Ending, Error, Gpu, Launch, LiveBlock, Purpose, thread};
 
 /// Is told, on a thread of its own, that a GPU has stopped. Whatever waits for that GPU will wait
 /// for ever, so the handler should end the process.
@@ -94,6 +95,10 @@ fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
         Event::Memory(fault) => {
             let page = DeviceAddress(host_size(fault.page));
             details.push(match fault.cause {
+                // Only the ends of a large copy's host side are checked beforehand.
+                FaultCause::NotMapped | FaultCause::ReadOnly if is_being_copied(page.0) => {
+                    Error::BadHostAddress { address: page.0 }.to_string()
+                }
                 FaultCause::NotMapped => whereabouts::describe(gpu, page),
                 FaultCause::ReadOnly => "the page is read-only".to_owned(),
                 FaultCause::NotExecutable => {

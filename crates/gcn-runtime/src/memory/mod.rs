@@ -134,8 +134,8 @@ impl DeviceMemory {
     }
 
     /// Refuses a range that starts in one of our blocks and leaves it. The runtime would take it
-    /// for host memory, and crash.
-    pub fn check_range(&self, address: DeviceAddress, size: usize) -> Result<()> {
+    /// for host memory, and crash. Returns whether the range is in one of them.
+    pub fn check_range(&self, address: DeviceAddress, size: usize) -> Result<bool> {
         match self.ledger.lock().block_around(address) {
             Some(block) if size > block.capacity - (address.0 - block.address.0) => {
                 Err(Error::PastTheEnd {
@@ -146,7 +146,7 @@ impl DeviceMemory {
                     block_size: block.size,
                 })
             }
-            _ => Ok(()),
+            block => Ok(block.is_some()),
         }
     }
 

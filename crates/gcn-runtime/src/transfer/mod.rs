@@ -6,68 +6,93 @@
 
 #![allow(unsafe_code)]
 
+mod access;
+mod claim;
 mod host_side;
+mod ordinary;
 mod peer;
 mod rectangle;
 mod staging;
 
-use std::ptr;
-
+use access::Access;
+pub use access::{is_file_or_shared, is_mapped};
+use claim::PageClaim;
+pub(crate) use claim::is_being_copied;
+use host_side::Span;
 pub use host_side::{HostSource, HostTarget};
-use host_side::{PageClaim, is_read_only};
+pub use ordinary::live_stack;
 pub use rectangle::{Shape, Strided};
 use staging::STAGING_SIZE;
 pub(crate) use staging::StagingPool;
 
 use crate::address::host_size;
-use crate::{DeviceAddress, Gpu, Result};
+use crate::{DeviceAddress, Error, Gpu, Result};
 
 impl Gpu {
     /// Copies from the host to the device.
     pub fn upload<'a>(&self, to: DeviceAddress, from: impl Into<HostSource<'a>>) -> Result<()> {
-        let HostSource { start, size, .. } = from.into();
-        self.memory.check_range(to, size)?;
-        if size > STAGING_SIZE && !is_read_only(start, size) {
-            // SAFETY: a `HostSource` is readable.
-            if unsafe { self.try_direct(to.as_ptr(), start, start, size) } {
-                return Ok(());
-            }
+        self.upload_span(to, from.into().span)
+    }
+
+    /// Copies from the device to the host. A read-only target must hold the device's bytes already.
+    pub fn download<'a>(&self, to: impl Into<HostTarget<'a>>, from: DeviceAddress) -> Result<()> {
+        self.download_span(to.into().span, from)
+    }
+
+    fn upload_span(&self, to: DeviceAddress, from: Span) -> Result<()> {
+        self.check_device_side(to, from.size, Access::Write)?;
+        if self.try_direct(from, to)? {
+            return Ok(());
         }
-        self.in_staged_pieces(size, |buffer, offset, length| {
-            // SAFETY: the piece lies in the source and fits the buffer, which is ours and pinned.
+        self.in_staged_pieces(from.size, |buffer, offset, length| {
+            // SAFETY: the piece fits the buffer, which is ours and pinned.
             unsafe {
-                ptr::copy_nonoverlapping(start.add(offset), buffer, length);
-                self.agent()
+                self.read_host(buffer, from.part(offset, length))?;
+                Ok(self
+                    .agent()
                     .runtime()
-                    .copy(to.offset(offset).as_ptr(), buffer, length)
+                    .copy(to.offset(offset).as_ptr(), buffer, length)?)
             }
         })
     }
 
-    /// Copies from the device to the host.
-    pub fn download<'a>(&self, to: impl Into<HostTarget<'a>>, from: DeviceAddress) -> Result<()> {
-        let HostTarget { start, size, .. } = to.into();
-        self.memory.check_range(from, size)?;
-        // SAFETY: a `HostTarget` is writable.
-        if size > STAGING_SIZE && unsafe { self.try_direct(start, from.as_ptr(), start, size) } {
+    fn download_span(&self, to: Span, from: DeviceAddress) -> Result<()> {
+        self.check_device_side(from, to.size, Access::Read)?;
+        if self.try_direct(to, from)? {
             return Ok(());
         }
-        self.in_staged_pieces(size, |buffer, offset, length| {
-            // SAFETY: the piece lies in the target and fits the buffer, which is ours and pinned.
+        self.in_staged_pieces(to.size, |buffer, offset, length| {
+            // SAFETY: the piece is a target's and fits the buffer, which is ours and pinned.
             unsafe {
                 self.agent()
                     .runtime()
                     .copy(buffer, from.offset(offset).as_ptr(), length)?;
-                ptr::copy_nonoverlapping(buffer, start.add(offset), length);
+                self.write_host(to.part(offset, length), buffer)
             }
-            Ok(())
+        })
+    }
+
+    /// The runtime takes an address that it does not know for the host's, and checks nothing.
+    fn check_device_side(&self, start: DeviceAddress, size: usize, access: Access) -> Result<()> {
+        let range = start.0..start.0.saturating_add(size);
+        if range.is_empty()
+            || self.memory.check_range(start, size)?
+            || self.agent().runtime().allocation_at(start.0)?.is_some()
+            || access::seems_to_allow(&range, access)
+        {
+            return Ok(());
+        }
+        Err(Error::BadDeviceAddress {
+            device: self.info().ordinal,
+            address: start,
+            size,
         })
     }
 
     /// Copies within this device.
     pub fn copy(&self, to: DeviceAddress, from: DeviceAddress, size: usize) -> Result<()> {
-        self.memory.check_range(to, size)?;
-        self.memory.check_range(from, size)?;
+        self.check_device_side(to, size, Access::Write)?;
+        self.check_device_side(from, size, Access::Read)?;
         if size > 0 {
             // SAFETY: both sides are device memory.
             unsafe {
@@ -81,7 +106,7 @@ impl Gpu {
 
     /// Sets `size` bytes to `value`.
     pub fn fill(&self, start: DeviceAddress, value: u8, size: usize) -> Result<()> {
-        self.memory.check_range(start, size)?;
+        self.check_device_side(start, size, Access::Write)?;
         // The runtime fills whole words, and only in its own allocations.
         if size <= STAGING_SIZE || self.live_block_at(start).is_none() {
             return self.fill_by_copying(start, value, size);
@@ -104,9 +129,10 @@ impl Gpu {
             // SAFETY: the piece fits the buffer, which is ours and pinned.
             unsafe {
                 buffer.write_bytes(value, length);
-                self.agent()
+                Ok(self
+                    .agent()
                     .runtime()
-                    .copy(start.offset(offset).as_ptr(), buffer, length)
+                    .copy(start.offset(offset).as_ptr(), buffer, length)?)
             }
         })
     }
@@ -126,33 +152,34 @@ impl Gpu {
         self.upload(to, &bytes[..])
     }
 
-    /// Lets the runtime pin the pages at `host`, unless another copy is doing so. Returns whether
-    /// the copy was made.
-    ///
-    /// # Safety
-    /// `host` is `to` or `from`, and valid for that use. The other is device memory.
-    unsafe fn try_direct(
-        &self,
-        to: *mut u8,
-        from: *const u8,
-        host: *const u8,
-        size: usize,
-    ) -> bool {
-        let Some(_claim) = PageClaim::try_new(host, size) else {
-            return false;
+    /// Gives a large copy to the runtime whole, unless that cannot pin the host's pages or another
+    /// copy is doing so. Returns whether the copy was made.
+    fn try_direct(&self, host: Span, device: DeviceAddress) -> Result<bool> {
+        let Span { start, size, .. } = host;
+        if size <= STAGING_SIZE || !(self.is_runtime_memory(host.range())? || host.suits_pinning())
+        {
+            return Ok(false);
+        }
+        let Some(_claim) = PageClaim::try_new(start, size) else {
+            return Ok(false);
         };
-        // SAFETY: as the caller promises, and the claim keeps other copies off these pages.
+        let (to, from) = match host.access {
+            Access::Read => (device.as_ptr(), start),
+            Access::Write => (start, device.as_ptr()),
+        };
+        // SAFETY: the span's maker allows this access, the driver checks the pages as it pins them,
+        // and the claim keeps other copies off them.
         let result = unsafe { self.agent().runtime().copy(to, from, size) };
-        result
+        Ok(result
             .inspect_err(|error| log::debug!("staging a copy of {size} bytes: {error}"))
-            .is_ok()
+            .is_ok())
     }
 
     /// Calls `step` with a staging buffer, and the offset and length of each piece.
     fn in_staged_pieces(
         &self,
         size: usize,
-        mut step: impl FnMut(*mut u8, usize, usize) -> hsa::Result<()>,
+        mut step: impl FnMut(*mut u8, usize, usize) -> Result<()>,
     ) -> Result<()> {
         if size == 0 {
             return Ok(());

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use hsa::{Agent, Signal};
 use parking_lot::Mutex;
 
-use super::STAGING_SIZE;
+use super::{Access, STAGING_SIZE};
 use crate::{DeviceAddress, Error, Gpu, Result, Shape, Strided};
 
 /// How many rows the copy engine is given before we wait for the oldest.
@@ -26,8 +26,8 @@ impl Gpu {
             return Ok(());
         }
         let (to_span, from_span) = (shape.span(to.pitch), shape.span(from.pitch));
-        target.memory.check_range(to.start, to_span)?;
-        self.memory.check_range(from.start, from_span)?;
+        target.check_device_side(to.start, to_span, Access::Write)?;
+        self.check_device_side(from.start, from_span, Access::Read)?;
         let shape = if shape.is_contiguous([to.pitch, from.pitch]) {
             Shape {
                 width: to_span,
@@ -94,7 +94,8 @@ impl Gpu {
                 None => Signal::new(self.agent().runtime())?,
             };
             let (to, from) = (to.row(row).as_ptr(), from.row(row).as_ptr());
-            // SAFETY: as the caller promises, and every copy that starts is waited for below.
+            // SAFETY: this function's contract lets both GPUs reach the row, and every copy that
+            // starts is waited for below.
             unsafe {
                 self.agent()
                     .start_copy_to(target.agent(), to, from, shape.width, &done)
@@ -121,7 +122,7 @@ impl Gpu {
             // SAFETY: the piece fits the buffer, which is ours and pinned for every GPU.
             unsafe {
                 source.copy(buffer, from.offset(offset).as_ptr(), length)?;
-                target.copy(to.offset(offset).as_ptr(), buffer, length)
+                Ok(target.copy(to.offset(offset).as_ptr(), buffer, length)?)
             }
         })
     }

@@ -6,8 +6,8 @@ use std::ptr;
 
 use hsa::{Direction, Rows, Signal};
 
-use super::STAGING_SIZE;
-use crate::{DeviceAddress, Error, Gpu, HostSource, HostTarget, Result};
+use super::{STAGING_SIZE, Span, access};
+use crate::{DeviceAddress, Error, Gpu, HostSource, HostTarget, PAGE, Result};
 
 /// The engine counts a pitch in 19 bits.
 const LARGEST_PITCH: usize = 1 << 19;
@@ -61,6 +61,35 @@ impl Strided<DeviceAddress> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct HostRows {
+    span: Span,
+    pitch: usize,
+    shape: Shape,
+}
+
+impl HostRows {
+    fn new(span: Span, pitch: usize, shape: Shape) -> Self {
+        assert_eq!(span.size, shape.span(pitch));
+        Self { span, pitch, shape }
+    }
+
+    fn row(self, row: usize) -> Span {
+        self.span.part(row * self.pitch, self.shape.width)
+    }
+
+    /// Whether the host can copy them itself. Pages that lie between rows are not touched.
+    fn are_open(self) -> bool {
+        match self.pitch - self.shape.width.min(self.pitch) {
+            ..PAGE => self.span.is_open(),
+            _ => {
+                self.span.is_ordinary()
+                    || access::seems_to_allow(&self.span.range(), self.span.access)
+            }
+        }
+    }
+}
+
 impl Gpu {
     /// # Panics
     /// If the source does not cover the rows.
@@ -70,27 +99,21 @@ impl Gpu {
         from: Strided<HostSource<'_>>,
         shape: Shape,
     ) -> Result<()> {
-        assert_eq!(from.start.size, shape.span(from.pitch));
+        let host = HostRows::new(from.start.span, from.pitch, shape);
         if shape.is_contiguous([to.pitch, from.pitch]) {
             return self.upload(to.start, from.start);
         }
-        let host_row = |row: usize| from.start.start.wrapping_add(row * from.pitch);
-        let done = self.in_staged_batches(to, shape, |staged, first, batch| {
-            // SAFETY: each row lies in the source, and the batch fits the buffer, which is pinned.
+        let done = self.in_staged_batches(host, to, |staged, first, batch| {
+            // SAFETY: the host's rows are open, and the batch fits the buffer, which is pinned.
             unsafe {
                 for row in 0..batch.rows {
                     let packed = staged.start.add(row * staged.pitch);
-                    ptr::copy_nonoverlapping(host_row(first + row), packed, shape.width);
+                    ptr::copy_nonoverlapping(host.row(first + row).start, packed, shape.width);
                 }
                 self.run_engine(Direction::HostToDevice, to.rows_from(first), staged, batch)
             }
         })?;
-        (done..shape.rows).try_for_each(|row| {
-            // SAFETY: the row lies in the source.
-            self.upload(to.row(row), unsafe {
-                HostSource::from_raw(host_row(row), shape.width)
-            })
-        })
+        (done..shape.rows).try_for_each(|row| self.upload_span(to.row(row), host.row(row)))
     }
 
     /// # Panics
@@ -101,13 +124,12 @@ impl Gpu {
         from: Strided<DeviceAddress>,
         shape: Shape,
     ) -> Result<()> {
-        assert_eq!(to.start.size, shape.span(to.pitch));
+        let host = HostRows::new(to.start.span, to.pitch, shape);
         if shape.is_contiguous([to.pitch, from.pitch]) {
             return self.download(to.start, from.start);
         }
-        let host_row = |row: usize| to.start.start.wrapping_add(row * to.pitch);
-        let done = self.in_staged_batches(from, shape, |staged, first, batch| {
-            // SAFETY: each row lies in the target, and the batch fits the buffer, which is pinned.
+        let done = self.in_staged_batches(host, from, |staged, first, batch| {
+            // SAFETY: the host's rows are open, and the batch fits the buffer, which is pinned.
             unsafe {
                 let moved = self.run_engine(
                     Direction::DeviceToHost,
@@ -117,18 +139,12 @@ impl Gpu {
                 )?;
                 for row in (0..batch.rows).filter(|_| moved) {
                     let packed = staged.start.add(row * staged.pitch);
-                    ptr::copy_nonoverlapping(packed, host_row(first + row), shape.width);
+                    host.row(first + row).store_changes(packed);
                 }
                 Ok(moved)
             }
         })?;
-        (done..shape.rows).try_for_each(|row| {
-            // SAFETY: the row lies in the target.
-            self.download(
-                unsafe { HostTarget::from_raw(host_row(row), shape.width) },
-                from.row(row),
-            )
-        })
+        (done..shape.rows).try_for_each(|row| self.download_span(host.row(row), from.row(row)))
     }
 
     pub fn copy_rows(
@@ -162,15 +178,17 @@ impl Gpu {
     }
 
     /// Calls `batch` with a staging buffer, the first row and the shape of each batch, for as long
-    /// as it returns true. Gives the number of rows that were dealt with.
+    /// as it returns true. Gives the number of rows that were dealt with, which is none unless
+    /// the host's rows are open.
     fn in_staged_batches(
         &self,
+        host: HostRows,
         device: Strided<DeviceAddress>,
-        shape: Shape,
         mut batch: impl FnMut(Rows, usize, Shape) -> Result<bool>,
     ) -> Result<usize> {
+        let shape = host.shape;
         let (pitch, most_rows) = shape.staged();
-        if !self.suits_engine(device, shape)? || most_rows < FEWEST_ROWS {
+        if !self.suits_engine(device, shape)? || most_rows < FEWEST_ROWS || !host.are_open() {
             return Ok(0);
         }
         let buffer = self.staging_buffer()?;
@@ -199,7 +217,7 @@ impl Gpu {
             return Ok(false);
         };
         let done = Signal::new(self.agent().runtime())?;
-        // SAFETY: as the caller promises, and we wait for the end.
+        // SAFETY: this function's contract lets the GPU reach both sides, and we wait for the end.
         if let Err(error) = unsafe {
             self.agent()
                 .start_rectangle_copy(direction, to, from, [width, rows], &done)
