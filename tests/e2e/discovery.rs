@@ -127,20 +127,22 @@ mod emulated {
             .assert_quiet();
     }
 
-    /// The emulator has no RDNA instructions, so this stops at loading and launching.
     #[rstest]
     #[case::gfx1030(Gcc14, "gfx1030", "gfx1030")]
     #[case::gfx1100(Gcc15, "gfx1100", "gfx1100")]
     #[case::gfx10_3_generic(Gcc16, "gfx10-3-generic", "gfx1031")]
     #[case::gfx11_generic(Gcc16, "gfx11-generic", "gfx1100")]
-    fn other_gpus_load_and_launch(#[case] compiler: Gcc, #[case] image: &str, #[case] gpu: &str) {
+    #[case::gfx90c(Gcc14, "gfx90c", "gfx90c")]
+    #[case::integrated(Gcc16, "gfx11-generic", "gfx1151")]
+    fn radeon_and_ryzen_gpus_run_regions(
+        #[case] compiler: Gcc,
+        #[case] image: &str,
+        #[case] gpu: &str,
+    ) {
         let run = probe().compiler(compiler).isa(image).run().arg("0");
         let run = run.env("OMP_TARGET_OFFLOAD", "mandatory");
-        let outcome = run.emulator(["--arch", gpu, "--skip-kernels"]).pass();
-        outcome.check(
-            outcome.stdout.starts_with("1 devices\n"),
-            "expected one device",
-        );
+        let outcome = run.emulator(["--arch", gpu]).pass();
+        outcome.assert_stdout("1 devices\n0 ran on the device\nPASS\n");
     }
 
     #[test]

@@ -9,12 +9,13 @@ use clap::{Parser, ValueEnum, value_parser};
 const MAX_GPUS: u8 = 16;
 
 /// Models whose kernels run.
-const INTERPRETED: [&str; 5] = ["gfx900", "gfx906", "gfx908", "gfx90a", "gfx942"];
-/// Models that only move data.
-const RDNA: [&str; 15] = [
-    "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx1100",
-    "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
+const INTERPRETED: [&str; 21] = [
+    "gfx900", "gfx906", "gfx908", "gfx90a", "gfx90c", "gfx942", "gfx1030", "gfx1031", "gfx1032",
+    "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx1100", "gfx1101", "gfx1102", "gfx1103",
+    "gfx1150", "gfx1151", "gfx1152", "gfx1153",
 ];
+/// Models that no GCC has code for, and that are only there to be found.
+const LISTED: [&str; 2] = ["gfx1010", "gfx1201"];
 
 const EXAMPLE: &str = "\
 Example:
@@ -33,9 +34,8 @@ run, and 127 if it is not found.";
 pub struct Options {
     /// GPU model, or a list with one model for each GPU
     ///
-    /// Kernels run on gfx900, gfx906, gfx908, gfx90a and gfx942. The RDNA models gfx1030 to
-    /// gfx1036, gfx1100 to gfx1103 and gfx1150 to gfx1153 move data and work with
-    /// --skip-kernels, but their instructions are not interpreted.
+    /// Kernels run on gfx900, gfx906, gfx908, gfx90a, gfx90c, gfx942, gfx1030 to gfx1036, gfx1100
+    /// to gfx1103 and gfx1150 to gfx1153. gfx1010 and gfx1201 can be listed, but run no kernels.
     #[arg(long, value_name = "ARCH[,ARCH...]", value_delimiter = ',')]
     #[arg(default_value = "gfx906", value_parser = model)]
     arch: Vec<&'static str>,
@@ -49,9 +49,10 @@ pub struct Options {
     #[arg(value_parser = value_parser!(u8).range(1..=120))]
     compute_units: u8,
 
-    /// Memory of each GPU, such as 512M or 16G; only what is used takes host memory
-    #[arg(long, value_name = "SIZE", default_value = "16G", value_parser = vram_size)]
-    vram: u64,
+    /// Memory of each GPU, such as 512M or 16G; only what is used takes host memory [default:
+    /// 16G, or 512M for an integrated GPU]
+    #[arg(long, value_name = "SIZE", value_parser = vram_size)]
+    vram: Option<u64>,
 
     /// Most compute queues that a process can have on one GPU, ROCr's own included
     #[arg(long, value_name = "N", default_value_t = 128)]
@@ -60,6 +61,10 @@ pub struct Options {
     /// Let the GPUs map each other's memory
     #[arg(long)]
     peer_access: bool,
+
+    /// Let the host map all of each GPU's memory
+    #[arg(long)]
+    large_bar: bool,
 
     /// Complete the program's kernels without running them, to time the host side
     #[arg(long)]
@@ -121,15 +126,16 @@ impl Options {
         let mut settings = vec![
             format!("gpus={}", self.gpus()?.join(",")),
             format!("compute-units={}", self.compute_units),
-            format!("vram={}", self.vram),
             format!("max-queues={}", self.max_queues),
             format!("peer-access={}", self.peer_access),
+            format!("large-bar={}", self.large_bar),
             format!("skip-kernels={}", self.skip_kernels),
             format!("zero-vram={}", self.zero_vram),
             format!("trap-doorbells={}", self.doorbell == Doorbell::Trap),
             format!("latency={}", self.latency),
             format!("trace={}", self.trace),
         ];
+        settings.extend(self.vram.map(|bytes| format!("vram={bytes}")));
         settings.extend(self.host_threads.map(|n| format!("host-threads={n}")));
         settings.extend(self.seed.map(|n| format!("seed={n}")));
         settings.extend(self.fail_request.map(|n| format!("fail-request={n}")));
@@ -149,7 +155,8 @@ impl Options {
             "--arch lists {listed} GPUs, but there can be at most {MAX_GPUS}"
         );
         ensure!(
-            self.compute_units.is_multiple_of(2) || !self.arch.iter().any(|it| RDNA.contains(it)),
+            self.compute_units.is_multiple_of(2)
+                || self.arch.iter().all(|it| it.starts_with("gfx9")),
             "an RDNA GPU has its compute units in pairs; give --compute-units an even number"
         );
         Ok(self.arch.iter().copied().cycle().take(count).collect())
@@ -157,10 +164,10 @@ impl Options {
 }
 
 fn model(name: &str) -> Result<&'static str, String> {
-    let mut known = INTERPRETED.into_iter().chain(RDNA);
+    let mut known = INTERPRETED.into_iter().chain(LISTED);
     known.find(|&model| model == name).ok_or_else(|| {
-        let (interpreted, rdna) = (INTERPRETED.join(", "), RDNA.join(", "));
-        format!("choose one of {interpreted}; or, without running kernels, {rdna}")
+        let (interpreted, listed) = (INTERPRETED.join(", "), LISTED.join(", "));
+        format!("choose one of {interpreted}; or, without running kernels, {listed}")
     })
 }
 

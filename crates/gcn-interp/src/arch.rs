@@ -1,57 +1,207 @@
-//! The GPUs whose code is interpreted.
+//! The GPUs whose code is interpreted, and how they differ.
 
 use std::fmt;
 
-/// A GPU model. Later models compare greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Arch {
-    /// Vega 10.
-    Gfx900,
-    /// Vega 20 (MI50, MI60).
-    Gfx906,
-    /// CDNA 1 (MI100).
-    Gfx908,
-    /// CDNA 2 (MI200).
-    Gfx90a,
-    /// CDNA 3 (MI300).
-    Gfx942,
+/// GPUs that share their encodings and opcodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Vega and CDNA.
+    Gfx9,
+    /// RDNA 2.
+    Gfx10,
+    /// RDNA 3 and 3.5.
+    Gfx11,
+}
+
+/// What a GPU model has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Features {
+    pub family: Family,
+    /// `v_fmac_f32`, fused mixed precision and dot products.
+    pub deep_learning: bool,
+    /// Matrix multiplications and accumulation registers.
+    pub matrix_cores: bool,
+    /// What CDNA 2 added: packed `f32`, `f64` atomics, and one file for both kinds of register.
+    pub cdna2: bool,
+    /// What CDNA 3 added, and its loss of the unfused multiply-adds.
+    pub cdna3: bool,
+    /// Floating point in the scalar ALU.
+    pub scalar_floats: bool,
+    /// A work-item's three ids arrive in one register.
+    pub packed_item_ids: bool,
+    /// The hardware sets up flat scratch, rather than the kernel.
+    pub architected_scratch: bool,
+    /// Registers have error correction, so a load cannot write half of one.
+    pub sram_ecc: bool,
+    /// A process can turn on the retrying of page faults.
+    pub xnack: bool,
+    /// It shares a package and memory with the CPU.
+    pub integrated: bool,
+    /// The vector registers of a SIMD, counted at 64 lanes each.
+    pub vgprs_per_simd: u32,
+}
+
+impl Features {
+    /// Whether this is RDNA, which can also run waves of 32 lanes.
+    pub fn is_rdna(&self) -> bool {
+        self.family != Family::Gfx9
+    }
+
+    const fn apu(self) -> Self {
+        Self {
+            integrated: true,
+            ..self
+        }
+    }
+
+    const fn more_vgprs(self) -> Self {
+        Self {
+            vgprs_per_simd: 768,
+            ..self
+        }
+    }
+}
+
+const VEGA: Features = Features {
+    family: Family::Gfx9,
+    deep_learning: false,
+    matrix_cores: false,
+    cdna2: false,
+    cdna3: false,
+    scalar_floats: false,
+    packed_item_ids: false,
+    architected_scratch: false,
+    sram_ecc: false,
+    xnack: false,
+    integrated: false,
+    vgprs_per_simd: 256,
+};
+const VEGA_20: Features = Features {
+    deep_learning: true,
+    ..VEGA
+};
+const CDNA: Features = Features {
+    matrix_cores: true,
+    sram_ecc: true,
+    ..VEGA_20
+};
+const CDNA_2: Features = Features {
+    cdna2: true,
+    packed_item_ids: true,
+    xnack: true,
+    vgprs_per_simd: 512,
+    ..CDNA
+};
+const CDNA_3: Features = Features {
+    cdna3: true,
+    architected_scratch: true,
+    ..CDNA_2
+};
+const RDNA_2: Features = Features {
+    family: Family::Gfx10,
+    vgprs_per_simd: 512,
+    ..VEGA_20
+};
+const RDNA_3: Features = Features {
+    family: Family::Gfx11,
+    packed_item_ids: true,
+    architected_scratch: true,
+    ..RDNA_2
+};
+const RDNA_3_5: Features = Features {
+    scalar_floats: true,
+    ..RDNA_3.apu()
+};
+
+macro_rules! models {
+    ($($variant:ident $name:literal $features:expr, $about:literal;)*) => {
+        /// A GPU model.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Arch {
+            $(#[doc = $about] $variant,)*
+        }
+
+        impl Arch {
+            /// Every model.
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            /// The name that `-march` takes.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// What it has.
+            pub const fn features(self) -> &'static Features {
+                match self {
+                    $(Self::$variant => &const { $features },)*
+                }
+            }
+        }
+    };
+}
+
+models! {
+    Gfx900  "gfx900"  VEGA,                  "Vega 10.";
+    Gfx906  "gfx906"  VEGA_20,               "Vega 20 (MI50, MI60).";
+    Gfx908  "gfx908"  CDNA,                  "CDNA 1 (MI100).";
+    Gfx90a  "gfx90a"  CDNA_2,                "CDNA 2 (MI200).";
+    Gfx90c  "gfx90c"  VEGA.apu(),            "Renoir and Cezanne APUs.";
+    Gfx942  "gfx942"  CDNA_3,                "CDNA 3 (MI300).";
+    Gfx1030 "gfx1030" RDNA_2,                "Navi 21.";
+    Gfx1031 "gfx1031" RDNA_2,                "Navi 22.";
+    Gfx1032 "gfx1032" RDNA_2,                "Navi 23.";
+    Gfx1033 "gfx1033" RDNA_2.apu(),          "Van Gogh APUs.";
+    Gfx1034 "gfx1034" RDNA_2,                "Navi 24.";
+    Gfx1035 "gfx1035" RDNA_2.apu(),          "Rembrandt APUs.";
+    Gfx1036 "gfx1036" RDNA_2.apu(),          "Raphael APUs.";
+    Gfx1100 "gfx1100" RDNA_3.more_vgprs(),   "Navi 31.";
+    Gfx1101 "gfx1101" RDNA_3.more_vgprs(),   "Navi 32.";
+    Gfx1102 "gfx1102" RDNA_3,                "Navi 33.";
+    Gfx1103 "gfx1103" RDNA_3.apu(),          "Phoenix APUs.";
+    Gfx1150 "gfx1150" RDNA_3_5,              "Strix Point APUs.";
+    Gfx1151 "gfx1151" RDNA_3_5.more_vgprs(), "Strix Halo APUs.";
+    Gfx1152 "gfx1152" RDNA_3_5,              "Krackan Point APUs.";
+    Gfx1153 "gfx1153" RDNA_3_5,              "Other RDNA 3.5 APUs.";
 }
 
 impl Arch {
-    /// Every model, oldest first.
-    pub const ALL: [Self; 5] = [
+    /// One model for each instruction set. The others have the same instructions as one of these.
+    pub const DISTINCT: [Self; 8] = [
         Self::Gfx900,
         Self::Gfx906,
         Self::Gfx908,
         Self::Gfx90a,
         Self::Gfx942,
+        Self::Gfx1030,
+        Self::Gfx1100,
+        Self::Gfx1150,
     ];
-
-    /// The name that `-march` takes.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Gfx900 => "gfx900",
-            Self::Gfx906 => "gfx906",
-            Self::Gfx908 => "gfx908",
-            Self::Gfx90a => "gfx90a",
-            Self::Gfx942 => "gfx942",
-        }
-    }
-
-    /// The major, minor and stepping numbers.
-    pub const fn version(self) -> (u32, u32, u32) {
-        match self {
-            Self::Gfx900 => (9, 0, 0),
-            Self::Gfx906 => (9, 0, 6),
-            Self::Gfx908 => (9, 0, 8),
-            Self::Gfx90a => (9, 0, 10),
-            Self::Gfx942 => (9, 4, 2),
-        }
-    }
 }
 
 impl fmt::Display for Arch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+/// The lanes in a wave, which a kernel chooses in its descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaveSize {
+    /// Only on RDNA.
+    Wave32 = 32,
+    Wave64 = 64,
+}
+
+impl WaveSize {
+    /// The number of lanes.
+    pub const fn lanes(self) -> usize {
+        self as usize
+    }
+
+    /// The scalar registers that hold a bit for each lane.
+    pub(crate) const fn mask_dwords(self) -> u8 {
+        self as u8 / 32
     }
 }

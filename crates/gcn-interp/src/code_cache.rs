@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::decode::{DecodeError, decode};
+use crate::decode::{DecodeError, decode_for};
 use crate::exec::Op;
 use crate::exec::bulk::Staging;
-use crate::lower::{OutOfRange, Output, lower};
+use crate::instruction::MAX_WORDS;
+use crate::lower::{Output, lower};
 use crate::registers::Layout;
 use crate::table::Sequence;
 use crate::{Memory, StopReason};
@@ -131,20 +132,21 @@ impl Program {
         memory: &mut dyn Memory,
     ) -> Result<Sequence, StopReason> {
         let pc = trace.end_pc();
-        let mut words = [memory.fetch(pc)?, 0];
-        let mut decoded = decode(self.layout.arch, &words[..1]);
-        if matches!(decoded, Err(DecodeError::Truncated)) {
-            words[1] = memory.fetch(pc.wrapping_add(4))?;
-            decoded = decode(self.layout.arch, &words);
-        }
-        let illegal = |length: usize, problem| StopReason::IllegalInstruction {
-            words: words[..length].to_vec(),
+        let (mut words, mut fetched) = ([0; MAX_WORDS], 0);
+        let decoded = loop {
+            words[fetched] = memory.fetch(pc.wrapping_add(4 * fetched as u64))?;
+            fetched += 1;
+            match decode_for(self.layout.arch, self.layout.wave_size, &words[..fetched]) {
+                Ok(instruction) => break Ok(instruction),
+                Err(DecodeError::Illegal { problem, .. }) => break Err(problem),
+                Err(DecodeError::Truncated) => {}
+            }
+        };
+        let illegal = |problem| StopReason::IllegalInstruction {
+            words: words[..fetched].to_vec(),
             problem,
         };
-        let instruction = decoded.map_err(|error| match error {
-            DecodeError::Illegal { length, problem } => illegal(length, problem),
-            DecodeError::Truncated => unreachable!("no instruction has more than two words"),
-        })?;
+        let instruction = decoded.map_err(illegal)?;
         let length = instruction.words().len();
         let (size, retired) = (4 * length as u8, trace.instructions + 1);
         let mut output = Output {
@@ -153,12 +155,7 @@ impl Program {
             size,
             retired,
         };
-        let sequence = lower(&instruction, &self.layout, &mut output).map_err(|OutOfRange| {
-            illegal(
-                length,
-                "it uses a vector register that the kernel descriptor does not allocate",
-            )
-        })?;
+        let sequence = lower(&instruction, &self.layout, &mut output).map_err(illegal)?;
         trace.instructions = retired;
         trace.words += length as u8;
         trace.op_count = (self.ops.len() - trace.first_op as usize) as u16;

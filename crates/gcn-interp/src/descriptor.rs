@@ -1,6 +1,7 @@
 //! The 64 bytes that a dispatch packet's kernel object points at.
 
-use crate::Arch;
+use crate::integer::bit;
+use crate::{Arch, WaveSize};
 
 /// A kernel descriptor. The older `amd_kernel_code_t` of ROCr's own kernels parses as one too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,7 +14,7 @@ pub struct KernelDescriptor {
     pub rsrc2: u32,
     /// `COMPUTE_PGM_RSRC3`: where the accumulation registers start, from gfx90a on.
     pub rsrc3: u32,
-    /// The user SGPRs to initialise, one bit each.
+    /// The user SGPRs to initialise, one bit each, and the size of a wave.
     pub properties: u16,
 }
 
@@ -41,9 +42,20 @@ impl KernelDescriptor {
         address.wrapping_add_signed(self.entry_offset)
     }
 
+    /// The lanes in each wave on `arch`.
+    pub fn wave_size(&self, arch: Arch) -> WaveSize {
+        match arch.features().is_rdna() && bit(self.properties.into(), 10) {
+            true => WaveSize::Wave32,
+            false => WaveSize::Wave64,
+        }
+    }
+
     /// The vector registers that each wave is given on `arch`.
     pub fn vgprs(&self, arch: Arch) -> u32 {
-        let granule = if arch >= Arch::Gfx90a { 8 } else { 4 };
+        let granule = match arch.features().cdna2 || self.wave_size(arch) == WaveSize::Wave32 {
+            true => 8,
+            false => 4,
+        };
         ((self.rsrc1 & 63) + 1) * granule
     }
 }

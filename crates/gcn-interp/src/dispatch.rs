@@ -1,7 +1,7 @@
 //! One kernel launch.
 
 use crate::integer::field;
-use crate::{Arch, KernelDescriptor, WAVE_SIZE};
+use crate::{Arch, KernelDescriptor, WaveSize};
 
 const MAX_GROUP_ITEMS: u64 = 1024;
 const MAX_LDS_BYTES: u32 = 64 * 1024;
@@ -40,6 +40,8 @@ pub struct Dispatch {
     /// Whether to follow GCC's stack pointer, for
     /// [`WorkGroup::stack_depths`](crate::WorkGroup::stack_depths).
     pub measures_stack: bool,
+    /// Whether to call [`Memory::announce`](crate::Memory::announce), which is slow.
+    pub announces_accesses: bool,
 }
 
 /// A queue's scratch memory. All zeros if it has none.
@@ -94,7 +96,12 @@ impl Dispatch {
 
     /// The waves in a whole work-group, and so the scratch slots that it takes.
     pub fn waves_per_group(&self) -> u32 {
-        waves_in_group(self.workgroup_size)
+        waves_in_group(self.workgroup_size, self.wave_size())
+    }
+
+    /// The lanes in each wave.
+    pub fn wave_size(&self) -> WaveSize {
+        self.descriptor.wave_size(self.arch)
     }
 }
 
@@ -110,8 +117,8 @@ pub fn check_group(size: [u16; 3], lds: u32) -> Result<(), DispatchError> {
 }
 
 /// The waves in a work-group of this size.
-pub fn waves_in_group(size: [u16; 3]) -> u32 {
-    u32::try_from(items_in_group(size).div_ceil(WAVE_SIZE as u64)).unwrap_or(u32::MAX)
+pub fn waves_in_group(size: [u16; 3], wave_size: WaveSize) -> u32 {
+    u32::try_from(items_in_group(size).div_ceil(wave_size.lanes() as u64)).unwrap_or(u32::MAX)
 }
 
 fn items_in_group(size: [u16; 3]) -> u64 {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::instruction::{
-    Address, AluEncoding, AluForm, Form, Instruction, MemoryForm, Operand, Place, code,
+    Address, AluEncoding, AluForm, Form, Instruction, MatrixForm, MemoryForm, Operand, Place, code,
 };
 use crate::modifiers::{Dpp, Pattern, Select, SourceModifiers, Unused};
 use crate::operation::Param;
@@ -13,6 +13,8 @@ impl Display for Instruction {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.form {
             Form::Alu(form) => form.fmt(f),
+            Form::Dual(forms) => write!(f, "{} :: {}", forms[0], forms[1]),
+            Form::Matrix(form) => form.fmt(f),
             Form::Memory(form) => form.fmt(f),
         }
     }
@@ -34,18 +36,17 @@ fn write_operands(f: &mut Formatter<'_>, operands: &[String]) -> fmt::Result {
 
 impl Display for AluForm {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let prefix = match (self.dest, self.flag_out) {
-            (None, Some(_)) if self.writes_exec => "v_cmpx_",
-            (None, Some(_)) => "v_cmp_",
+        match self.name.strip_prefix("v_cmp_") {
+            Some(test) if self.writes_exec => write!(f, "v_cmpx_{test}"),
+            _ => f.write_str(self.name),
+        }?;
+        f.write_str(match (self.encoding, self.modifiers.dpp) {
+            (AluEncoding::Sdwa, _) => "_sdwa",
+            (AluEncoding::Dpp, _) => "_dpp",
+            (AluEncoding::Promoted, None) => "_e64",
+            (_, Some(_)) => "_e64_dpp",
             _ => "",
-        };
-        let suffix = match self.encoding {
-            AluEncoding::Promoted => "_e64",
-            AluEncoding::Sdwa => "_sdwa",
-            AluEncoding::Dpp => "_dpp",
-            _ => "",
-        };
-        write!(f, "{prefix}{}{suffix}", self.name)?;
+        })?;
 
         let mut operands: Vec<_> = self
             .dest
@@ -66,10 +67,10 @@ impl Display for AluForm {
                 None => {}
             }
         }
-        // With three sources there is no field for a mask, so VCC is implied.
+        // With three sources, or in VOPD, there is no field for a mask, so VCC is implied.
         operands.extend(
             self.flag_in
-                .filter(|_| self.sources[2].is_none())
+                .filter(|_| self.sources[2].is_none() && self.encoding != AluEncoding::Dual)
                 .map(|mask| mask.to_string()),
         );
         write_operands(f, &operands)?;
@@ -89,6 +90,13 @@ impl AluForm {
             write_bits(f, "op_sel_hi", high.iter().map(is_high), true)?;
             write_bits(f, "neg_lo", sources.iter().map(|source| source.neg), false)?;
             write_bits(f, "neg_hi", high.iter().map(|source| source.neg), false)?;
+        } else if modifiers.is_mixed {
+            let is_half = |source: &SourceModifiers| source.select != Select::WHOLE;
+            write_bits(f, "op_sel", sources.iter().map(is_high), false)?;
+            write_bits(f, "op_sel_hi", sources.iter().map(is_half), false)?;
+        } else if modifiers.lane_control != 0 {
+            let bits = [1, 2].map(|bit| modifiers.lane_control & bit != 0);
+            write_bits(f, "op_sel", bits.into_iter(), false)?;
         } else if self.encoding != AluEncoding::Sdwa {
             write_bits(
                 f,
@@ -143,6 +151,27 @@ fn modified_source(source: Operand, modifiers: SourceModifiers) -> String {
         (_, true, false) if is_constant => format!("neg({source})"),
         (_, true, false) => format!("-{source}"),
         (_, false, false) => source.to_string(),
+    }
+}
+
+impl Display for MatrixForm {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let ([a, b, c], controls) = (self.sources, self.controls);
+        write!(f, "{} {}, {a}, {b}, {c}", self.name, self.dest)?;
+        let fields = [
+            ("cbsz", controls.cbsz),
+            ("abid", controls.abid),
+            ("blgp", controls.blgp),
+        ];
+        for (name, value) in fields.into_iter().filter(|&(_, value)| value != 0) {
+            write!(f, " {name}:{value}")?;
+        }
+        write_bits(
+            f,
+            "neg",
+            (0..3).map(|bit| controls.neg >> bit & 1 != 0),
+            false,
+        )
     }
 }
 
@@ -226,9 +255,10 @@ impl Display for Operand {
             dwords => write!(f, "{file}[{first}:{}]", first + u32::from(dwords) - 1),
         };
         match self.place {
+            Place::Null => f.write_str("null"),
             Place::Vector(number) => registers("v", number),
             Place::Accumulator(number) => registers("a", number),
-            Place::Scalar(number @ ..code::FLAT_SCRATCH) => registers("s", number),
+            Place::Scalar(number @ ..code::VCC) => registers("s", number),
             Place::Scalar(number @ 108..code::M0) => registers("ttmp", number - 108),
             Place::Scalar(code) => write_special_register(f, code, self.dwords),
             Place::Inline {
@@ -253,8 +283,8 @@ impl Display for Operand {
 
 fn write_special_register(f: &mut Formatter<'_>, code: u32, dwords: u8) -> fmt::Result {
     let pair = match code {
-        102 | 103 => "flat_scratch",
-        104 | 105 => "xnack_mask",
+        code::FLAT_SCRATCH..code::XNACK_MASK => "flat_scratch",
+        code::XNACK_MASK.. => "xnack_mask",
         106 | 107 => "vcc",
         126 | 127 => "exec",
         code::M0 => return f.write_str("m0"),
@@ -304,6 +334,7 @@ impl Display for Unused {
 
 impl Display for Dpp {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let inactive = if self.fetches_inactive { " fi:1" } else { "" };
         match self.pattern {
             Pattern::QuadPermute(picks) => write!(
                 f,
@@ -324,17 +355,26 @@ impl Display for Dpp {
             Pattern::RowHalfMirror => f.write_str("row_half_mirror"),
             Pattern::RowBroadcast15 => f.write_str("row_bcast:15"),
             Pattern::RowBroadcast31 => f.write_str("row_bcast:31"),
-            Pattern::RowShare(column) => write!(f, "row_newbcast:{column}"),
+            Pattern::RowBroadcast(column) => write!(f, "row_newbcast:{column}"),
+            Pattern::RowShare(column) => write!(f, "row_share:{column}"),
+            Pattern::RowXor(mask) => write!(f, "row_xmask:{mask}"),
+            Pattern::OctetPermute(picks) => {
+                let lanes: Vec<_> = (0..8)
+                    .map(|lane| (picks >> (3 * lane) & 7).to_string())
+                    .collect();
+                return write!(f, "dpp8:[{}]{inactive}", lanes.join(","));
+            }
         }?;
         write!(
             f,
             " row_mask:{:#x} bank_mask:{:#x}",
             self.row_mask, self.bank_mask
         )?;
-        f.write_str(if self.bound_control {
+        let bound = if self.bound_control {
             " bound_ctrl:1"
         } else {
             ""
-        })
+        };
+        write!(f, "{bound}{inactive}")
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use crate::integer::pack;
+
 /// A 16-bit float, held exactly in an `f64` and rounded once, when it is stored.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Half(pub f64);
@@ -180,6 +182,28 @@ pub fn mul_legacy(a: f32, b: f32) -> f32 {
     if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
 }
 
+/// A fused multiply-add in which zero times anything is zero.
+#[inline]
+pub fn fma_legacy(a: f32, b: f32, c: f32) -> f32 {
+    if a == 0.0 || b == 0.0 {
+        c
+    } else {
+        a.mul_add(b, c)
+    }
+}
+
+/// `addend` plus the dot product of two pairs of halves.
+pub fn dot_halves(a: u32, b: u32, addend: f32) -> f32 {
+    let half = |pair: u32, shift: u32| Half::from_bits((pair >> shift) as u16).0;
+    (half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16) + f64::from(addend)) as f32
+}
+
+/// Two halves, each rounded toward zero.
+pub fn pack_truncated(low: f32, high: f32) -> u32 {
+    let [low, high] = [low, high].map(|value| Half(value.into()).to_bits_truncated());
+    pack(low, high)
+}
+
 /// IEEE 754-2008's `minNum`, with -0 below +0.
 #[inline]
 pub fn min<F: Float>(a: F, b: F) -> F {
@@ -264,6 +288,28 @@ pub fn sin_turns(turns: f64) -> f64 {
 /// The cosine of an angle in whole turns, exact at the quarters.
 pub fn cos_turns(turns: f64) -> f64 {
     sin_turns(0.25 - (turns - turns.round_ties_even()).abs())
+}
+
+/// The 53 bits of 2/π that the reduction of the angle `x` needs in its step number `segment`.
+/// Bits whose product with `x` is a whole number of turns are skipped.
+pub fn two_over_pi_segment(x: f64, segment: u32) -> f64 {
+    /// The 1201 bits that the hardware holds, from the binary point on.
+    #[rustfmt::skip]
+    const BITS: [u64; 19] = [
+        0xa2f9_836e_4e44_1529, 0xfc27_57d1_f534_ddc0, 0xdb62_9599_3c43_9041, 0xfe51_63ab_debb_c561,
+        0xb724_6e3a_424d_d2e0, 0x0649_2eea_09d1_921c, 0xfe1d_eb1c_b129_a73e, 0xe882_35f5_2ebb_4484,
+        0xe99c_7026_b45f_7e41, 0x3991_d639_8353_39f4, 0x9c84_5f8b_bdf9_283b, 0x1ff8_97ff_de05_980f,
+        0xef2f_118b_5a0a_6d1f, 0x6d36_7ecf_27cb_09b7, 0x4f46_3f66_9e5f_ea2d, 0x7527_bac7_ebe5_f17b,
+        0x3d07_39f7_8a52_92ea, 0x6bfb_5fb1_1f8d_5d08, 0x5603_3046_fc7b_0000,
+    ];
+    let exponent = x.exponent_field();
+    let skipped = (segment & 31) as i32 * 53 + (exponent - 1077).max(0);
+    let word = |index: i32| u128::from(BITS.get(index as usize).copied().unwrap_or(0));
+    let window = word(skipped / 64) << 64 | word(skipped / 64 + 1);
+    let bits = (window << (skipped % 64) >> (128 - 53)) as u64;
+    // The largest angles are scaled down by as much, so that their segments do not underflow.
+    let scale = if exponent >= 1968 { 128 } else { 0 };
+    (bits as f64).ldexp(scale - 53 - skipped)
 }
 
 /// Whether `classes` has the bit for `x`: signalling NaN, quiet NaN, then infinity, normal,

@@ -1,18 +1,22 @@
 //! A decoded instruction, in the terms of the assembly language.
 
+use crate::CachePolicy;
 use crate::modifiers::Modifiers;
-use crate::table::{Alu, Transfer};
+use crate::table::{Alu, Matrix, Transfer};
+
+/// The most words in an instruction.
+pub const MAX_WORDS: usize = 3;
 
 /// One instruction, from [`decode`](crate::decode()). It prints in LLVM's assembly syntax, less
 /// the cache-policy bits.
 pub struct Instruction {
-    pub(crate) words: [u32; 2],
+    pub(crate) words: [u32; MAX_WORDS],
     pub(crate) length: usize,
     pub(crate) form: Form,
 }
 
 impl Instruction {
-    /// Its one or two words.
+    /// Its one to three words.
     pub fn words(&self) -> &[u32] {
         &self.words[..self.length]
     }
@@ -20,6 +24,9 @@ impl Instruction {
 
 pub enum Form {
     Alu(AluForm),
+    /// Two instructions that both read their sources before either writes.
+    Dual(Box<[AluForm; 2]>),
+    Matrix(MatrixForm),
     Memory(MemoryForm),
 }
 
@@ -37,10 +44,11 @@ pub enum AluEncoding {
     Dpp,
     /// VOP3 and VOP3P.
     Long,
+    /// Half of a VOPD.
+    Dual,
 }
 
 pub struct AluForm {
-    /// The mnemonic, or for a vector comparison its predicate and type.
     pub name: &'static str,
     pub action: &'static Alu,
     pub encoding: AluEncoding,
@@ -54,6 +62,27 @@ pub struct AluForm {
     pub modifiers: Modifiers,
 }
 
+pub struct MatrixForm {
+    pub name: &'static str,
+    pub matrix: &'static Matrix,
+    pub dest: Operand,
+    /// The two factors and the addend.
+    pub sources: [Operand; 3],
+    pub controls: MatrixControls,
+}
+
+/// Where a matrix multiplication finds its factors.
+#[derive(Clone, Copy)]
+pub struct MatrixControls {
+    /// Each group of `1 << cbsz` blocks shares one first factor: that of its block `abid`.
+    pub cbsz: u8,
+    pub abid: u8,
+    /// A pattern for the lanes of the second factor.
+    pub blgp: u8,
+    /// A bit for each source that is negated.
+    pub neg: u8,
+}
+
 pub struct MemoryForm {
     /// The mnemonic's two parts.
     pub prefix: &'static str,
@@ -61,6 +90,7 @@ pub struct MemoryForm {
     pub transfer: &'static Transfer,
     pub address: Address,
     pub offset: i32,
+    pub cache: CachePolicy,
     pub dest: Option<Operand>,
     /// What is stored, or an atomic's operands: apart for LDS, otherwise both in the first.
     pub data: [Option<Operand>; 2],
@@ -109,8 +139,10 @@ impl Operand {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
-    /// An SGPR or a special register, by its operand code.
+    /// An SGPR or a special register, by its [`code`].
     Scalar(u32),
+    /// It reads as zero, and what is written to it is lost.
+    Null,
     Vector(u32),
     Accumulator(u32),
     /// A constant that the operand code stands for.
@@ -125,13 +157,15 @@ pub enum Place {
     },
 }
 
-/// Operand codes with a meaning of their own.
+/// Operand codes with a meaning of their own. Where the families disagree, these are RDNA 2's.
 pub mod code {
-    pub const FLAT_SCRATCH: u32 = 102;
     pub const VCC: u32 = 106;
     pub const M0: u32 = 124;
+    pub const NULL: u32 = 125;
     pub const EXEC: u32 = 126;
     pub const ZERO: u32 = 128;
+    pub const DPP8: u32 = 233;
+    pub const DPP8_FETCHING_INACTIVE: u32 = 234;
     pub const SHARED_BASE: u32 = 235;
     pub const PRIVATE_LIMIT: u32 = 238;
     pub const FIRST_FLOAT: u32 = 240;
@@ -142,4 +176,7 @@ pub mod code {
     pub const SCC: u32 = 253;
     pub const LITERAL: u32 = 255;
     pub const FIRST_VGPR: u32 = 256;
+    // Only gfx9 can name these, by codes that RDNA has for SGPRs.
+    pub const FLAT_SCRATCH: u32 = 512;
+    pub const XNACK_MASK: u32 = 514;
 }

@@ -148,3 +148,8 @@ pub fn dot_signed(a: u32, b: u32, width: u32, addend: u32) -> u32 {
     })
     .wrapping_add(addend)
 }
+
+/// As [`dot_signed`], for unsigned fields.
+pub fn dot_unsigned(a: u32, b: u32, width: u32, addend: u32) -> u32 {
+    sum_fields(a, b, width, u32::wrapping_mul).wrapping_add(addend)
+}

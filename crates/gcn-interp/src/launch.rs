@@ -2,9 +2,9 @@
 
 use crate::integer::{bit, field, halves, ones};
 use crate::registers::{
-    EXEC, FIRST_VGPR, FLAT_SCRATCH, PRIVATE_BASE, PRIVATE_LIMIT, SHARED_BASE, SHARED_LIMIT,
+    EXEC, FIRST_VGPR, FLAT_SCRATCH, MODE, PRIVATE_BASE, PRIVATE_LIMIT, SHARED_BASE, SHARED_LIMIT,
 };
-use crate::{Arch, Dispatch, DispatchError, WAVE_SIZE};
+use crate::{Dispatch, DispatchError, WAVE_SIZE, WaveSize};
 
 /// One work-group's place in its dispatch.
 pub struct Launch<'a> {
@@ -45,13 +45,20 @@ impl<'a> Launch<'a> {
     }
 
     pub fn waves(&self) -> usize {
-        self.items().div_ceil(WAVE_SIZE)
+        self.items().div_ceil(self.wave_lanes())
+    }
+
+    fn wave_lanes(&self) -> usize {
+        self.dispatch.wave_size().lanes()
     }
 
     /// Fills in registers that are all zero.
     pub fn initialise(&self, wave: usize, registers: &mut [u32]) {
         let dispatch = self.dispatch;
-        let lanes = WAVE_SIZE.min(self.items() - wave * WAVE_SIZE);
+        let lanes = (self.items() - wave * self.wave_lanes()).min(self.wave_lanes());
+        let rsrc1 = dispatch.descriptor.rsrc1;
+        // Rounding and denormals, then DX10 clamping and IEEE mode.
+        registers[MODE] = field(rsrc1, 12, 8) | field(rsrc1, 21, 1) << 8 | field(rsrc1, 23, 1) << 9;
         let scratch_offset = (u64::from(self.first_scratch_slot) + wave as u64)
             .wrapping_mul(dispatch.scratch.wave_size.into());
         let mut set_pair =
@@ -74,16 +81,28 @@ impl<'a> Launch<'a> {
         self.set_item_ids(wave, lanes, &mut registers[FIRST_VGPR..]);
     }
 
-    /// Whether the hardware sets up flat scratch, rather than the kernel.
     fn has_architected_scratch(&self) -> bool {
-        self.dispatch.arch >= Arch::Gfx942
+        self.dispatch.arch.features().architected_scratch
+    }
+
+    /// On RDNA, the runtime leaves it to the hardware to say how many lanes are interleaved.
+    fn scratch_descriptor(&self) -> [u32; 4] {
+        let mut descriptor = self.dispatch.scratch.descriptor;
+        if self.dispatch.arch.features().is_rdna() {
+            let index_stride = match self.dispatch.wave_size() {
+                WaveSize::Wave32 => 2,
+                WaveSize::Wave64 => 3,
+            };
+            descriptor[3] = descriptor[3] & !(3 << 21) | index_stride << 21;
+        }
+        descriptor
     }
 
     fn set_user_sgprs(&self, registers: &mut [u32]) {
         let dispatch = self.dispatch;
         // In the order of their bits in the descriptor.
         let values: [&[u32]; 7] = [
-            &dispatch.scratch.descriptor,
+            &self.scratch_descriptor(),
             &halves(dispatch.packet_address),
             &halves(dispatch.queue_address),
             &halves(dispatch.kernarg_address),
@@ -125,9 +144,9 @@ impl<'a> Launch<'a> {
 
     fn set_item_ids(&self, wave: usize, lanes: usize, vgprs: &mut [u32]) {
         let axes = (field(self.dispatch.descriptor.rsrc2, 11, 2) as usize + 1).min(3);
-        let is_packed = self.dispatch.arch >= Arch::Gfx90a;
+        let is_packed = self.dispatch.arch.features().packed_item_ids;
         let [width, height, _] = self.size;
-        let first = (wave * WAVE_SIZE) as u32;
+        let first = (wave * self.wave_lanes()) as u32;
         let mut id = [
             first % width,
             first / width % height,

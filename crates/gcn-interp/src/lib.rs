@@ -1,4 +1,4 @@
-//! An interpreter for the machine code of AMD's gfx9 GPUs.
+//! An interpreter for the machine code of AMD's Vega, CDNA, RDNA 2 and RDNA 3 GPUs.
 //!
 //! The embedder supplies [`Memory`], describes a kernel launch as a [`Dispatch`], makes one
 //! [`WorkGroup`] per group of the grid and calls [`WorkGroup::run`] on each until it finishes.
@@ -7,8 +7,9 @@
 //!
 //! Machine code is untrusted: whatever it does wrong becomes a [`Stop`], never a panic.
 //!
-//! Inside, `decode` turns words into an [`Instruction`] with the help of the rows in `table`,
-//! `lower` resolves that into ops for one kernel's registers, and `exec` runs those.
+//! Inside, `decode` turns words into an [`Instruction`] by the maps in `opcodes`, which name the
+//! operations in `table`. `lower` resolves that into ops for one kernel's registers, and `exec`
+//! runs those.
 
 #![forbid(unsafe_code)]
 #![allow(
@@ -36,6 +37,7 @@ mod launch;
 mod lower;
 mod memory;
 mod modifiers;
+mod opcodes;
 mod operation;
 mod registers;
 mod scheduler;
@@ -43,16 +45,16 @@ mod stop;
 mod table;
 mod workgroup;
 
-pub use arch::Arch;
+pub use arch::{Arch, Family, Features, WaveSize};
 pub use code_cache::CodeCache;
-pub use decode::{DecodeError, decode};
+pub use decode::{DecodeError, decode, decode_for};
 pub use descriptor::KernelDescriptor;
 pub use dispatch::{Dispatch, DispatchError, Scratch, check_group, waves_in_group};
 pub use instruction::Instruction;
-pub use memory::{Access, Fault, Memory};
+pub use memory::{Access, CachePolicy, Fault, Memory, Origin};
 pub use scheduler::Schedule;
 pub use stop::{Stop, StopReason};
 pub use workgroup::{Progress, Status, WorkGroup};
 
-/// Work-items in a wave.
+/// The most lanes in a wave. A wave of 32 uses the lower half of registers of this size.
 pub const WAVE_SIZE: usize = 64;

@@ -36,6 +36,32 @@ pub struct Fault {
     pub access: Access,
 }
 
+/// The bits by which a memory instruction asks for coherence or streaming.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CachePolicy {
+    /// `sc0` on CDNA 3. On an atomic it asks for the old value instead.
+    pub glc: bool,
+    /// `nt` on CDNA 3.
+    pub slc: bool,
+    /// Only RDNA has this.
+    pub dlc: bool,
+    /// `sc1` on CDNA 3. Before that, only CDNA 2 has it.
+    pub scc: bool,
+}
+
+/// Where an access comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The address of the instruction.
+    pub pc: u64,
+    /// The wave's number within its work-group.
+    pub wave: usize,
+    /// The lane, unless the instruction is a scalar one.
+    pub lane: Option<usize>,
+    /// The instruction's cache bits.
+    pub cache: CachePolicy,
+}
+
 /// The device's view of global memory. LDS never reaches it; scratch does.
 ///
 /// Addresses come straight from the program, so they can be anything, and an address plus a
@@ -100,6 +126,13 @@ pub trait Memory {
 
     /// The constant-rate counter that `s_memrealtime` and `s_memtime` read, in ticks.
     fn clock(&mut self) -> u64;
+
+    /// Interrupts the host, with the number of an event.
+    fn interrupt(&mut self, _event: u32) {}
+
+    /// Gives the origin of the data accesses that follow, if the dispatch
+    /// [announces them](crate::Dispatch::announces_accesses). Each lane then has its own accesses.
+    fn announce(&mut self, _origin: Origin) {}
 }
 
 #[inline(always)]

@@ -7,7 +7,11 @@ pub struct Modifiers {
     pub sources: [SourceModifiers; 3],
     /// With this, `sources` serve the result's low half only.
     pub packed: Option<Packed>,
+    /// It is a mixed-precision instruction, whose sources are `f16` where a half is selected.
+    pub is_mixed: bool,
     pub dpp: Option<Dpp>,
+    /// For [`Takes::LaneControl`](crate::table::Takes): fetch inactive lanes, then bound control.
+    pub lane_control: u8,
     /// The `omod` field: multiply a float result by 1, 2, 4 or 0.5.
     pub scale: u8,
     pub clamp: bool,
@@ -55,6 +59,8 @@ pub struct Dpp {
     pub bank_mask: u8,
     /// A lane with no active source reads zero; otherwise it is left out.
     pub bound_control: bool,
+    /// Inactive lanes are sources like any other.
+    pub fetches_inactive: bool,
 }
 
 /// A DPP pattern. A row is 16 lanes; shifting left moves values to lower lanes.
@@ -72,7 +78,12 @@ pub enum Pattern {
     RowHalfMirror,
     RowBroadcast15,
     RowBroadcast31,
+    /// CDNA's name for [`Self::RowShare`].
+    RowBroadcast(u8),
     RowShare(u8),
+    RowXor(u8),
+    /// Three bits for each lane in a group of eight.
+    OctetPermute(u32),
 }
 
 impl Default for Select {
@@ -131,7 +142,9 @@ impl Pattern {
             Self::RowHalfMirror => Some(lane ^ 7),
             Self::RowBroadcast15 => row.checked_sub(1),
             Self::RowBroadcast31 => (lane >= 32).then_some(31),
-            Self::RowShare(column) => Some(row + usize::from(column)),
+            Self::RowBroadcast(column) | Self::RowShare(column) => Some(row + usize::from(column)),
+            Self::RowXor(mask) => Some(lane ^ usize::from(mask)),
+            Self::OctetPermute(picks) => Some(lane & !7 | (picks >> (3 * (lane & 7)) & 7) as usize),
         }
     }
 }

@@ -54,6 +54,8 @@ pub enum Param {
     Old(Type),
     /// The word after the instruction.
     Literal(Type),
+    /// The encoding's next source field, as a number.
+    Immediate,
     /// SCC, or the lane's bit of VCC or of the mask that stands in for it.
     Flag,
     /// The lane's number.
@@ -64,6 +66,7 @@ impl Param {
     pub const fn value_type(self) -> Option<Type> {
         match self {
             Self::Source(ty) | Self::Old(ty) | Self::Literal(ty) => Some(ty),
+            Self::Immediate => Some(Type::U32),
             Self::Flag | Self::Lane => None,
         }
     }

@@ -4,14 +4,15 @@
 //! and temporaries, then one row of 64 words per vector register.
 
 use crate::instruction::code;
-use crate::integer::{field, join};
-use crate::{Arch, Dispatch, WAVE_SIZE};
+use crate::integer::{bit, field, join};
+use crate::{Arch, Dispatch, WAVE_SIZE, WaveSize};
 
 /// One vector register.
 pub type Row = [u32; WAVE_SIZE];
 
-pub const FLAT_SCRATCH: usize = code::FLAT_SCRATCH as usize;
 pub const VCC: usize = code::VCC as usize;
+pub const M0: usize = code::M0 as usize;
+/// In a wave of 32, its high word is always zero.
 pub const EXEC: usize = code::EXEC as usize;
 // Each of these takes two words, since it can be a 64-bit operand.
 pub const ZERO: usize = 128;
@@ -22,21 +23,31 @@ pub const SHARED_BASE: usize = 136;
 pub const SHARED_LIMIT: usize = 138;
 pub const PRIVATE_BASE: usize = 140;
 pub const PRIVATE_LIMIT: usize = 142;
+pub const FLAT_SCRATCH: usize = 144;
 // Where the wave's stack starts, or zero before that is known, and the most bytes it has had.
-pub const STACK_BASE: usize = 146;
-pub const STACK_DEPTH: usize = 148;
+pub const STACK_BASE: usize = 148;
+pub const STACK_DEPTH: usize = 150;
+/// The hardware register of that name.
+pub const MODE: usize = 151;
+/// Takes what is written to `null`: up to 16 words.
+pub const DISCARD: usize = 160;
 // These pass values between the steps of one instruction. The vectors take two rows each.
-pub const SAVED_MASK: usize = 144;
+pub const SAVED_MASK: usize = 152;
+pub const TEMPORARY_MASK: usize = 154;
 const FIRST_VECTOR: usize = 3 * WAVE_SIZE;
 pub const TEMPORARY_SOURCES: [usize; 3] = [FIRST_VECTOR, 5 * WAVE_SIZE, 7 * WAVE_SIZE];
 pub const TEMPORARY_RESULT: usize = 9 * WAVE_SIZE;
 
 pub const FIRST_VGPR: usize = 11 * WAVE_SIZE;
 
+/// The bit of [`MODE`] that `s_set_gpr_idx_on` sets.
+pub const INDEXING_BIT: u32 = 27;
+
 /// Everything about a kernel that the meaning of its instructions depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub arch: Arch,
+    pub wave_size: WaveSize,
     /// How many vector registers can be named as VGPRs.
     vgprs: usize,
     /// The row of the first accumulation register.
@@ -44,29 +55,45 @@ pub struct Layout {
     rows: usize,
     /// Two bits for `f32`, then two for `f16` and `f64`: keep denormal inputs, keep results.
     pub denormal_modes: u32,
+    /// Whether M0 moves the registers that vector instructions name.
+    pub is_indexing: bool,
     pub measures_stack: bool,
+    pub announces_accesses: bool,
 }
 
 impl Layout {
     pub fn new(dispatch: &Dispatch) -> Self {
         let (arch, descriptor) = (dispatch.arch, &dispatch.descriptor);
         let vgprs = descriptor.vgprs(arch) as usize;
-        let (first_accumulator, rows) = match arch {
-            Arch::Gfx900 | Arch::Gfx906 => (vgprs, vgprs),
-            // A second file of the same size.
-            Arch::Gfx908 => (vgprs, 2 * vgprs),
+        let features = arch.features();
+        let (first_accumulator, rows) = if features.cdna2 {
             // The top part of the one file.
-            Arch::Gfx90a | Arch::Gfx942 => {
-                ((field(descriptor.rsrc3, 0, 6) as usize + 1) * 4, vgprs)
-            }
+            ((field(descriptor.rsrc3, 0, 6) as usize + 1) * 4, vgprs)
+        } else if features.matrix_cores {
+            // A second file of the same size.
+            (vgprs, 2 * vgprs)
+        } else {
+            (vgprs, vgprs)
         };
         Self {
             arch,
+            wave_size: dispatch.wave_size(),
             vgprs,
             first_accumulator,
             rows,
             denormal_modes: field(descriptor.rsrc1, 16, 4),
+            is_indexing: false,
             measures_stack: dispatch.measures_stack,
+            announces_accesses: dispatch.announces_accesses,
+        }
+    }
+
+    /// The layout for a wave whose [`MODE`] register holds `mode`.
+    pub fn in_mode(self, mode: u32) -> Self {
+        Self {
+            denormal_modes: field(mode, 4, 4),
+            is_indexing: bit(mode, INDEXING_BIT),
+            ..self
         }
     }
 
@@ -96,6 +123,7 @@ pub fn scalar(code: u32) -> usize {
         code::SHARED_BASE..=code::PRIVATE_LIMIT => {
             SHARED_BASE + 2 * (code - code::SHARED_BASE) as usize
         }
+        code::FLAT_SCRATCH.. => FLAT_SCRATCH + (code - code::FLAT_SCRATCH) as usize,
         _ => code as usize,
     }
 }
@@ -151,6 +179,10 @@ impl Source {
             flip: self.flip >> 32,
             ..self
         }
+    }
+
+    pub fn is_vector(&self) -> bool {
+        self.lane_mask != 0
     }
 
     pub fn index(&self) -> usize {

@@ -31,10 +31,13 @@ pub enum StopReason {
     /// The program executed `s_trap`.
     #[error("trap {0}")]
     Trap(u8),
+    /// The program asked for something that the interpreter does not do.
+    #[error("{0} is not supported")]
+    Unsupported(&'static str),
     /// The words are not an instruction that this GPU has and the interpreter knows.
     #[error("illegal instruction {}: {problem}", hex_words(.words))]
     IllegalInstruction {
-        /// The instruction's one or two words.
+        /// The instruction's words.
         words: Vec<u32>,
         /// What is wrong with them.
         problem: &'static str,

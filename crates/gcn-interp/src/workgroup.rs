@@ -3,7 +3,7 @@
 use crate::code_cache::Program;
 use crate::exec::{Flow, Wave};
 use crate::launch::Launch;
-use crate::registers::{Layout, STACK_DEPTH};
+use crate::registers::{Layout, MODE, STACK_DEPTH};
 use crate::scheduler::Scheduler;
 use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop};
 
@@ -112,7 +112,7 @@ impl WorkGroup {
                 self.take_turn(index, quantum.min(budget - instructions), memory, code);
             instructions += executed;
             match flow {
-                Flow::Next | Flow::Jump | Flow::Stop => self.scheduler.preempt(),
+                Flow::Next | Flow::Jump | Flow::ChangeMode | Flow::Stop => self.scheduler.preempt(),
                 Flow::InvalidateCode => {
                     code.invalidate();
                     invalidated_code = true;
@@ -148,10 +148,14 @@ impl WorkGroup {
         memory: &mut dyn Memory,
         code: &mut CodeCache,
     ) -> (Flow, u64) {
-        let (program, staging) = code.for_layout(self.layout);
         let words = self.layout.words();
+        let registers = &mut self.registers[self.first_register + index * words..][..words];
+        let (program, staging) = code.for_layout(self.layout.in_mode(registers[MODE]));
         let mut wave = Wave {
-            registers: &mut self.registers[self.first_register + index * words..][..words],
+            registers,
+            index,
+            features: self.layout.arch.features(),
+            size: self.layout.wave_size,
             lds: &mut self.lds,
             memory,
             staging,

@@ -16,9 +16,10 @@ use crate::os;
 pub struct Config {
     pub models: Vec<Model>,
     pub compute_units: u32,
-    pub vram: u64,
+    vram: Option<u64>,
     pub max_queues: usize,
     pub peer_access: bool,
+    pub large_bar: bool,
     pub skip_kernels: bool,
     pub zero_vram: bool,
     pub trap_doorbells: bool,
@@ -56,9 +57,10 @@ impl Config {
         let mut config = Self {
             models: Model::parse("gfx906").into_iter().collect(),
             compute_units: 4,
-            vram: 16 << 30,
+            vram: None,
             max_queues: 128,
             peer_access: false,
+            large_bar: false,
             skip_kernels: false,
             zero_vram: false,
             trap_doorbells: false,
@@ -87,9 +89,10 @@ impl Config {
                 self.models = models.collect::<Option<_>>()?;
             }
             "compute-units" => self.compute_units = parse(value).filter(|&count| count > 0)?,
-            "vram" => self.vram = parse(value)?,
+            "vram" => self.vram = Some(parse(value)?),
             "max-queues" => self.max_queues = parse(value)?,
             "peer-access" => self.peer_access = parse(value)?,
+            "large-bar" => self.large_bar = parse(value)?,
             "skip-kernels" => self.skip_kernels = parse(value)?,
             "zero-vram" => self.zero_vram = parse(value)?,
             "trap-doorbells" => self.trap_doorbells = parse(value)?,
@@ -109,6 +112,12 @@ impl Config {
 
     pub fn gpu_with_id(&self, id: u32) -> Option<Gpu> {
         self.gpus().find(|gpu| gpu.id() == id)
+    }
+
+    /// A GPU's bytes of memory. An integrated one has only what the firmware sets aside for it.
+    pub fn vram(&self, gpu: Gpu) -> u64 {
+        let is_integrated = self.model(gpu).has(|it| it.integrated);
+        (self.vram).unwrap_or(if is_integrated { 512 << 20 } else { 16 << 30 })
     }
 
     pub fn model(&self, gpu: Gpu) -> Model {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gcn_interp::Arch;
+use gcn_interp::{Arch, Features};
 
 /// The most GPUs that a machine can have.
 pub const MAX_GPUS: usize = 16;
@@ -84,6 +84,7 @@ pub struct Model {
     major: u32,
     minor: u32,
     stepping: u32,
+    arch: Option<Arch>,
 }
 
 impl Model {
@@ -96,16 +97,21 @@ impl Model {
             major: major
                 .parse()
                 .ok()
-                .filter(|major| (9..=11).contains(major))?,
+                .filter(|major| (9..=12).contains(major))?,
             minor: rest >> 4,
             stepping: rest & 15,
+            arch: Arch::ALL.into_iter().find(|arch| arch.name() == name),
         })
     }
 
     /// The interpreter's name for it, if its kernels can run.
     pub fn interpreted(self) -> Option<Arch> {
-        let version = (self.major, self.minor, self.stepping);
-        Arch::ALL.into_iter().find(|arch| arch.version() == version)
+        self.arch
+    }
+
+    /// Whether its kernels can run, and it has a feature.
+    pub fn has(self, feature: impl Fn(&Features) -> bool) -> bool {
+        self.arch.is_some_and(|arch| feature(arch.features()))
     }
 
     /// The topology's `gfx_target_version`.
@@ -117,13 +123,9 @@ impl Model {
         self.major >= 10
     }
 
-    pub fn has_sram_ecc(self) -> bool {
-        self.interpreted() >= Some(Arch::Gfx908)
-    }
-
-    /// Whether a process can turn on the retrying of page faults.
-    pub fn has_xnack(self) -> bool {
-        self.interpreted() >= Some(Arch::Gfx90a)
+    /// The rate of `s_memrealtime`.
+    pub fn clock_megahertz(self) -> u64 {
+        if self.is_rdna() { 100 } else { 27 }
     }
 
     /// libdrm's `AMDGPU_FAMILY_*` number.
@@ -131,7 +133,8 @@ impl Model {
         match self.major {
             9 => 141,
             10 => 143,
-            _ => 145,
+            11 => 145,
+            _ => 152,
         }
     }
 }

@@ -179,6 +179,7 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<thr
 pub struct Mapping {
     address: usize,
     length: usize,
+    is_shared: bool,
 }
 
 impl Mapping {
@@ -188,7 +189,7 @@ impl Mapping {
         Self::new(length, flags, -1, 0)
     }
 
-    /// A view of part of `file`.
+    /// A view of part of `file`, whose pages are freed with it.
     pub fn shared(file: &File, offset: u64, length: u64) -> Result<Self, Errno> {
         Self::new(length, libc::MAP_SHARED, file.as_raw_fd(), offset)
     }
@@ -204,6 +205,7 @@ impl Mapping {
         let mapping = Self {
             address: start.expose_provenance(),
             length,
+            is_shared: flags & libc::MAP_SHARED != 0,
         };
         for advice in [libc::MADV_DONTFORK, libc::MADV_DONTDUMP] {
             // SAFETY: the range is ours, and this advice leaves its contents alone.
@@ -219,16 +221,14 @@ impl Mapping {
     fn start(&self) -> *mut libc::c_void {
         ptr::with_exposed_provenance_mut(self.address)
     }
-
-    /// Frees the file's pages behind a shared mapping. They read as zeros afterwards.
-    pub fn discard(&mut self) {
-        // SAFETY: the range is ours, and exclusively borrowed.
-        unsafe { libc::madvise(self.start(), self.length, libc::MADV_REMOVE) };
-    }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        if self.is_shared {
+            // SAFETY: the range is ours, and exclusively borrowed.
+            unsafe { libc::madvise(self.start(), self.length, libc::MADV_REMOVE) };
+        }
         // SAFETY: the range is ours, and whatever points into it borrows the mapping.
         unsafe { next::munmap()(self.start(), self.length) };
     }

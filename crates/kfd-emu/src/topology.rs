@@ -13,6 +13,7 @@ const CAPABILITY_SVM: u64 = 1 << 27;
 const CAPABILITY_QUEUE_EXCEPTIONS: u64 = 1 << 29;
 
 const HEAP_SYSTEM: u64 = 0;
+const HEAP_PUBLIC_VRAM: u64 = 1;
 /// VRAM behind a small BAR, which the host cannot map.
 const HEAP_PRIVATE_VRAM: u64 = 2;
 
@@ -39,7 +40,7 @@ pub fn file(config: &Config, path: &str) -> Option<String> {
             ("platform_id", 0),
             ("platform_rev", 0),
         ])),
-        ["nodes", "0", ref rest @ ..] => cpu_file(rest),
+        ["nodes", "0", ref rest @ ..] => cpu_file(config, rest),
         ["nodes", node, ref rest @ ..] => {
             let node: usize = node.parse().ok()?;
             gpu_file(config, config.gpus().find(|gpu| gpu.node() == node)?, rest)
@@ -48,22 +49,24 @@ pub fn file(config: &Config, path: &str) -> Option<String> {
     }
 }
 
-fn cpu_file(path: &[&str]) -> Option<String> {
+fn cpu_file(config: &Config, path: &[&str]) -> Option<String> {
     let (processors, memory) = os::machine_size();
+    // ROCr takes a link to a GPU to mean that the host can map its VRAM.
+    let mut linked = config.gpus().filter(|_| config.large_bar);
     match path {
         ["gpu_id"] => Some("0\n".into()),
-        // No links to the GPUs: ROCr would take them to mean that the host can map VRAM.
         ["properties"] => Some(lines(&[
             ("cpu_cores_count", processors),
             ("simd_count", 0),
             ("mem_banks_count", 1),
             ("caches_count", 0),
-            ("io_links_count", 0),
+            ("io_links_count", linked.count() as u64),
             ("p2p_links_count", 0),
             ("cpu_core_id_base", 0),
             ("max_engine_clk_ccompute", 2000),
         ])),
         ["mem_banks", "0", "properties"] => Some(memory_bank(HEAP_SYSTEM, memory)),
+        ["io_links", index, "properties"] => Some(link(0, linked.nth(index.parse().ok()?)?.node())),
         _ => None,
     }
 }
@@ -72,7 +75,14 @@ fn gpu_file(config: &Config, gpu: Gpu, path: &[&str]) -> Option<String> {
     match path {
         ["gpu_id"] => Some(format!("{}\n", gpu.id())),
         ["properties"] => Some(gpu_properties(config, gpu)),
-        ["mem_banks", "0", "properties"] => Some(memory_bank(HEAP_PRIVATE_VRAM, config.vram)),
+        ["mem_banks", "0", "properties"] => {
+            let heap = if config.large_bar {
+                HEAP_PUBLIC_VRAM
+            } else {
+                HEAP_PRIVATE_VRAM
+            };
+            Some(memory_bank(heap, config.vram(gpu)))
+        }
         ["caches", index, "properties"] => {
             let index: u8 = index.parse().ok()?;
             Some(lines(&[
@@ -85,13 +95,7 @@ fn gpu_file(config: &Config, gpu: Gpu, path: &[&str]) -> Option<String> {
         }
         ["io_links", index, "properties"] => {
             let node = linked_nodes(config, gpu).nth(index.parse().ok()?)?;
-            Some(lines(&[
-                ("type", 2), // PCI Express
-                ("node_from", gpu.node() as u64),
-                ("node_to", node as u64),
-                ("weight", if node == 0 { 20 } else { 40 }),
-                ("flags", 1),
-            ]))
+            Some(link(gpu.node(), node))
         }
         _ => None,
     }
@@ -104,7 +108,7 @@ fn gpu_properties(config: &Config, gpu: Gpu) -> String {
         false => (4, 10, 64),
     };
     let mut capability = CAPABILITY_64_BIT_DOORBELLS | CAPABILITY_SVM | CAPABILITY_QUEUE_EXCEPTIONS;
-    if model.has_sram_ecc() {
+    if model.has(|it| it.sram_ecc) {
         capability |= CAPABILITY_SRAM_ECC;
     }
     let compute_units = u64::from(config.compute_units);
@@ -143,7 +147,11 @@ fn gpu_properties(config: &Config, gpu: Gpu) -> String {
         ("num_cp_queues", 24),
         ("max_engine_clk_fcompute", 1500),
         ("local_mem_size", 0),
-        ("fw_version", 1000),
+        // From 177 on, CDNA 3's firmware gives scratch back while a queue runs. Ours does not.
+        (
+            "fw_version",
+            if model.has(|it| it.cdna3) { 176 } else { 1000 },
+        ),
         ("capability", capability),
         ("debug_prop", 0),
         ("sdma_fw_version", 1000),
@@ -157,6 +165,16 @@ fn gpu_properties(config: &Config, gpu: Gpu) -> String {
 fn linked_nodes(config: &Config, gpu: Gpu) -> impl Iterator<Item = usize> {
     (0..node_count(config))
         .filter(move |&node| node == 0 || config.peer_access && node != gpu.node())
+}
+
+fn link(from: usize, to: usize) -> String {
+    lines(&[
+        ("type", 2), // PCI Express
+        ("node_from", from as u64),
+        ("node_to", to as u64),
+        ("weight", if from == 0 || to == 0 { 20 } else { 40 }),
+        ("flags", 1),
+    ])
 }
 
 fn first_simd(gpu: Gpu) -> u64 {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::support::{Run, System, built, source, succeed};
 
-const OFFLOAD_OUTPUT: &str = "sum 4498500\nlast 8994001, 0 on the host\n";
+pub const OFFLOAD_OUTPUT: &str = "sum 4498500\nlast 8994001, 0 on the host\n";
 
 fn offload(system: System, arch: &str, variant: &str) -> PathBuf {
     compile("offload", system, arch, variant)
@@ -82,7 +82,37 @@ fn the_plugin_of_gcc_16_offloads_with_each_kind_of_memory() {
 }
 
 #[test]
-fn rdna_code_loads_and_its_kernels_can_be_skipped() {
+fn the_plugin_of_gcc_16_offloads_to_radeon_and_ryzen_gpus() {
+    for (code, gpus) in [
+        ("gfx9-generic", &["gfx90c"][..]),
+        ("gfx10-3-generic", &["gfx1030", "gfx1036"]),
+        ("gfx11-generic", &["gfx1100", "gfx1103", "gfx1151"]),
+    ] {
+        let program = offload(System::Forky, code, "MAPPED");
+        for gpu in gpus {
+            assert_offloaded(&System::Forky.emulate(&format!("--arch {gpu}"), &[&program]));
+        }
+    }
+}
+
+#[test]
+fn an_integrated_gpu_looks_like_one_and_others_can_be_listed() {
+    let run = System::Forky.emulate("--arch gfx1103,gfx1010,gfx1201", &["rocminfo"]);
+    let text = run.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let gpus: Vec<_> = text.split(" Name: gfx").skip(1).collect();
+    assert_eq!(gpus.len(), 3, "{run:#?}");
+    for (gpu, is_integrated) in gpus.iter().zip([true, false, false]) {
+        assert_eq!(gpu.contains("Properties: APU"), is_integrated, "{gpu}");
+        assert_eq!(
+            gpu.contains("Size: 524288(0x80000) KB"),
+            is_integrated,
+            "{gpu}"
+        );
+    }
+}
+
+#[test]
+fn skipped_regions_are_counted() {
     let program = offload(System::Forky, "gfx10-3-generic", "MAPPED");
     let skipped = System::Forky.emulate("--arch gfx1030 --skip-kernels", &[&program]);
     assert_eq!(skipped.status, 0, "{skipped:#?}");

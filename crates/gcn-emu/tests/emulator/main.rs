@@ -1,5 +1,6 @@
 //! `gcn-emu` as its users meet it: beneath each supported ROCr, with real programs.
 
+mod amd;
 mod command;
 mod gcc;
 mod memory;

@@ -6,6 +6,7 @@ cases! {
     "memory":
     blits_copy_and_fill "" "HSA_USE_SVM=0" "--arch gfx90a --doorbell trap" "--arch gfx1030",
     copy_engine_waits_and_copies "" "--arch gfx90a --doorbell trap" "--arch gfx1030",
+    a_large_bar_lets_the_host_in "--large-bar" "--large-bar --devices 2",
     copy_engine_copies_boxes "" "--arch gfx1030",
     places_are_known "--devices 2",
     vram_runs_out_and_comes_back "--vram 64M",

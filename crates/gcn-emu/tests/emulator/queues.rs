@@ -1,6 +1,6 @@
 //! Ordering, concurrency, scratch and errors on AQL queues.
 
-use crate::support::{cases, passes};
+use crate::support::{System, cases, passes};
 
 cases! {
     "queues":
@@ -11,7 +11,7 @@ cases! {
     copies_and_kernels_wait_for_each_other "" "--doorbell trap" "--latency 10" "--latency 300 --doorbell trap",
     doorbells_are_late_but_queued_work_is_not "--latency 100000 --doorbell trap",
     racing_producers_wrap_the_ring "" "--doorbell trap" "--latency 200",
-    scratch_is_private "" "--arch gfx90a --seed 2 --doorbell trap",
+    scratch_is_private "" "--arch gfx1030" "--arch gfx90a --seed 2 --doorbell trap",
     dispatches_are_stamped "",
     new_code_replaces_old "--host-threads 1",
     bad_packets_are_refused "",
@@ -36,9 +36,18 @@ fn bad_waves_stop_their_queue_and_an_illegal_instruction_is_named() {
 }
 
 #[test]
-fn an_rdna_gpu_says_that_it_runs_no_kernels() {
-    for run in passes("queues", "kernels_are_not_interpreted", "--arch gfx1030") {
-        let message = "the instructions of gfx1030 are not interpreted";
+fn a_gpu_that_is_only_listed_says_that_it_runs_no_kernels() {
+    for run in passes("queues", "kernels_are_not_interpreted", "--arch gfx1010") {
+        let message = "the instructions of gfx1010 are not interpreted";
         assert!(run.stderr.contains(message), "{run:#?}");
+    }
+}
+
+/// ROCr 5.2 does not know this GPU.
+#[test]
+fn scratch_is_private_on_gfx11() {
+    for system in [System::Trixie, System::Forky] {
+        let run = system.run_case("queues", "scratch_is_private", "--arch gfx1100");
+        assert_eq!((run.status, &*run.stdout), (0, "passed\n"), "{run:#?}");
     }
 }

@@ -87,11 +87,8 @@ impl System {
 
     /// Runs one case of a program that uses `harness.c`.
     pub fn run_case(self, program: &str, case: &str, options: &str) -> Run {
-        let arch = if options.contains("gfx90a") {
-            "gfx90a"
-        } else {
-            "gfx906"
-        };
+        let mut others = ["gfx90a", "gfx1030", "gfx1100"].into_iter();
+        let arch = others.find(|it| options.contains(it)).unwrap_or("gfx906");
         let command: [OsString; 4] = [
             hsa_program(program).into(),
             case.into(),
@@ -214,15 +211,24 @@ fn hsa_program(name: &str) -> PathBuf {
 fn code_object(arch: &str, answer: u8) -> PathBuf {
     built(&format!("{arch}-{answer}.co"), |output| {
         let object = output.with_extension("o");
-        succeed(
-            Command::new("llvm-mc-19")
-                .args(["--triple=amdgcn-amd-amdhsa", "--filetype=obj"])
-                .arg("--amdhsa-code-object-version=4")
+        let mut command;
+        if arch.starts_with("gfx9") {
+            command = Command::new("llvm-mc-19");
+            command
                 .args([
-                    format!("--mcpu={arch}"),
-                    format!("--defsym=ANSWER={answer}"),
+                    "--triple=amdgcn-amd-amdhsa",
+                    "--amdhsa-code-object-version=4",
                 ])
-                .args([&source("kernels.s"), Path::new("-o"), &object]),
+                .arg(format!("--defsym=ANSWER={answer}"))
+                .arg(source("kernels.s"));
+        } else {
+            command = Command::new("llc-19");
+            command.arg(source("wave32.ll"));
+        }
+        succeed(
+            command
+                .args(["--filetype=obj", &format!("--mcpu={arch}"), "-o"])
+                .arg(&object),
         );
         succeed(
             Command::new("/usr/amdgcn-amdhsa/bin/ld")

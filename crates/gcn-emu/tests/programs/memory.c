@@ -298,7 +298,19 @@ wild_address_faults (void)
   expect_absent ((void *) 0x123456789ab0);
 }
 
+static void
+a_large_bar_lets_the_host_in (void)
+{
+  start ();
+  volatile int *device = vram_alloc (0, 8);
+  OK (hsa_amd_agents_allow_access (1, &cpu, NULL, (void *) device));
+  device[0] = 7;
+  wait_for (launch (new_queue (), "copy_word", &device[1], &device[0]));
+  CHECK (device[1] == 7 && memory_at ((void *) device) == 0);
+}
+
 const struct test_case cases[] = {
+  CASE (a_large_bar_lets_the_host_in),
   CASE (blits_copy_and_fill),
   CASE (copy_engine_waits_and_copies),
   CASE (copy_engine_copies_boxes),

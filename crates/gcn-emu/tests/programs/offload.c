@@ -39,7 +39,13 @@ main (void)
       on_host += omp_is_initial_device ();
     }
 
+#ifdef __clang__
+  /* Debian's LLVM has no printf for the device.  */
+#pragma omp target map(tofrom : on_host)
+  on_host += omp_is_initial_device ();
+#else
 #pragma omp target
+#endif
   printf ("sum %ld\n", sum);
 
   printf ("last %d, %d on the host\n", squares[COUNT - 1], on_host);

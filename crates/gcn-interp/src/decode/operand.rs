@@ -1,11 +1,12 @@
 //! Operand fields, and matching them to a row's parameters.
 
 use super::{Decoded, Decoder};
+use crate::Family;
 use crate::float::Half;
 use crate::instruction::{AluEncoding, AluForm, Operand, Place, code};
-use crate::modifiers::Modifiers;
+use crate::modifiers::{Modifiers, Select};
 use crate::operation::{Param, Type};
-use crate::table::{Alu, Row};
+use crate::table::Alu;
 
 /// 1/(2π) as the hardware has it, which is one bit below the nearest `f64`.
 const TURNS_PER_RADIAN: f64 = f64::from_bits(0x3fc4_5f30_6dc9_c882);
@@ -49,30 +50,41 @@ impl Fields {
     }
 }
 
-impl Decoder {
-    /// Gives each of the row's parameters and results its operand.
-    pub(super) fn bind(&mut self, row: &'static Row<Alu>, fields: &Fields) -> Decoded<AluForm> {
-        let signature = &row.action.signature;
+impl Decoder<'_> {
+    /// Gives each of the action's parameters and results its operand.
+    pub(super) fn bind(
+        &mut self,
+        name: &'static str,
+        action: &'static Alu,
+        fields: &Fields,
+    ) -> Decoded<AluForm> {
+        let signature = &action.signature;
         let mut sources = [None; 3];
         let mut codes = fields.sources.into_iter();
-        for (source, &param) in sources.iter_mut().zip(signature.params) {
+        let params = signature.params.iter().zip(fields.modifiers.sources);
+        for (source, (&param, modifiers)) in sources.iter_mut().zip(params) {
+            let is_half = fields.modifiers.is_mixed && modifiers.select != Select::WHOLE;
             *source = match param {
+                Param::Source(_) if is_half => {
+                    Some(self.source(fields, codes.next().unwrap_or_default(), Type::F16)?)
+                }
                 Param::Source(ty) => {
                     Some(self.source(fields, codes.next().unwrap_or_default(), ty)?)
                 }
                 Param::Old(ty) => Some(self.dest(fields, ty)?),
                 Param::Literal(ty) => Some(self.literal(fields, ty)?),
+                Param::Immediate => Some(immediate(codes.next().unwrap_or_default())),
                 Param::Flag | Param::Lane => None,
             };
         }
-        let is_vector = fields.is_vector();
-        let flag_in =
-            (is_vector && signature.reads_flag()).then(|| self.scalar_registers(fields.flag_in, 2));
-        let flag_out =
-            (is_vector && signature.sets_flag).then(|| self.scalar_registers(fields.flag_out, 2));
+        let (is_vector, dwords) = (fields.is_vector(), self.wave_size.mask_dwords());
+        let flag_in = (is_vector && signature.reads_flag())
+            .then(|| self.scalar_registers(fields.flag_in, dwords));
+        let flag_out = (is_vector && signature.sets_flag)
+            .then(|| self.scalar_registers(fields.flag_out, dwords));
         Ok(AluForm {
-            name: row.name,
-            action: &row.action,
+            name,
+            action,
             encoding: fields.encoding,
             dest: signature
                 .result
@@ -96,13 +108,7 @@ impl Decoder {
 
     fn source(&mut self, fields: &Fields, code: u32, ty: Type) -> Decoded<Operand> {
         if fields.encoding == AluEncoding::ScalarImmediate {
-            return Ok(Operand {
-                place: Place::Literal {
-                    word: code,
-                    bits: code.into(),
-                },
-                dwords: 1,
-            });
+            return Ok(immediate(code));
         }
         if let Some(number) = code.checked_sub(code::FIRST_VGPR) {
             self.require(
@@ -123,9 +129,15 @@ impl Decoder {
     }
 
     fn literal(&mut self, fields: &Fields, ty: Type) -> Decoded<Operand> {
-        let has_room = matches!(fields.encoding, AluEncoding::Scalar | AluEncoding::Short);
-        self.require(has_room, "a 64-bit encoding cannot have a literal")?;
-        let word = self.second()?;
+        let has_room = match fields.encoding {
+            AluEncoding::Sdwa | AluEncoding::Dpp => false,
+            AluEncoding::Promoted | AluEncoding::Long => {
+                self.features.is_rdna() && fields.modifiers.dpp.is_none()
+            }
+            _ => true,
+        };
+        self.require(has_room, "the encoding cannot have a literal")?;
+        let word = self.trailing()?;
         let bits = match ty {
             Type::F64 => u64::from(word) << 32,
             Type::I64 => i64::from(word as i32) as u64,
@@ -173,18 +185,43 @@ impl Decoder {
     }
 
     pub(super) fn scalar_registers(&self, code: u32, dwords: u8) -> Decoded<Operand> {
+        /// Where gfx9 has FLAT_SCRATCH and XNACK_MASK, in place of four SGPRs.
+        const GFX9_SPECIALS: u32 = 102;
+        let sgprs = if self.features.is_rdna() {
+            code::VCC
+        } else {
+            GFX9_SPECIALS
+        };
+        let code = match (self.features.family, code) {
+            (Family::Gfx11, code::M0) => code::NULL,
+            (Family::Gfx11, code::NULL) => code::M0,
+            _ => code,
+        };
+        if code == code::NULL && self.features.is_rdna() {
+            let place = Place::Null;
+            return Ok(Operand { place, dwords });
+        }
         let end = code + u32::from(dwords);
-        let exists = end <= code::FLAT_SCRATCH
+        let exists = end <= sgprs
             || (dwords <= 2 && (end <= code::M0 + 1 || (code >= code::EXEC && end <= code::ZERO)));
         self.require(exists, "no such scalar register")?;
         self.require(
             code.is_multiple_of(dwords.min(4).into()),
             "misaligned scalar registers",
         )?;
-        Ok(Operand {
-            place: Place::Scalar(code),
-            dwords,
-        })
+        let place = match (sgprs..code::VCC).contains(&code) {
+            true => Place::Scalar(code - GFX9_SPECIALS + code::FLAT_SCRATCH),
+            false => Place::Scalar(code),
+        };
+        Ok(Operand { place, dwords })
+    }
+
+    /// The field of an RDNA encoding that means `null`.
+    pub(super) fn null_field(&self) -> u32 {
+        match self.features.family {
+            Family::Gfx11 => code::M0,
+            Family::Gfx9 | Family::Gfx10 => code::NULL,
+        }
     }
 
     pub(super) fn vector_registers(
@@ -202,5 +239,13 @@ impl Decoder {
             },
             dwords,
         })
+    }
+}
+
+fn immediate(word: u32) -> Operand {
+    let bits = word.into();
+    Operand {
+        place: Place::Literal { word, bits },
+        dwords: 1,
     }
 }

@@ -1,34 +1,42 @@
-//! The vector ALU encodings and their SDWA and DPP extensions.
+//! The vector ALU encodings.
 
 use super::operand::Fields;
 use super::{Decoded, Decoder};
-use crate::Arch;
-use crate::instruction::{AluEncoding, AluForm, code};
+use crate::instruction::{AluEncoding, AluForm, Form, code};
 use crate::integer::{bit, field};
-use crate::modifiers::{Dpp, Modifiers, Packed, Pattern, Select, SourceModifiers, Unused};
-use crate::operation::{Signature, Type};
-use crate::table::vop1::VOP1;
-use crate::table::vop2::{VOP2, VOP2_CLAMPED};
-use crate::table::vop3::{self, VOP3, VOP3_CLAMPED, VOP3P, VOP3P_CLAMPED};
-use crate::table::vopc::{VOPC, writes_exec_bit};
-use crate::table::{Alu, Row, Table};
+use crate::modifiers::{Modifiers, Packed, Select, SourceModifiers, Unused};
+use crate::opcodes::{Map, Row};
+use crate::operation::{Param, Signature, Type};
+use crate::table::{Alu, Takes};
+use crate::{Family, WaveSize};
+
+/// On gfx9, a 16-bit result leaves the other half of its register alone from this opcode of VOP3
+/// on. On RDNA it always does.
+const FIRST_KEEPING_OTHER_HALF: u32 = 0x1f4;
+/// Opcodes of VOP3P.
+const MIX_HIGH: u32 = 0x22;
+const PACKED_MOVE: u32 = 0x33;
 
 /// A row, and what the opcode says beyond it.
 #[derive(Clone, Copy)]
 struct Found {
     row: &'static Row<Alu>,
     writes_exec: bool,
-    /// Where to look for its saturating version.
-    clamped: Table<Alu>,
 }
 
-impl Decoder {
+impl Found {
+    fn signature(self) -> &'static Signature {
+        &self.row.action.signature
+    }
+}
+
+impl Decoder<'_> {
     pub(super) fn vop1(&mut self) -> Decoded<AluForm> {
-        self.short(self.find_plain(VOP1, &[], field(self.first, 9, 8))?)
+        self.short(self.find_plain(self.opcodes.vop1, field(self.first, 9, 8))?)
     }
 
     pub(super) fn vop2(&mut self) -> Decoded<AluForm> {
-        self.short(self.find_plain(VOP2, VOP2_CLAMPED, field(self.first, 25, 6))?)
+        self.short(self.find_plain(self.opcodes.vop2, field(self.first, 25, 6))?)
     }
 
     pub(super) fn vopc(&mut self) -> Decoded<AluForm> {
@@ -36,21 +44,17 @@ impl Decoder {
     }
 
     pub(super) fn vop3(&mut self) -> Decoded<AluForm> {
+        use AluEncoding::{Long, Promoted};
         let (first, second) = (self.first, self.second()?);
-        let opcode = field(first, 16, 10);
-        let found = match opcode {
-            ..0x100 => self.find_comparison(opcode),
-            0x100..0x140 => self.find_plain(VOP2, VOP2_CLAMPED, opcode - 0x100),
-            0x140..0x1c0 => self.find_plain(VOP1, &[], opcode - 0x140),
-            _ => self.find_plain(VOP3, VOP3_CLAMPED, opcode),
-        }?;
-        let signature = &found.row.action.signature;
-        let encoding = if opcode < 0x1c0 {
-            AluEncoding::Promoted
-        } else {
-            AluEncoding::Long
+        let (opcode, maps) = (field(first, 16, 10), self.opcodes);
+        let (found, encoding) = match (opcode, opcode.wrapping_sub(maps.vop1_in_vop3)) {
+            (..0x100, _) => (self.find_comparison(opcode)?, Promoted),
+            (0x100..0x140, _) => (self.find_plain(maps.vop2, opcode - 0x100)?, Promoted),
+            (_, short @ ..0x80) => (self.find_plain(maps.vop1, short)?, Promoted),
+            _ => (self.find_plain(maps.vop3, opcode)?, Long),
         };
-        let mut fields = long_fields(encoding, first, second);
+        let signature = found.signature();
+        let mut fields = self.long_fields(encoding, signature)?;
         if signature.source_type(2).is_none() {
             fields.flag_in = fields.sources[2];
         }
@@ -76,22 +80,32 @@ impl Decoder {
                 source.select = Select::half(true, 16);
             }
         }
-        if is_16_bit(signature.result)
-            && (opcode >= vop3::FIRST_KEEPING_OTHER_HALF || bit(op_sel, 3))
-        {
-            modifiers.dest = Select::half(bit(op_sel, 3), 16);
-            modifiers.unused = Unused::Preserve;
+        if found.row.action.takes == Takes::LaneControl {
+            modifiers.lane_control = op_sel as u8 & 3;
         }
-        self.finish(found, &fields)
+        if self.features.is_rdna() || opcode >= FIRST_KEEPING_OTHER_HALF || bit(op_sel, 3) {
+            write_one_half(signature, modifiers, bit(op_sel, 3));
+        }
+        self.finish(found, fields)
     }
 
-    pub(super) fn vop3p(&mut self) -> Decoded<AluForm> {
+    pub(super) fn vop3p(&mut self) -> Decoded<Form> {
         let (first, second) = (self.first, self.second()?);
-        let opcode = field(first, 16, 7);
-        let found = self.find_plain(VOP3P, VOP3P_CLAMPED, opcode)?;
-        let mut fields = long_fields(AluEncoding::Long, first, second);
-        if opcode < vop3::FIRST_UNPACKED {
-            let width = found.row.action.signature.result.map_or(16, Type::bits);
+        let (opcode, maps) = (field(first, 16, 7), self.opcodes);
+        if let Ok(row) = self.find(&[maps.matrix], opcode) {
+            return self.matrix(row).map(Form::Matrix);
+        }
+        let row = self.find(&[maps.packed, maps.mixed, maps.unpacked], opcode)?;
+        let signature = &row.action.signature;
+        let mut fields = self.long_fields(AluEncoding::Long, signature)?;
+        let modifiers = &mut fields.modifiers;
+        let (op_sel, op_sel_hi) = (
+            field(first, 11, 3),
+            field(second, 27, 2) | field(first, 14, 1) << 2,
+        );
+        let (neg, neg_hi) = (field(second, 29, 3), field(first, 8, 3));
+        if self.find(&[maps.packed], opcode).is_ok() {
+            let width = signature.result.map_or(16, Type::bits);
             let sources = |select: u32, neg: u32| {
                 [0, 1, 2].map(|index| SourceModifiers {
                     select: Select::half(bit(select, index), width),
@@ -99,186 +113,188 @@ impl Decoder {
                     ..SourceModifiers::default()
                 })
             };
-            let high_select = field(second, 27, 2) | field(first, 14, 1) << 2;
-            fields.modifiers.sources = sources(field(first, 11, 3), field(second, 29, 3));
-            fields.modifiers.packed = Some(Packed {
-                sources: sources(high_select, field(first, 8, 3)),
-                is_move: opcode == vop3::PACKED_MOVE,
+            modifiers.sources = sources(op_sel, neg);
+            modifiers.packed = Some(Packed {
+                sources: sources(op_sel_hi, neg_hi),
+                is_move: opcode == PACKED_MOVE,
             });
+        } else if self.find(&[maps.mixed], opcode).is_ok() {
+            modifiers.is_mixed = true;
+            for (index, source) in (0..).zip(&mut modifiers.sources) {
+                (source.neg, source.abs) = (bit(neg, index), bit(neg_hi, index));
+                if bit(op_sel_hi, index) {
+                    source.select = Select::half(bit(op_sel, index), 16);
+                }
+            }
+            write_one_half(signature, modifiers, opcode == MIX_HIGH);
+        } else if signature.params.len() == 3 {
+            let is_plain = (op_sel, op_sel_hi, neg, neg_hi) == (0, 7, 0, 0);
+            self.require(is_plain, "modifiers are not supported on dot products")?;
         }
-        self.finish(found, &fields)
+        let writes_exec = false;
+        self.finish(Found { row, writes_exec }, fields)
+            .map(Form::Alu)
     }
 
-    fn find_plain(&self, table: Table<Alu>, clamped: Table<Alu>, opcode: u32) -> Decoded<Found> {
+    pub(super) fn vopd(&mut self) -> Decoded<Form> {
+        let (first, second) = (self.first, self.second()?);
+        self.require(
+            self.wave_size == WaveSize::Wave32,
+            "VOPD needs a wave of 32",
+        )?;
+        // The two destinations are in different banks, so the second lacks its lowest bit.
+        let x_dest = field(second, 24, 8);
+        let y_dest = field(second, 17, 7) << 1 | !x_dest & 1;
+        let mut half = |opcode, dest, word| {
+            let row = self.find(&[self.opcodes.dual], opcode)?;
+            let fields = short_fields(AluEncoding::Dual, dest, word);
+            self.bind(row.name, row.action, &fields)
+        };
+        Ok(Form::Dual(Box::new([
+            half(field(first, 22, 4), x_dest, first)?,
+            half(field(first, 17, 5), y_dest, second)?,
+        ])))
+    }
+
+    fn find_plain(&self, map: Map<Alu>, opcode: u32) -> Decoded<Found> {
         Ok(Found {
-            row: self.find(&[table], opcode)?,
+            row: self.find(&[map], opcode)?,
             writes_exec: false,
-            clamped,
         })
     }
 
     fn find_comparison(&self, opcode: u32) -> Decoded<Found> {
-        let exec_bit = writes_exec_bit(opcode);
+        let exec_bit = (self.opcodes.writes_exec_bit)(opcode);
         Ok(Found {
-            row: self.find(&VOPC, opcode & !exec_bit)?,
+            row: self.find(&[self.opcodes.vopc], opcode & !exec_bit)?,
             writes_exec: opcode & exec_bit != 0,
-            clamped: &[],
         })
     }
 
-    /// VOP1, VOP2 and VOPC keep their operands in the same bits.
     fn short(&mut self, found: Found) -> Decoded<AluForm> {
-        let word = self.first;
+        let mut fields = short_fields(AluEncoding::Short, field(self.first, 17, 8), self.first);
+        let signature = found.signature();
+        if fields.sources[0] == code::SDWA {
+            self.sdwa(signature, &mut fields)?;
+            return self.finish(found, fields);
+        }
+        if self.has_dpp(&fields) {
+            self.dpp(signature, &mut fields)?;
+        }
+        match self.features.family {
+            Family::Gfx9 => {}
+            Family::Gfx10 => write_one_half(signature, &mut fields.modifiers, false),
+            Family::Gfx11 => name_halves(signature, &mut fields),
+        }
+        self.finish(found, fields)
+    }
+
+    /// The fields that VOP3 and VOP3P share.
+    fn long_fields(&mut self, encoding: AluEncoding, signature: &Signature) -> Decoded<Fields> {
+        let (first, second) = (self.first, self.second()?);
         let mut fields = Fields::new(
-            AluEncoding::Short,
-            field(word, 17, 8),
-            field(word, 0, 9),
-            code::FIRST_VGPR + field(word, 9, 8),
+            encoding,
+            field(first, 0, 8),
+            field(second, 0, 9),
+            field(second, 9, 9),
         );
-        let signature = &found.row.action.signature;
-        match fields.sources[0] {
-            code::SDWA => self.sdwa(signature, &mut fields)?,
-            code::DPP => self.dpp(signature, &mut fields)?,
-            _ => {}
+        fields.sources[2] = field(second, 18, 9);
+        fields.modifiers.clamp = bit(first, 15);
+        if self.has_dpp(&fields) {
+            self.dpp(signature, &mut fields)?;
         }
-        self.finish(found, &fields)
+        Ok(fields)
     }
 
-    fn sdwa(&mut self, signature: &Signature, fields: &mut Fields) -> Decoded<()> {
-        let word = self.second()?;
-        self.require(!signature.has_width(64), "SDWA cannot have 64-bit operands")?;
-        fields.encoding = AluEncoding::Sdwa;
-        let numbers = [field(word, 0, 8), field(self.first, 9, 8)];
-        for (index, number) in numbers
-            .into_iter()
-            .enumerate()
-            .filter(|&(index, _)| signature.source_type(index).is_some())
-        {
-            let bits = word >> (16 + 8 * index);
-            fields.sources[index] = if bit(bits, 7) {
-                number
-            } else {
-                code::FIRST_VGPR + number
-            };
-            fields.modifiers.sources[index] = SourceModifiers {
-                select: self.sdwa_select(field(bits, 0, 3))?,
-                sign_extend: bit(bits, 3),
-                neg: bit(bits, 4),
-                abs: bit(bits, 5),
-            };
-        }
-        if signature.result.is_none() {
-            if bit(word, 15) {
-                fields.flag_out = field(word, 8, 7);
-            }
-            return Ok(());
-        }
-        let modifiers = &mut fields.modifiers;
-        modifiers.dest = self.sdwa_select(field(word, 8, 3))?;
-        modifiers.unused = match field(word, 11, 2) {
-            0 => Unused::Zero,
-            1 => Unused::SignExtend,
-            2 => Unused::Preserve,
-            _ => return Err(self.illegal("reserved SDWA dst_unused")),
-        };
-        modifiers.clamp = bit(word, 13);
-        modifiers.scale = field(word, 14, 2) as u8;
-        Ok(())
-    }
-
-    fn sdwa_select(&self, selector: u32) -> Decoded<Select> {
-        match selector {
-            0..4 => Ok(Select {
-                offset: 8 * selector as u8,
-                width: 8,
-            }),
-            4 | 5 => Ok(Select::half(selector == 5, 16)),
-            6 => Ok(Select::WHOLE),
-            _ => Err(self.illegal("reserved SDWA selector")),
-        }
-    }
-
-    fn dpp(&mut self, signature: &Signature, fields: &mut Fields) -> Decoded<()> {
-        let word = self.second()?;
-        let (control, amount) = (field(word, 8, 9), field(word, 8, 4) as u8);
-        let pattern = match control {
-            0x000..=0x0ff => Pattern::QuadPermute(control as u8),
-            0x101..=0x10f => Pattern::RowShiftLeft(amount),
-            0x111..=0x11f => Pattern::RowShiftRight(amount),
-            0x121..=0x12f => Pattern::RowRotateRight(amount),
-            0x130 => Pattern::WaveShiftLeft,
-            0x134 => Pattern::WaveRotateLeft,
-            0x138 => Pattern::WaveShiftRight,
-            0x13c => Pattern::WaveRotateRight,
-            0x140 => Pattern::RowMirror,
-            0x141 => Pattern::RowHalfMirror,
-            0x142 => Pattern::RowBroadcast15,
-            0x143 => Pattern::RowBroadcast31,
-            0x150..=0x15f if self.arch >= Arch::Gfx90a => Pattern::RowShare(amount),
-            _ => return Err(self.illegal("reserved DPP pattern")),
-        };
-        let fits = !signature.has_width(64) || matches!(pattern, Pattern::RowShare(_));
-        self.require(fits, "this DPP pattern cannot have 64-bit operands")?;
-        fields.encoding = AluEncoding::Dpp;
-        fields.sources[0] = code::FIRST_VGPR + field(word, 0, 8);
-        for (index, source) in (0..2).zip(&mut fields.modifiers.sources) {
-            source.neg = bit(word, 20 + 2 * index);
-            source.abs = bit(word, 21 + 2 * index);
-        }
-        fields.modifiers.dpp = Some(Dpp {
-            pattern,
-            row_mask: field(word, 28, 4) as u8,
-            bank_mask: field(word, 24, 4) as u8,
-            bound_control: bit(word, 19),
-        });
-        Ok(())
-    }
-
-    fn finish(&mut self, found: Found, fields: &Fields) -> Decoded<AluForm> {
-        let mut row = found.row;
+    fn finish(&mut self, found: Found, mut fields: Fields) -> Decoded<AluForm> {
+        let (name, mut action) = (found.row.name, found.row.action);
         let is_extended = !matches!(fields.encoding, AluEncoding::Short | AluEncoding::Long);
         let has_one_form =
-            !row.action.takes_modifiers || row.action.signature.result == Some(Type::Accumulator);
+            action.takes != Takes::Modifiers || action.signature.result == Some(Type::Accumulator);
+        let has_literal =
+            (action.signature.params.iter()).any(|it| matches!(it, Param::Literal(_)));
+        let is_only_short = has_literal || self.features.is_rdna() && name.starts_with("v_dot");
         self.require(
-            !(has_one_form && is_extended),
+            !(has_one_form && is_extended
+                || is_only_short && fields.encoding == AluEncoding::Promoted),
             "the instruction lacks this encoding",
         )?;
-        if !row.action.takes_modifiers {
+        if action.takes != Takes::Modifiers {
+            let plain = Modifiers {
+                lane_control: fields.modifiers.lane_control,
+                ..Modifiers::default()
+            };
             self.require(
-                fields.modifiers == Modifiers::default(),
+                fields.modifiers == plain,
                 "the instruction cannot have modifiers",
             )?;
-            // `v_swap_b32` writes its source.
-            let needs_vgpr =
-                fields.encoding == AluEncoding::Short && !row.action.signature.params.is_empty();
+            // These find their source by its register's number, which only `v_movreld` need not.
+            let reads_other_lanes = fields.encoding == AluEncoding::Short
+                && name != "v_movreld_b32"
+                || action.takes == Takes::LaneControl;
             self.require(
-                !needs_vgpr || fields.sources[0] >= code::FIRST_VGPR,
+                !reads_other_lanes
+                    || action.signature.params.is_empty()
+                    || fields.sources[0] >= code::FIRST_VGPR,
                 "the source is not a vector register",
             )?;
         }
-        if fields.modifiers.clamp && row.action.signature.result.is_some_and(|ty| !ty.is_float()) {
-            row = self
-                .find(&[found.clamped], row.opcode)
-                .map_err(|_| self.illegal("clamp is not supported on this instruction"))?;
+        if fields.modifiers.clamp && action.signature.result.is_some_and(|ty| !ty.is_float()) {
+            let unsupported = || self.illegal("clamp is not supported on this instruction");
+            action = action.clamped.ok_or_else(unsupported)?;
         }
+        // RDNA's `v_cmpx` writes nothing but EXEC.
+        let writes_only_exec = found.writes_exec && self.features.is_rdna();
+        if writes_only_exec {
+            fields.flag_out = code::VCC;
+        }
+        let form = self.bind(name, action, &fields)?;
         Ok(AluForm {
             writes_exec: found.writes_exec,
-            ..self.bind(row, fields)?
+            flag_out: form.flag_out.filter(|_| !writes_only_exec),
+            ..form
         })
     }
 }
 
-/// The fields that VOP3 and VOP3P share.
-fn long_fields(encoding: AluEncoding, first: u32, second: u32) -> Fields {
-    let mut fields = Fields::new(
+/// VOP1, VOP2, VOPC and each half of VOPD keep their sources in the same bits.
+fn short_fields(encoding: AluEncoding, dest: u32, word: u32) -> Fields {
+    Fields::new(
         encoding,
-        field(first, 0, 8),
-        field(second, 0, 9),
-        field(second, 9, 9),
-    );
-    fields.sources[2] = field(second, 18, 9);
-    fields.modifiers.clamp = bit(first, 15);
-    fields
+        dest,
+        field(word, 0, 9),
+        code::FIRST_VGPR + field(word, 9, 8),
+    )
+}
+
+/// Has a 16-bit result go to one half of its register, and leave the other alone.
+fn write_one_half(signature: &Signature, modifiers: &mut Modifiers, high: bool) {
+    if !is_16_bit(signature.result) {
+        return;
+    }
+    (modifiers.dest, modifiers.unused) = (Select::half(high, 16), Unused::Preserve);
+    for (param, source) in signature.params.iter().zip(&mut modifiers.sources) {
+        if matches!(param, Param::Old(_)) {
+            source.select = Select::half(high, 16);
+        }
+    }
+}
+
+/// In gfx11's short encodings, the top bit of a 16-bit operand's register number picks a half.
+fn name_halves(signature: &Signature, fields: &mut Fields) {
+    const HIGH: u32 = 0x80;
+    let sources = signature.params.iter().zip(&mut fields.modifiers.sources);
+    let sources = sources.filter(|(param, _)| matches!(param, Param::Source(_)));
+    for ((param, modifiers), code) in sources.zip(&mut fields.sources) {
+        if is_16_bit(param.value_type()) && *code >= code::FIRST_VGPR + HIGH {
+            *code -= HIGH;
+            modifiers.select = Select::half(true, 16);
+        }
+    }
+    if is_16_bit(signature.result) {
+        write_one_half(signature, &mut fields.modifiers, fields.dest >= HIGH);
+        fields.dest &= !HIGH;
+    }
 }
 
 fn is_16_bit(ty: Option<Type>) -> bool {

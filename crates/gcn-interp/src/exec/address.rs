@@ -4,9 +4,9 @@ use multiversion::multiversion;
 
 use super::location::Location;
 use super::{Op, Wave, row};
-use crate::WAVE_SIZE;
 use crate::integer::{bit, field, join};
 use crate::registers::{FLAT_SCRATCH, PRIVATE_BASE, Row, SHARED_BASE, ZERO};
+use crate::{Family, WAVE_SIZE};
 
 pub trait Mode {
     /// How many words the first source has, if adding to it moves the location by as much.
@@ -145,16 +145,17 @@ impl Mode for Buffer {
                 pitch: 4 * records as u32,
             };
         }
-        let is_structured = stride != 0 && (resource.adds_lane || op.sources[2].index() != ZERO);
-        let room = if !is_structured {
-            resource
-                .records
-                .saturating_sub(scalar)
-                .saturating_sub(offset)
-        } else if index < resource.records.into() {
-            u32::MAX
-        } else {
-            0
+        let has_index = resource.adds_lane || op.sources[2].index() != ZERO;
+        let bytes_left = (resource.records.saturating_sub(scalar)).saturating_sub(offset);
+        let all_if = |is_inside: bool| if is_inside { u32::MAX } else { 0 };
+        let room = match resource.bounds {
+            None if stride == 0 || !has_index => bytes_left,
+            Some(Bounds::Bytes) => bytes_left,
+            None | Some(Bounds::Index) => all_if(index < resource.records.into()),
+            Some(Bounds::IndexAndStride) => {
+                all_if(index < resource.records.into()) & resource.stride.saturating_sub(offset)
+            }
+            Some(Bounds::Unchecked) => all_if(resource.records != 0),
         };
         Location::Bounded {
             address: base + index * stride + u64::from(offset),
@@ -179,8 +180,17 @@ fn private(wave: &Wave, lane: usize, offset: u32) -> Location {
     Location::Interleaved {
         start: wave.pair(FLAT_SCRATCH).wrapping_add(4 * lane as u64),
         offset,
-        pitch: 4 * WAVE_SIZE as u32,
+        pitch: 4 * wave.size.lanes() as u32,
     }
+}
+
+/// What an access to a buffer is checked against.
+#[derive(Clone, Copy)]
+enum Bounds {
+    IndexAndStride,
+    Index,
+    Unchecked,
+    Bytes,
 }
 
 /// A buffer descriptor.
@@ -189,6 +199,8 @@ pub(super) struct Resource {
     pub stride: u32,
     pub records: u32,
     adds_lane: bool,
+    /// On gfx9, the instruction and the stride decide instead.
+    bounds: Option<Bounds>,
     /// In a swizzled buffer, how many records have their words interleaved.
     interleaved_records: Option<u64>,
 }
@@ -196,12 +208,25 @@ pub(super) struct Resource {
 impl Resource {
     pub fn at(wave: &Wave, index: usize) -> Self {
         let [low, high, records, flags] = std::array::from_fn(|word| wave.registers[index + word]);
+        let bounds = [
+            Bounds::IndexAndStride,
+            Bounds::Index,
+            Bounds::Unchecked,
+            Bounds::Bytes,
+        ];
+        let swizzle_bits = if wave.features.family == Family::Gfx11 {
+            2
+        } else {
+            1
+        };
+        let is_swizzled = high >> (32 - swizzle_bits) != 0;
         Self {
+            bounds: (wave.features.is_rdna()).then_some(bounds[field(flags, 28, 2) as usize]),
             base: join(low, field(high, 0, 16)),
             stride: field(high, 16, 14),
             records,
             adds_lane: bit(flags, 23),
-            interleaved_records: bit(high, 31).then_some(8 << field(flags, 21, 2)),
+            interleaved_records: is_swizzled.then_some(8 << field(flags, 21, 2)),
         }
     }
 }

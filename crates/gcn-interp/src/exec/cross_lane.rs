@@ -1,12 +1,12 @@
 //! Instructions that move values between lanes, or between a lane and a scalar register.
 
 use super::dense::merge;
-use super::{Flow, Op, Wave, row, row_mut};
-use crate::WAVE_SIZE;
-use crate::integer::{bit, field, set_bits};
+use super::{Detail, Flow, Op, Wave, row, row_mut};
+use crate::integer::{bit, field, join, set_bits};
+use crate::{WAVE_SIZE, WaveSize};
 
 pub fn read_lane(wave: &mut Wave, op: &Op) -> Flow {
-    let lane = op.sources[1].narrow(wave.registers, 0) as usize % WAVE_SIZE;
+    let lane = op.sources[1].narrow(wave.registers, 0) as usize % wave.size.lanes();
     wave.registers[usize::from(op.dest)] = op.sources[0].narrow(wave.registers, lane);
     Flow::Next
 }
@@ -19,7 +19,7 @@ pub fn read_first_lane(wave: &mut Wave, op: &Op) -> Flow {
 }
 
 pub fn write_lane(wave: &mut Wave, op: &Op) -> Flow {
-    let lane = op.sources[1].narrow(wave.registers, 0) as usize % WAVE_SIZE;
+    let lane = op.sources[1].narrow(wave.registers, 0) as usize % wave.size.lanes();
     wave.registers[usize::from(op.dest) + lane] = op.sources[0].narrow(wave.registers, 0);
     Flow::Next
 }
@@ -28,6 +28,38 @@ pub fn swap(wave: &mut Wave, op: &Op) -> Flow {
     for lane in set_bits(wave.exec()) {
         wave.registers
             .swap(usize::from(op.dest) + lane, op.sources[0].index() + lane);
+    }
+    Flow::Next
+}
+
+/// `v_permlane64_b32`, which does nothing in a wave of 32.
+pub fn swap_halves(wave: &mut Wave, op: &Op) -> Flow {
+    if wave.size == WaveSize::Wave64 {
+        let (mut data, exec) = (*row(wave.registers, op.sources[0].index()), wave.exec());
+        data.rotate_left(WAVE_SIZE / 2);
+        merge(row_mut(wave.registers, op.dest.into()), &data, exec);
+    }
+    Flow::Next
+}
+
+/// `v_permlane16_b32`: two scalars name the column that each lane reads in its own row, or with
+/// `OTHER_ROW` 16 in the neighbouring one.
+pub fn permute_rows<const OTHER_ROW: usize>(wave: &mut Wave, op: &Op) -> Flow {
+    let Some(&Detail::LaneControl(control)) = op.detail.as_deref() else {
+        unreachable!("lowering gives this instruction its control bits");
+    };
+    let (fetches_inactive, bound_control) = (control & 1 != 0, control & 2 != 0);
+    let [low, high] = [1, 2].map(|position| op.sources[position].narrow(wave.registers, 0));
+    let (exec, data) = (wave.exec(), *row(wave.registers, op.sources[0].index()));
+    for lane in set_bits(exec) {
+        let column = (join(low, high) >> (4 * (lane & 15))) as usize & 15;
+        let from = (lane & !15 ^ OTHER_ROW) + column;
+        let dest = &mut wave.registers[usize::from(op.dest) + lane];
+        if fetches_inactive || exec >> from & 1 != 0 {
+            *dest = data[from];
+        } else if bound_control {
+            *dest = 0;
+        }
     }
     Flow::Next
 }
@@ -64,12 +96,15 @@ pub fn swizzle(wave: &mut Wave, op: &Op) -> Flow {
     })
 }
 
+/// On RDNA, each half of a wave of 64 can reach only itself.
 fn addressed_lane(wave: &Wave, op: &Op, lane: usize) -> usize {
-    op.sources[0]
-        .narrow(wave.registers, lane)
-        .wrapping_add_signed(op.memory.offset) as usize
-        / 4
-        % WAVE_SIZE
+    let reach = if wave.features.is_rdna() {
+        32
+    } else {
+        WAVE_SIZE
+    };
+    let address = op.sources[0].narrow(wave.registers, lane);
+    lane / reach * reach + address.wrapping_add_signed(op.memory.offset) as usize / 4 % reach
 }
 
 /// An inactive lane reads as zero.

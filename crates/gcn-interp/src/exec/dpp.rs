@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::dense::merge;
-use super::{Flow, Op, Wave, row, row_mut};
+use super::{Detail, Flow, Op, Wave, row, row_mut};
 use crate::WAVE_SIZE;
 use crate::integer::set_bits;
 use crate::modifiers::Dpp;
@@ -15,6 +15,7 @@ pub struct Permutation {
     has_source: u64,
     enabled: u64,
     bound_control: bool,
+    fetches_inactive: bool,
     dwords: u8,
 }
 
@@ -29,6 +30,7 @@ impl Permutation {
                 .sum(),
             enabled: dpp.enabled_lanes(),
             bound_control: dpp.bound_control,
+            fetches_inactive: dpp.fetches_inactive,
             dwords,
         }
     }
@@ -36,13 +38,14 @@ impl Permutation {
 
 /// Also narrows EXEC to the lanes that take part, and saves it for a later step to restore.
 pub fn permute(wave: &mut Wave, op: &Op) -> Flow {
-    let permutation = op
-        .permutation
-        .as_deref()
-        .expect("lowering gives this step a permutation");
+    let Some(Detail::Permutation(permutation)) = op.detail.as_deref() else {
+        unreachable!("lowering gives this step a permutation");
+    };
     let exec = wave.exec();
     let mut served = permutation.has_source;
-    if exec != u64::MAX {
+    if permutation.fetches_inactive {
+        served &= exec;
+    } else if exec != u64::MAX {
         served = set_bits(served & exec)
             .map(|lane| (exec >> permutation.sources[lane] & 1) << lane)
             .sum();

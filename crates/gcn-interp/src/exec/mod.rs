@@ -5,18 +5,22 @@ pub mod bulk;
 pub mod cross_lane;
 pub mod dense;
 pub mod dpp;
+pub mod indexed;
 mod location;
+pub mod matrix;
 pub mod scalar;
 pub mod scalar_memory;
 pub mod stack;
+pub mod system;
 pub mod transfer;
 pub mod vector;
 
-use crate::integer::{halves, join};
+use crate::instruction::MatrixControls;
+use crate::integer::{halves, join, ones};
 use crate::operation::Operands;
 use crate::registers::{EXEC, Row, SCC, Source, VCC, ZERO};
-use crate::table::Transfer;
-use crate::{Memory, StopReason, WAVE_SIZE};
+use crate::table::{Matrix, Transfer};
+use crate::{CachePolicy, Features, Memory, Origin, StopReason, WAVE_SIZE, WaveSize};
 
 pub type Handler = fn(&mut Wave, &Op) -> Flow;
 
@@ -36,7 +40,14 @@ pub struct Op {
     /// The address of the next instruction.
     pub next_pc: u64,
     pub memory: MemoryOperands,
-    pub permutation: Option<Box<dpp::Permutation>>,
+    pub detail: Option<Box<Detail>>,
+}
+
+/// What a few handlers need besides registers.
+pub enum Detail {
+    Permutation(dpp::Permutation),
+    LaneControl(u8),
+    Matrix(&'static Matrix, MatrixControls),
 }
 
 pub struct MemoryOperands {
@@ -47,6 +58,7 @@ pub struct MemoryOperands {
     pub resource: u16,
     /// Whether an atomic writes the old value to its destination.
     pub returns: bool,
+    pub cache: CachePolicy,
 }
 
 impl Op {
@@ -67,8 +79,9 @@ impl Op {
                 data: [unused; 2],
                 resource: unused,
                 returns: false,
+                cache: CachePolicy::default(),
             },
-            permutation: None,
+            detail: None,
         }
     }
 
@@ -87,6 +100,8 @@ pub enum Flow {
     Barrier,
     End,
     InvalidateCode,
+    /// It has written its MODE register, so the same code may now mean something else.
+    ChangeMode,
     /// It failed, for the reason in [`Wave::failure`].
     Stop,
 }
@@ -94,6 +109,10 @@ pub enum Flow {
 /// The running wave, and all that it can reach.
 pub struct Wave<'a> {
     pub registers: &'a mut [u32],
+    /// Its number within its work-group.
+    pub index: usize,
+    pub features: &'static Features,
+    pub size: WaveSize,
     pub lds: &'a mut [u8],
     pub memory: &'a mut dyn Memory,
     pub staging: &'a mut bulk::Staging,
@@ -120,7 +139,31 @@ impl Wave<'_> {
 
     #[inline(always)]
     pub fn vcc(&self) -> u64 {
-        self.pair(VCC)
+        self.pair(VCC) & self.all_lanes()
+    }
+
+    #[inline(always)]
+    fn all_lanes(&self) -> u64 {
+        ones(self.size.lanes() as u32)
+    }
+
+    fn announce(&mut self, op: &Op, lane: Option<usize>) {
+        self.memory.announce(Origin {
+            pc: op.pc(),
+            wave: self.index,
+            lane,
+            cache: op.memory.cache,
+        });
+    }
+
+    /// Writes one or two scalar registers.
+    #[inline(always)]
+    fn set_scalar(&mut self, index: u16, dwords: u8, value: u64) {
+        match dwords {
+            0 => {}
+            1 => self.registers[usize::from(index)] = value as u32,
+            _ => self.set_pair(index.into(), value),
+        }
     }
 
     #[inline(always)]

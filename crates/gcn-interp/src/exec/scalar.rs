@@ -2,17 +2,14 @@
 
 use super::{Flow, Op, Wave};
 use crate::StopReason;
+use crate::integer::ones;
 use crate::operation::Operation;
 use crate::registers::{EXEC, EXECZ, SCC, VCCZ};
 
 #[inline(always)]
 pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) -> Flow {
     let (value, scc) = function.apply(&wave.operands(op, 0, wave.scc()));
-    match const { F::SIGNATURE.result_dwords() } {
-        0 => {}
-        1 => wave.registers[usize::from(op.dest)] = value as u32,
-        _ => wave.set_pair(op.dest.into(), value),
-    }
+    wave.set_scalar(op.dest, const { F::SIGNATURE.result_dwords() }, value);
     if F::SIGNATURE.sets_flag {
         wave.registers[SCC] = scc.into();
     }
@@ -54,12 +51,28 @@ pub fn swap_pc(wave: &mut Wave, op: &Op) -> Flow {
     Flow::Jump
 }
 
+/// What an instruction that changes EXEC writes to its destination.
+pub enum ExecResult {
+    OldExec,
+    NewExec,
+}
+
+/// Combines a source with the low `DWORDS` words of EXEC.
 #[inline(always)]
-pub fn save_exec(wave: &mut Wave, op: &Op, combine: fn(u64, u64) -> u64) -> Flow {
+pub fn update_exec<const DWORDS: u8>(
+    wave: &mut Wave,
+    op: &Op,
+    result: ExecResult,
+    combine: fn(u64, u64) -> u64,
+) -> Flow {
     let old = wave.exec();
-    let new = combine(op.sources[0].wide(wave.registers, 0), old);
-    wave.set_pair(op.dest.into(), old);
-    wave.set_pair(EXEC, new);
+    let new = combine(op.sources[0].wide(wave.registers, 0), old) & ones(32 * u32::from(DWORDS));
+    let result = match result {
+        ExecResult::OldExec => old,
+        ExecResult::NewExec => new,
+    };
+    wave.set_scalar(op.dest, DWORDS, result);
+    wave.set_scalar(EXEC as u16, DWORDS, new & wave.all_lanes());
     wave.registers[SCC] = (new != 0).into();
     Flow::Next
 }

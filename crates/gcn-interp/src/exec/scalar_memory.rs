@@ -78,6 +78,11 @@ fn transfer(wave: &mut Wave, op: &Op, location: Location) -> Result<(), StopReas
     Ok(())
 }
 
+pub fn announce(wave: &mut Wave, op: &Op) -> Flow {
+    wave.announce(op, None);
+    Flow::Next
+}
+
 pub fn clock(wave: &mut Wave, op: &Op) -> Flow {
     let ticks = wave.memory.clock();
     wave.set_pair(op.dest.into(), ticks);

@@ -10,8 +10,10 @@ use crate::table::{Part, Transfer};
 use crate::{Fault, StopReason, WAVE_SIZE};
 
 /// Picks the code for a transfer. Common sizes get their own, in which the size is a constant.
-pub fn handler<M: Mode>(transfer: &Transfer) -> Handler {
+pub fn handler<M: Mode>(transfer: &Transfer, announces: bool) -> Handler {
     match *transfer {
+        Transfer::CrossLane { execute, .. } => execute,
+        _ if announces => lane_by_lane::<M, true>,
         Transfer::Load {
             bytes: 1,
             signed: false,
@@ -36,13 +38,18 @@ pub fn handler<M: Mode>(transfer: &Transfer) -> Handler {
         Transfer::Store { bytes: 4, .. } => store::<M, 4>,
         Transfer::Store { bytes: 8, .. } => store::<M, 8>,
         Transfer::Store { bytes: 16, .. } => store::<M, 16>,
-        Transfer::CrossLane { execute, .. } => execute,
-        _ => |wave, op| {
-            let result = set_bits(wave.exec())
-                .try_for_each(|lane| any_lane(wave, op, lane, M::locate(wave, op, lane)));
-            wave.proceed(result)
-        },
+        _ => lane_by_lane::<M, false>,
     }
+}
+
+fn lane_by_lane<M: Mode, const ANNOUNCES: bool>(wave: &mut Wave, op: &Op) -> Flow {
+    let result = set_bits(wave.exec()).try_for_each(|lane| {
+        if ANNOUNCES {
+            wave.announce(op, Some(lane));
+        }
+        any_lane(wave, op, lane, M::locate(wave, op, lane))
+    });
+    wave.proceed(result)
 }
 
 fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Flow {
@@ -141,7 +148,11 @@ fn any_lane(wave: &mut Wave, op: &Op, lane: usize, location: Location) -> Result
             signed,
             part,
         } => {
-            let old = wave.registers[dest + lane];
+            let old = if wave.features.sram_ecc {
+                0
+            } else {
+                wave.registers[dest + lane]
+            };
             load_lane(wave, location, dest, lane, bytes.into())?;
             let register = &mut wave.registers[dest + lane];
             let value = if signed {

@@ -2,15 +2,18 @@
 
 mod vector;
 
-use crate::WAVE_SIZE;
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
-use crate::exec::{Handler, Op, scalar, scalar_memory, stack, transfer};
-use crate::instruction::{Address, AluForm, Form, Instruction, MemoryForm, Operand, Place};
-use crate::registers::{self, Layout, Source};
-use crate::table::{Sequence, Transfer};
+use crate::exec::{Detail, Handler, Op, indexed, matrix, scalar, scalar_memory, stack, transfer};
+use crate::instruction::{
+    Address, AluForm, Form, Instruction, MatrixForm, MemoryForm, Operand, Place, code,
+};
+use crate::modifiers::Modifiers;
+use crate::registers::{self, DISCARD, Layout, Source, TEMPORARY_MASK, TEMPORARY_RESULT};
+use crate::table::{Sequence, Takes, Transfer, named};
+use crate::{WAVE_SIZE, WaveSize};
 
-/// The instruction names a vector register that the kernel does not have.
-pub struct OutOfRange;
+/// The error says why this kernel cannot have the instruction.
+type Lowered<T> = Result<T, &'static str>;
 
 /// Where one instruction's ops go, and what they have in common.
 pub struct Output<'a> {
@@ -33,47 +36,110 @@ impl Output<'_> {
         }
         self.ops.push(op);
     }
+
+    /// Appends an op that copies one register with `execute`.
+    fn copy(&mut self, execute: Handler, dest: u16, source: Source) {
+        let mut op = self.blank(execute);
+        (op.dest, op.sources[0]) = (dest, source);
+        self.push(op);
+    }
 }
 
 /// Appends the ops for `instruction`. On failure it appends none.
-pub fn lower(
-    instruction: &Instruction,
-    layout: &Layout,
-    output: &mut Output,
-) -> Result<Sequence, OutOfRange> {
-    let (dest, sequence) = match &instruction.form {
-        Form::Alu(form) => (form.dest, alu(form, layout, output)?),
+pub fn lower(instruction: &Instruction, layout: &Layout, output: &mut Output) -> Lowered<Sequence> {
+    let start = output.ops.len();
+    append(&instruction.form, layout, output).inspect_err(|_| output.ops.truncate(start))
+}
+
+fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence> {
+    let (dest, sequence) = match form {
+        Form::Alu(form) => {
+            alu(form, dest_index(form.dest, layout)?, layout, output)?;
+            (form.dest, form.action.sequence)
+        }
+        Form::Dual(forms) => (
+            None,
+            dual(forms, layout, output).map(|()| Sequence::Continues)?,
+        ),
+        Form::Matrix(form) => {
+            output.push(multiplication(
+                form,
+                layout,
+                output.blank(matrix::multiply),
+            )?);
+            (None, Sequence::Continues)
+        }
         Form::Memory(form) => {
-            output.push(memory(form, layout, output.blank(memory_handler(form)))?);
+            if layout.announces_accesses && matches!(form.address, Address::Scalar { .. }) {
+                output.push(memory(form, layout, output.blank(scalar_memory::announce))?);
+            }
+            output.push(memory(
+                form,
+                layout,
+                output.blank(memory_handler(form, layout)),
+            )?);
             (form.dest, Sequence::Continues)
         }
     };
-    if layout.measures_stack && dest.is_some_and(|it| it.covers_sgpr(stack::STACK_POINTER_HIGH)) {
+    let writes = |number| dest.is_some_and(|dest| dest.covers_sgpr(number));
+    if layout.wave_size == WaveSize::Wave32 && writes(code::EXEC + 1) {
+        output.copy(
+            named::s_mov_b32.execute,
+            registers::EXEC as u16 + 1,
+            Source::constant(0),
+        );
+    }
+    if layout.measures_stack && writes(stack::STACK_POINTER_HIGH) {
         output.push(output.blank(stack::measure));
     }
     Ok(sequence)
 }
 
-fn alu(form: &AluForm, layout: &Layout, output: &mut Output) -> Result<Sequence, OutOfRange> {
-    let flag_out = index(form.flag_out, layout)?;
-    let op = Op {
-        dest: index(form.dest, layout)?,
+fn alu(form: &AluForm, dest: u16, layout: &Layout, output: &mut Output) -> Lowered<()> {
+    // Handlers write masks of 64 bits, so one of 32 goes by way of a temporary.
+    let narrow_mask = form
+        .flag_out
+        .filter(|mask| mask.dwords == 1 && mask.place != Place::Null);
+    let flag_out = match narrow_mask {
+        Some(_) => TEMPORARY_MASK as u16,
+        None => dest_index(form.flag_out, layout)?,
+    };
+    let mut op = Op {
+        dest,
         sources: sources(form.sources, layout)?,
         flag_in: index(form.flag_in, layout)?,
         flag_out,
         ..output.blank(form.action.execute)
     };
-    if form.action.takes_modifiers {
-        let (signature, modifiers) = (&form.action.signature, &form.modifiers);
-        vector::Expansion {
+    match form.action.takes {
+        Takes::Modifiers if layout.is_indexing => {
+            if form.name != "v_mov_b32" || form.modifiers != Modifiers::default() {
+                return Err("only a plain v_mov_b32 is supported while registers are indexed");
+            }
+            op.execute = indexed::move_by_mode;
+            output.push(op);
+        }
+        Takes::Modifiers => vector::Expansion {
             output,
-            signature,
-            modifiers,
+            signature: &form.action.signature,
+            modifiers: &form.modifiers,
             denormal_modes: layout.denormal_modes,
         }
-        .emit(op);
-    } else if form.action.sequence != Sequence::Vanishes {
-        output.push(op);
+        .emit(op),
+        Takes::LaneControl => {
+            op.detail = Some(Box::new(Detail::LaneControl(form.modifiers.lane_control)));
+            output.push(op);
+        }
+        Takes::Nothing if form.action.sequence == Sequence::Vanishes => {}
+        Takes::Nothing => output.push(op),
+    }
+    if narrow_mask.is_some_and(|mask| mask.place != Place::Scalar(code::EXEC + 1)) {
+        let mask = Source::register(TEMPORARY_MASK);
+        output.copy(
+            named::s_mov_b32.execute,
+            dest_index(narrow_mask, layout)?,
+            mask,
+        );
     }
     if form.writes_exec {
         output.push(Op {
@@ -81,10 +147,44 @@ fn alu(form: &AluForm, layout: &Layout, output: &mut Output) -> Result<Sequence,
             ..output.blank(scalar::copy_flags_to_exec)
         });
     }
-    Ok(form.action.sequence)
+    Ok(())
 }
 
-fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRange> {
+fn dual([x, y]: &[AluForm; 2], layout: &Layout, output: &mut Output) -> Lowered<()> {
+    let (x_dest, y_dest) = (dest_index(x.dest, layout)?, dest_index(y.dest, layout)?);
+    // No step of the second half uses this temporary, since VOPD has no modifiers.
+    let is_held = y.sources.contains(&x.dest);
+    alu(
+        x,
+        if is_held {
+            TEMPORARY_RESULT as u16
+        } else {
+            x_dest
+        },
+        layout,
+        output,
+    )?;
+    alu(y, y_dest, layout, output)?;
+    if is_held {
+        output.copy(
+            named::v_mov_b32.execute,
+            x_dest,
+            Source::register(TEMPORARY_RESULT),
+        );
+    }
+    Ok(())
+}
+
+fn multiplication(form: &MatrixForm, layout: &Layout, blank: Op) -> Lowered<Op> {
+    Ok(Op {
+        dest: dest_index(Some(form.dest), layout)?,
+        sources: sources(form.sources.map(Some), layout)?,
+        detail: Some(Box::new(Detail::Matrix(form.matrix, form.controls))),
+        ..blank
+    })
+}
+
+fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Lowered<Op> {
     let operands = match form.address {
         Address::None => [None; 3],
         Address::Scalar { base, offset } => [Some(base), offset, None],
@@ -102,9 +202,10 @@ fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRan
         }
     };
     op.sources = sources(operands, layout)?;
-    op.dest = index(form.dest, layout)?;
+    op.dest = dest_index(form.dest, layout)?;
     op.memory.transfer = form.transfer;
     op.memory.offset = form.offset;
+    op.memory.cache = form.cache;
     op.memory.returns = form.dest.is_some();
     let first = index(form.data[0], layout)?;
     let second = match (form.data[1], form.transfer) {
@@ -128,8 +229,8 @@ fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Result<Op, OutOfRan
     Ok(op)
 }
 
-fn memory_handler(form: &MemoryForm) -> Handler {
-    let transfer = form.transfer;
+fn memory_handler(form: &MemoryForm, layout: &Layout) -> Handler {
+    let (transfer, announces) = (form.transfer, layout.announces_accesses);
     match form.address {
         Address::None if matches!(transfer, Transfer::Clock) => scalar_memory::clock,
         Address::None => scalar_memory::fence,
@@ -138,17 +239,17 @@ fn memory_handler(form: &MemoryForm) -> Handler {
             ..
         } => scalar_memory::through_buffer,
         Address::Scalar { .. } => scalar_memory::through_pointer,
-        Address::Flat(_) => transfer::handler::<Flat>(transfer),
-        Address::Global { base: None, .. } => transfer::handler::<Global>(transfer),
-        Address::Global { .. } => transfer::handler::<Based>(transfer),
-        Address::Scratch { .. } => transfer::handler::<Scratch>(transfer),
-        Address::Lds(_) => transfer::handler::<Lds>(transfer),
-        Address::Buffer { .. } => transfer::handler::<Buffer>(transfer),
+        Address::Flat(_) => transfer::handler::<Flat>(transfer, announces),
+        Address::Global { base: None, .. } => transfer::handler::<Global>(transfer, announces),
+        Address::Global { .. } => transfer::handler::<Based>(transfer, announces),
+        Address::Scratch { .. } => transfer::handler::<Scratch>(transfer, announces),
+        Address::Lds(_) => transfer::handler::<Lds>(transfer, announces),
+        Address::Buffer { .. } => transfer::handler::<Buffer>(transfer, announces),
     }
 }
 
 /// An absent source reads as zero.
-fn sources(operands: [Option<Operand>; 3], layout: &Layout) -> Result<[Source; 3], OutOfRange> {
+fn sources(operands: [Option<Operand>; 3], layout: &Layout) -> Lowered<[Source; 3]> {
     let [a, b, c] = operands.map(|operand| match operand.map(|operand| operand.place) {
         Some(Place::Inline { bits, .. } | Place::Literal { bits, .. }) => {
             Ok(Source::constant(bits))
@@ -158,7 +259,7 @@ fn sources(operands: [Option<Operand>; 3], layout: &Layout) -> Result<[Source; 3
     Ok([a?, b?, c?])
 }
 
-fn index(operand: Option<Operand>, layout: &Layout) -> Result<u16, OutOfRange> {
+fn index(operand: Option<Operand>, layout: &Layout) -> Lowered<u16> {
     let Some(Operand { place, dwords }) = operand else {
         return Ok(registers::ZERO as u16);
     };
@@ -166,7 +267,16 @@ fn index(operand: Option<Operand>, layout: &Layout) -> Result<u16, OutOfRange> {
         Place::Scalar(code) => Some(registers::scalar(code)),
         Place::Vector(number) => layout.vector(number as usize, dwords.into()),
         Place::Accumulator(number) => layout.accumulator(number as usize, dwords.into()),
-        Place::Inline { .. } | Place::Literal { .. } => Some(registers::ZERO),
+        Place::Null | Place::Inline { .. } | Place::Literal { .. } => Some(registers::ZERO),
     };
-    index.map(|index| index as u16).ok_or(OutOfRange)
+    index
+        .map(|index| index as u16)
+        .ok_or("it uses a vector register that the kernel descriptor does not allocate")
+}
+
+fn dest_index(operand: Option<Operand>, layout: &Layout) -> Lowered<u16> {
+    match operand.map(|operand| operand.place) {
+        None | Some(Place::Null) => Ok(DISCARD as u16),
+        _ => index(operand, layout),
+    }
 }

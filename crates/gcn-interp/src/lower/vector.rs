@@ -6,13 +6,14 @@
 
 use super::Output;
 use crate::WAVE_SIZE;
-use crate::exec::{Op, dpp, scalar};
+use crate::exec::{Detail, Op, dpp, scalar};
 use crate::integer::bit;
 use crate::modifiers::{Modifiers, Packed, Select, SourceModifiers, Unused};
 use crate::operation::{Signature, Type};
 use crate::registers::{EXEC, SAVED_MASK, Source, TEMPORARY_RESULT, TEMPORARY_SOURCES};
 use crate::table::Alu;
-use crate::table::steps::{COPY_PAIR, EXTRACT, EXTRACT_SIGNED, INSERT, for_float};
+use crate::table::named::{v_cvt_f32_f16, v_mov_b64};
+use crate::table::steps::{EXTRACT, EXTRACT_SIGNED, INSERT, for_float};
 
 const NONE: Source = Source::constant(0);
 
@@ -34,7 +35,7 @@ impl Expansion<'_, '_> {
             self.output.push(Op {
                 sources: op.sources,
                 dest,
-                permutation: Some(Box::new(permutation)),
+                detail: Some(Box::new(Detail::Permutation(permutation))),
                 ..blank
             });
             op.sources[0] = Source::register(TEMPORARY_SOURCES[0]);
@@ -102,7 +103,7 @@ impl Expansion<'_, '_> {
                 Select::half(true, 16),
             );
         } else {
-            self.step(&COPY_PAIR, dest, [Source::register(low), NONE, NONE]);
+            self.step(&v_mov_b64, dest, [Source::register(low), NONE, NONE]);
         }
     }
 
@@ -168,6 +169,10 @@ impl Expansion<'_, '_> {
                     Source::constant(width.into()),
                 ],
             );
+            source = Source::register(temporary);
+        }
+        if self.modifiers.is_mixed && modifiers.select != Select::WHOLE {
+            self.step(&v_cvt_f32_f16, temporary, [source, NONE, NONE]);
             source = Source::register(temporary);
         }
         if let Some(steps) = for_float(ty).filter(|steps| !bit(self.denormal_modes, steps.mode_bit))

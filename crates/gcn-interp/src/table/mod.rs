@@ -1,33 +1,44 @@
-//! The instruction set: one table per encoding, one row per instruction.
+//! The operations, each named once, apart from its encodings; `opcodes` has those.
 //!
-//! A row is a mnemonic, the GPUs that have it in brackets unless all do, its opcode, and what it
-//! does. It feeds decoding, printing and execution.
+//! A row is a name and what the operation does, which feeds decoding, printing and execution. The
+//! name is gfx9's mnemonic, or that of the first family to have it.
 
-use crate::Arch;
+#![allow(non_upper_case_globals, reason = "operations are named by mnemonics")]
+
 use crate::exec::Handler;
-use crate::operation::Signature;
+use crate::operation::{Param, Signature, Type};
 
-/// Builds a table from rows whose actions `$action` makes, then any `special` rows, whose
-/// actions are written out.
-macro_rules! table {
+/// Defines operations of one kind, then any `special` ones, whose actions are written out. A
+/// `clamped` function is what an integer operation does with the `clamp` modifier.
+macro_rules! operations {
     (
-        $action:ident;
-        $($name:ident $(($targets:ident))? $opcode:literal $function:expr;)*
-        $(@special $($special:ident $(($special_targets:ident))? $special_opcode:literal $written:expr;)*)?
+        $kind:ident;
+        $($name:ident $function:expr $(, clamped $clamped:expr)?;)*
+        $(@special $($special:ident $written:expr;)*)?
     ) => {
-        &[
-            $(row!($name $(($targets))? $opcode $action!($function)),)*
-            $($(row!($special $(($special_targets))? $special_opcode $written),)*)?
-        ]
+        $(operation!($kind $name $function $(, $clamped)?);)*
+        $($(operation!(written $special $written);)*)?
     };
 }
 
-macro_rules! row {
-    ($name:ident $opcode:literal $action:expr) => {
-        row!($name(ALL) $opcode $action)
+macro_rules! operation {
+    (transfer $name:ident $action:expr) => {
+        pub static $name: $crate::table::Transfer = $action;
     };
-    ($name:ident($targets:ident) $opcode:literal $action:expr) => {
-        $crate::table::Row { name: stringify!($name), opcode: $opcode, targets: $crate::table::Targets::$targets, action: $action }
+    (matrix $name:ident $action:expr) => {
+        pub static $name: $crate::table::Matrix = $action;
+    };
+    (written $name:ident $action:expr) => {
+        pub static $name: $crate::table::Alu = $action;
+    };
+    ($kind:ident $name:ident $function:expr) => {
+        operation!(written $name $kind!($function));
+    };
+    ($kind:ident $name:ident $function:expr, $clamped:expr) => {
+        operation!(written $name {
+            static CLAMPED: $crate::table::Alu = $kind!($clamped);
+            $crate::table::Alu { clamped: Some(&CLAMPED), ..$kind!($function) }
+        });
     };
 }
 
@@ -51,62 +62,53 @@ macro_rules! vector {
         $crate::table::Alu {
             signature: LANES.signature,
             execute: |wave, op| $crate::exec::vector::execute(wave, op, $function, &LANES),
-            takes_modifiers: true,
+            takes: $crate::table::Takes::Modifiers,
+            clamped: None,
             sequence: $crate::table::Sequence::Continues,
         }
     }};
 }
 
-/// An action that the row writes out.
-macro_rules! written {
-    ($action:expr) => {
-        $action
-    };
-}
-
-pub mod ds;
-pub mod memory;
-pub mod sop;
+mod comparison;
+mod matrix;
+mod memory;
+mod sop;
 pub mod steps;
-pub mod vop1;
-pub mod vop2;
-pub mod vop3;
-pub mod vopc;
+mod vop1;
+mod vop2;
+mod vop3;
 
-pub struct Row<A> {
-    pub name: &'static str,
-    pub opcode: u32,
-    pub targets: Targets,
-    pub action: A,
-}
+pub use matrix::Matrix;
 
-pub type Table<A> = &'static [Row<A>];
-
-/// The oldest and the newest GPU that have an instruction.
-pub struct Targets(Arch, Arch);
-
-impl Targets {
-    const ALL: Self = Self(Arch::Gfx900, Arch::Gfx942);
-    const FROM_906: Self = Self(Arch::Gfx906, Arch::Gfx942);
-    const FROM_908: Self = Self(Arch::Gfx908, Arch::Gfx942);
-    const FROM_90A: Self = Self(Arch::Gfx90a, Arch::Gfx942);
-    const FROM_942: Self = Self(Arch::Gfx942, Arch::Gfx942);
-    const UP_TO_908: Self = Self(Arch::Gfx900, Arch::Gfx908);
-    const UP_TO_90A: Self = Self(Arch::Gfx900, Arch::Gfx90a);
-    const ONLY_90A: Self = Self(Arch::Gfx90a, Arch::Gfx90a);
-
-    pub fn contains(&self, arch: Arch) -> bool {
-        (self.0..=self.1).contains(&arch)
-    }
+/// Every operation.
+pub mod named {
+    pub use super::comparison::*;
+    pub use super::matrix::*;
+    pub use super::memory::*;
+    pub use super::sop::*;
+    pub use super::vop1::*;
+    pub use super::vop2::*;
+    pub use super::vop3::*;
 }
 
 /// What an instruction outside the memory encodings does.
 pub struct Alu {
     pub signature: Signature,
     pub execute: Handler,
-    /// True of vector instructions whose lanes are independent.
-    pub takes_modifiers: bool,
+    pub takes: Takes,
+    /// The operation that stands in for an integer one under the `clamp` modifier.
+    pub clamped: Option<&'static Alu>,
     pub sequence: Sequence,
+}
+
+/// What an encoding's modifier bits can mean to an operation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Takes {
+    Nothing,
+    /// All the usual ones, since it is a vector operation whose lanes are independent.
+    Modifiers,
+    /// Two bits of `op_sel` say what becomes of inactive lanes.
+    LaneControl,
 }
 
 /// How an instruction affects the run of instructions that is decoded with it.
@@ -125,7 +127,8 @@ impl Alu {
         Self {
             signature,
             execute,
-            takes_modifiers: false,
+            takes: Takes::Nothing,
+            clamped: None,
             sequence: Sequence::Continues,
         }
     }
@@ -133,6 +136,16 @@ impl Alu {
     const fn leaving(signature: Signature, execute: Handler) -> Self {
         Self {
             sequence: Sequence::Ends,
+            ..Self::special(signature, execute)
+        }
+    }
+
+    const fn permutation(execute: Handler) -> Self {
+        const SCALAR: Param = Param::Source(Type::Scalar);
+        let signature =
+            Signature::new(&[Param::Source(Type::U32), SCALAR, SCALAR], Some(Type::U32));
+        Self {
+            takes: Takes::LaneControl,
             ..Self::special(signature, execute)
         }
     }
@@ -190,8 +203,8 @@ pub type Update = fn(u64, u64, u64) -> u64;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Whole,
-    /// The low half; a load keeps the other.
+    /// The low half. A load keeps the other, unless the GPU has SRAM ECC.
     Low,
-    /// The high half; a load keeps the other.
+    /// The high half, likewise.
     High,
 }

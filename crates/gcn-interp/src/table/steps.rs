@@ -20,8 +20,6 @@ pub static INSERT: Alu = vector!(|a: u32, into: u32, field: u32| {
     a.wrapping_shl(field) & mask | into & !mask
 });
 
-pub static COPY_PAIR: Alu = vector!(|a: u64| a);
-
 /// The steps for one floating-point type.
 pub struct FloatSteps {
     pub flush: Alu,

@@ -5,29 +5,39 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use gcn_interp::{Arch, decode};
+use gcn_interp::{Arch, Family, WaveSize, decode, decode_for};
 use goblin::archive::Archive;
 
-use crate::support::{assemble_object, code_sections, output_of};
+use crate::support::{assemble_for, assemble_object, code_sections, llvm_target, output_of};
 
 const S_NOP: u32 = 0xbf80_0000;
 
 /// What LLVM makes of each instruction: its text, unless it finds none, and its length in words.
-fn disassemble(arch: Arch, instructions: &[Vec<u32>]) -> Vec<(Option<String>, usize)> {
-    // A slot of three words each lets LLVM find its way back after words that it rejects.
+fn disassemble(
+    arch: Arch,
+    size: WaveSize,
+    instructions: &[Vec<u32>],
+) -> Vec<(Option<String>, usize)> {
+    // A slot of four words each lets LLVM find its way back after words that it rejects.
     let slots = instructions
         .iter()
-        .flat_map(|words| words.iter().copied().chain([S_NOP; 2]).take(3));
+        .flat_map(|words| words.iter().copied().chain([S_NOP; 3]).take(4));
     let directory = tempfile::tempdir().unwrap();
     let (raw, object) = (
         directory.path().join("code"),
         directory.path().join("code.o"),
     );
     fs::write(&raw, slots.flat_map(u32::to_le_bytes).collect::<Vec<_>>()).unwrap();
-    assemble_object(arch, &format!(".incbin \"{}\"", raw.display()), &object);
+    assemble_object(
+        arch,
+        size,
+        &format!(".incbin \"{}\"", raw.display()),
+        &object,
+    );
     let listing = output_of(
         Command::new("llvm-objdump-19")
-            .args(["-dz", &format!("--mcpu={arch}")])
+            .arg("-dz")
+            .args(llvm_target(arch, size))
             .arg(object),
     );
     let found: Vec<_> = String::from_utf8(listing)
@@ -50,7 +60,7 @@ fn parse_slot(line: &str) -> Option<(Option<String>, usize)> {
     let is_valid = !text.contains(".long") && !text.contains("/*") && !words.contains(';');
     u64::from_str_radix(address, 16)
         .ok()?
-        .is_multiple_of(12)
+        .is_multiple_of(16)
         .then(|| (is_valid.then(|| text.trim().to_owned()), length))
 }
 
@@ -58,10 +68,21 @@ fn parse_slot(line: &str) -> Option<(Option<String>, usize)> {
 fn tokens(text: &str) -> Vec<String> {
     let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
     let mut tokens = vec![mnemonic.trim_end_matches("_e32").to_owned()];
-    if mnemonic == "s_waitcnt" {
+    // LLVM has a syntax of its own for each of these immediates.
+    let symbolic = [
+        "s_waitcnt",
+        "s_delay_alu",
+        "s_sendmsg",
+        "s_getreg",
+        "s_setreg",
+        "s_set_gpr_idx_on",
+        "s_version",
+    ];
+    if symbolic.iter().any(|start| mnemonic.starts_with(start)) {
         return tokens;
     }
     for token in operands.split([' ', ',']).filter(|token| !token.is_empty()) {
+        let token = token.trim_end_matches(".l");
         let number = token
             .strip_prefix("0x")
             .map_or(token.parse().ok(), |digits| {
@@ -69,7 +90,10 @@ fn tokens(text: &str) -> Vec<String> {
             });
         match token {
             "glc" | "sc0" if mnemonic.contains("atomic") => tokens.push("glc".to_owned()),
-            "glc" | "slc" | "scc" | "sc0" | "sc1" | "nt" => {}
+            "glc" | "slc" | "dlc" | "scc" | "sc0" | "sc1" | "nt" => {}
+            "null" if mnemonic.starts_with("s_load") || mnemonic.starts_with("s_buffer") => {
+                tokens.push("0".to_owned())
+            }
             _ => tokens.push(number.map_or(token.to_owned(), |number| (number as u32).to_string())),
         }
     }
@@ -87,10 +111,11 @@ fn assert_no_differences(differences: &[String]) {
 
 fn difference(
     arch: Arch,
+    size: WaveSize,
     words: &[u32],
     (theirs, length): &(Option<String>, usize),
 ) -> Option<String> {
-    let ours = decode(arch, words).unwrap();
+    let ours = decode_for(arch, size, words).unwrap();
     let agrees = ours.words().len() == *length
         && theirs.as_deref().map(tokens) == Some(tokens(&ours.to_string()));
     (!agrees).then(|| {
@@ -134,12 +159,12 @@ fn check_libraries(arch: Arch, directory: &Path) {
     );
     let distinct: Vec<_> = distinct.into_iter().map(<[u32]>::to_vec).collect();
     println!("{count} instructions, {} distinct", distinct.len());
-    let listing = disassemble(arch, &distinct);
+    let listing = disassemble(arch, WaveSize::Wave64, &distinct);
     assert_no_differences(
         &distinct
             .iter()
             .zip(&listing)
-            .filter_map(|(words, theirs)| difference(arch, words, theirs))
+            .filter_map(|(words, theirs)| difference(arch, WaveSize::Wave64, words, theirs))
             .collect::<Vec<_>>(),
     );
 }
@@ -193,11 +218,23 @@ fn gcc_16_gfx9_4_generic() {
     check_libraries(Arch::Gfx942, &gcc_16_libraries("gfx9-4-generic"));
 }
 
+#[test]
+fn gcc_16_gfx10_3_generic() {
+    check_libraries(Arch::Gfx1030, &gcc_16_libraries("gfx10-3-generic"));
+}
+
+#[test]
+fn gcc_16_gfx11_generic() {
+    check_libraries(Arch::Gfx1100, &gcc_16_libraries("gfx11-generic"));
+}
+
 /// An encoding: its fixed bits, where its opcode lies, how many it has, and ways to fill in the
 /// other fields. LLVM insists on zeros in unused fields, so only some fit any one opcode.
 struct Encoding(u32, u32, u32, Vec<[u32; 2]>);
 
-fn encodings() -> Vec<Encoding> {
+fn encodings(family: Family) -> Vec<Encoding> {
+    let by_family = |values: [u32; 3]| values[family as usize];
+    let off = by_family([0x7f, 0x7d, 0x7c]);
     // Every subset of the given fields.
     let subsets = |fields: &[[u32; 2]]| {
         fields.iter().fold(vec![[0, 0]], |sets, [a, b]| {
@@ -221,11 +258,12 @@ fn encodings() -> Vec<Encoding> {
         v2 | s12 << 9,
         s12 | 129 << 9,
         v2 | v4 << 9 | s12 << 18,
+        v2 | s12 << 9 | s12 << 18,
     ];
     let flat = |segment: u32, saddr: u32| {
-        let fields = subsets(&[[1 << 16, 0], [0, 4 << 8], [0, 6 << 24]]);
+        let fields = subsets(&[[1 << by_family([16, 16, 14]), 0], [0, 4 << 8], [0, 6 << 24]]);
         Encoding(
-            0xdc00_0000 | segment << 14 | 24,
+            0xdc00_0000 | segment << by_family([14, 14, 16]) | 24,
             18,
             128,
             fields
@@ -234,43 +272,70 @@ fn encodings() -> Vec<Encoding> {
                 .collect(),
         )
     };
+    let dual = [
+        [v2 | 4 << 9, 259 | 7 << 9],
+        [v2, 259 | 7 << 9],
+        [v2 | 4 << 9, 259],
+    ];
+    let dual = dual.map(|[x, y]| [x, 8 << 24 | 5 << 17 | y]).to_vec();
+    let duals = if family == Family::Gfx11 { 16 } else { 0 };
     vec![
+        Encoding(0xc808_0000, 22, duals, dual.clone()),
+        Encoding(0xc8c0_0000, 17, 2 * duals, dual),
         Encoding(0x8000_0000, 23, 96, vec![[8 << 16 | 4 << 8 | 2, 0]]),
-        Encoding(0xb000_0000, 23, 29, vec![[8 << 16 | 0x1234, 0]]),
+        Encoding(0xb000_0000, 23, 29, subsets(&[[8 << 16, 0], [0x1234, 0]])),
         Encoding(0xbe80_0000, 8, 256, subsets(&[[8 << 16, 0], [2, 0]])),
         Encoding(0xbf00_0000, 16, 128, vec![[4 << 8 | 2, 0]]),
         Encoding(0xbf80_0000, 16, 128, vec![[0, 0]]),
         Encoding(
-            0xc000_0000,
+            by_family([0xc000_0000, 0xf400_0000, 0xf400_0000]),
             18,
             256,
-            subsets(&[[16 << 6, 0], [1 << 17 | 2, 24]]),
+            subsets(&[
+                [16 << 6, 0],
+                [
+                    by_family([1 << 17, 0, 0]) | 2,
+                    by_family([0, off, off]) << 25 | 24,
+                ],
+            ]),
         ),
         Encoding(0x0000_0000, 25, 62, vec![[8 << 17 | 4 << 9 | v2, 0x1234]]),
         Encoding(0x7c00_0000, 17, 256, vec![[4 << 9 | v2, 0]]),
         Encoding(0x7e00_0000, 9, 256, vec![[0, 0], [8 << 17 | v2, 0]]),
-        Encoding(0xd000_0000, 16, 0x380, vop3(&sources, 8)),
         Encoding(
-            0xd380_4000,
+            by_family([0xd000_0000, 0xd400_0000, 0xd400_0000]),
+            16,
+            by_family([0x380, 0x400, 0x400]),
+            vop3(&sources, 8),
+        ),
+        Encoding(
+            by_family([0xd380_0000, 0xcc00_0000, 0xcc00_0000]),
             16,
             128,
-            vop3(&sources.map(|sources| sources | 3 << 27), 8),
+            [
+                vop3(&sources.map(|sources| sources | 3 << 27), 1 << 14 | 8),
+                vec![[0, v2 | v4 << 9 | 128 << 18]],
+            ]
+            .concat(),
         ),
         Encoding(
             0xd800_0000,
-            17,
+            by_family([17, 18, 18]),
             256,
             subsets(&[[0, 2], [0, 4 << 8], [0, 6 << 16], [0, 8 << 24]]),
         ),
-        flat(0, 0),
-        flat(1, 0x7f),
-        flat(2, 0x7f),
+        flat(0, by_family([0, off, off])),
+        flat(1, off | by_family([0, 0, 0x80])),
+        flat(2, off),
         Encoding(
             0xe000_0000,
             18,
-            128,
+            by_family([128, 256, 256]),
             subsets(&[
-                [1 << 12 | 24, 2 | 4 << 8 | 2 << 16 | s12 << 24],
+                [
+                    by_family([1 << 12, 1 << 12, 0]) | 24,
+                    by_family([0, 0, 1 << 22]) | 2 | 4 << 8 | 2 << 16 | s12 << 24,
+                ],
                 [1 << 14, 0],
             ]),
         ),
@@ -282,27 +347,36 @@ fn encodings() -> Vec<Encoding> {
 #[test]
 fn every_opcode_on_every_gpu() {
     let (mut differences, mut unsupported) = (Vec::new(), BTreeSet::new());
-    for arch in Arch::ALL {
-        let opcodes: Vec<Vec<Vec<u32>>> = encodings()
+    let rdna = Arch::DISTINCT
+        .into_iter()
+        .filter(|arch| arch.features().is_rdna());
+    let wide = Arch::DISTINCT.map(|arch| (arch, WaveSize::Wave64));
+    for (arch, size) in wide
+        .into_iter()
+        .chain(rdna.map(|arch| (arch, WaveSize::Wave32)))
+    {
+        let opcodes: Vec<Vec<Vec<u32>>> = encodings(arch.features().family)
             .iter()
             .flat_map(|Encoding(fixed, shift, count, fillings)| {
                 (0..*count).map(move |opcode| {
                     fillings
                         .iter()
-                        .map(|&[first, second]| vec![fixed | opcode << shift | first, second])
+                        .map(|&[first, second]| {
+                            vec![fixed | opcode << shift | first, second, 0x1234]
+                        })
                         .collect()
                 })
             })
             .collect();
-        let mut listing = disassemble(arch, &opcodes.concat()).into_iter();
+        let mut listing = disassemble(arch, size, &opcodes.concat()).into_iter();
         for fillings in &opcodes {
             let (ours, others): (Vec<_>, Vec<_>) = fillings
                 .iter()
                 .zip(listing.by_ref())
-                .partition(|(words, _)| decode(arch, words).is_ok());
+                .partition(|(words, _)| decode_for(arch, size, words).is_ok());
             let compared: Vec<_> = ours
                 .iter()
-                .map(|(words, theirs)| difference(arch, words, theirs))
+                .map(|(words, theirs)| difference(arch, size, words, theirs))
                 .collect();
             if compared.is_empty() {
                 let names = others
@@ -314,6 +388,8 @@ fn every_opcode_on_every_gpu() {
             }
         }
     }
+    // The hardware has this form, but LLVM 19 does not.
+    differences.retain(|it| !it.contains("`v_mov_b16_e64"));
     assert_no_differences(&differences);
     let patterns: Vec<_> = include_str!("unsupported.txt")
         .lines()
@@ -340,13 +416,21 @@ fn every_opcode_on_every_gpu() {
 
 #[test]
 fn modifiers_and_addressing_forms_print_as_written() {
-    let source = include_str!("forms.txt");
-    let code = crate::support::assemble(Arch::Gfx90a, source);
-    let mut rest = code.as_slice();
-    for line in source.lines() {
-        let instruction =
-            decode(Arch::Gfx90a, rest).unwrap_or_else(|error| panic!("{line}: {error}"));
-        assert_eq!(instruction.to_string(), line);
-        rest = &rest[instruction.words().len()..];
+    for section in include_str!("forms.txt").split('@').skip(1) {
+        let (name, source) = section.split_once('\n').unwrap();
+        let arch = Arch::ALL.into_iter().find(|it| it.name() == name).unwrap();
+        let size = if arch.features().is_rdna() {
+            WaveSize::Wave32
+        } else {
+            WaveSize::Wave64
+        };
+        let code = assemble_for(arch, size, source);
+        let mut rest = code.as_slice();
+        for line in source.lines() {
+            let instruction =
+                decode_for(arch, size, rest).unwrap_or_else(|error| panic!("{line}: {error}"));
+            assert_eq!(instruction.to_string(), line);
+            rest = &rest[instruction.words().len()..];
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! Runs the files in `cases/`. Each line is `before | instructions | after`.
 //!
 //! Instructions are separated by `;`. Before and after are lists of `place=value`, and whatever
-//! `after` does not list must be unchanged. A line `@gfx90a` sets the GPU for those below it.
+//! `after` does not list must be unchanged. A line `@gfx90a` sets the GPU for those below it,
+//! and `@gfx1100 wave32` the size of a wave too.
 //!
 //! - Places: `s0`, `v0`, the pairs `S0` and `V0`, `scc`, `vcc`, `exec`, `carry` (VCC's bit in
 //!   each active lane), and `m8` or `M8` (4 or 8 bytes at that offset in the data).
@@ -11,7 +12,7 @@
 //!
 //! Unless it sets `exec`, a case runs under masks that reach each of the vector executors.
 
-use gcn_interp::Arch;
+use gcn_interp::{Arch, WaveSize};
 
 use crate::state::{Snippet, State};
 use crate::support::{DATA, PRIVATE_APERTURE, SHARED_APERTURE};
@@ -111,9 +112,10 @@ fn check(snippet: &mut Snippet, before: &str, after: &str, mask: u64) -> Result<
         (initial.clone(), snippet.ram.data[..CHECKED_BYTES].to_vec());
     let found = snippet.try_run(&initial).map_err(|stop| stop.to_string())?;
     let sets_exec = before.contains("exec=");
+    let all = u64::MAX >> (64 - snippet.dispatch.wave_size().lanes());
     assign(
         after,
-        if sets_exec { u64::MAX } else { mask },
+        if sets_exec { all } else { mask },
         &found,
         &mut expected,
         &mut expected_data,
@@ -155,6 +157,10 @@ fn check_file(text: &str) {
             .lines()
             .filter(|line| !line.is_empty() && !line.starts_with('#'));
         let name = lines.next().unwrap();
+        let (name, size) = match name.strip_suffix(" wave32") {
+            Some(name) => (name, WaveSize::Wave32),
+            None => (name, WaveSize::Wave64),
+        };
         let arch = (Arch::ALL.into_iter().find(|arch| arch.name() == name)).expect(name);
         // An `abs` modifier is spelled with bars too, but has no spaces around it.
         let cases: Vec<[&str; 3]> = lines
@@ -169,12 +175,17 @@ fn check_file(text: &str) {
             .iter()
             .map(|[_, code, _]| code.replace(';', "\n"))
             .collect();
-        let snippets = Snippet::many(
+        let snippets = Snippet::many_for(
             arch,
+            size,
             &sources.iter().map(String::as_str).collect::<Vec<_>>(),
         );
         for (mut snippet, [before, code, after]) in snippets.zip(cases) {
             if let Err(problem) = MASKS
+                .map(|mask| match size {
+                    WaveSize::Wave32 => (mask | mask >> 32) & 0xffff_ffff,
+                    WaveSize::Wave64 => mask,
+                })
                 .into_iter()
                 .try_for_each(|mask| check(&mut snippet, before, after, mask))
             {
@@ -212,6 +223,11 @@ fn lanes() {
 #[test]
 fn memory() {
     check_file(include_str!("cases/memory.txt"));
+}
+
+#[test]
+fn rdna() {
+    check_file(include_str!("cases/rdna.txt"));
 }
 
 #[test]
@@ -255,6 +271,27 @@ fn every_comparison() {
             );
         }
     }
+    // RDNA has other opcodes for them, lacks a few, and its `v_cmpx` writes only EXEC.
+    let gfx9 = cases.replace("\n@gfx900\n", "");
+    let is_lacking = |line: &&str| {
+        ["_f_i16", "_f_u16", "_t_i16", "_t_u16"]
+            .iter()
+            .any(|it| line.contains(it))
+    };
+    let rdna: String = (gfx9.lines().filter(|line| !is_lacking(line)))
+        .map(|line| match line.split_once(" | S0=") {
+            Some((start, end)) => format!(
+                "{} | {}\n",
+                start.replace("s[0:1], ", ""),
+                end.split_once(' ').unwrap().1
+            ),
+            None => format!("{line}\n"),
+        })
+        .collect();
+    check_file(&format!(
+        "\n@gfx1030\n{rdna}@gfx1100 wave32\n{}",
+        rdna.replace("vcc,", "vcc_lo,")
+    ));
     for (predicate, outcomes) in [
         ("eq", "010"),
         ("lg", "101"),

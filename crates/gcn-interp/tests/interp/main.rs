@@ -11,6 +11,7 @@
 mod arithmetic;
 mod decoding;
 mod known_values;
+mod matrices;
 mod robustness;
 mod state;
 #[path = "../support/mod.rs"]

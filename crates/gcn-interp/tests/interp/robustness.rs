@@ -47,6 +47,14 @@ fn instructions() -> impl Strategy<Value = [u32; 2]> {
         [0xdc00_0000, 0x01fd_e0ff, 0, 0x0f8e_0f0f],
         [0xdc00_0000, 0x01fd_ffff, 0x007f_0000, 0x0f00_0f0f],
         [0xe000_0000, 0x01fc_70ff, 0, 0x8f03_0f0f],
+        // RDNA's own.
+        [0x7e00_00e8, 0x001e_fe03, 0, 0xffff_ff0f],
+        [0xc800_0000, 0x03fe_1f0f, 0, 0x0f0e_1f0f],
+        [0xcc00_0000, 0x003f_ff0e, 0, 0xfe3b_1d8e],
+        [0xd400_0000, 0x03ff_000e, 0, 0x063b_1d8e],
+        [0xd400_0000, 0x03ff_fe0e, 0, 0xfe3b_1dff],
+        [0xdc00_0000, 0x01ff_40ff, 0x007c_0000, 0x0f81_0f0f],
+        [0xf400_0000, 0x00fc_4306, 0, 0xfe00_000f],
     ];
     (prop::sample::select(shapes), any::<[u32; 2]>())
         .prop_map(|([a, free_a, b, free_b], [x, y])| [a | x & free_a, b | y & free_b])
@@ -75,7 +83,8 @@ fn values() -> impl Strategy<Value = u64> {
 #[test]
 fn any_words_decode_or_fail() {
     let check = |words: [u32; 2]| {
-        for arch in Arch::ALL {
+        for arch in Arch::DISTINCT {
+            let words = [words[0], words[1], words[1]];
             if let Ok(instruction) = decode(arch, &words) {
                 prop_assert!(words.starts_with(instruction.words()));
                 prop_assert!(!instruction.to_string().is_empty());
@@ -92,9 +101,8 @@ fn any_words_decode_or_fail() {
 
 #[test]
 fn any_instruction_runs_or_stops() {
-    let (mut snippet, slot) = Snippet::blank(Arch::Gfx90a);
-    let (cases, finished) = (50_000, Cell::new(0));
-    let shared = RefCell::new((&mut snippet, CodeCache::new()));
+    let (cases, finished) = (80_000, Cell::new(0));
+    let shared = RefCell::new((Arch::DISTINCT.map(Snippet::blank), CodeCache::new()));
     let masks = prop_oneof![
         Just(0),
         Just(1),
@@ -104,7 +112,7 @@ fn any_instruction_runs_or_stops() {
         any::<u64>()
     ];
     let inputs = (
-        prop::sample::select(&Arch::ALL[..]),
+        prop::sample::select(&Arch::DISTINCT[..]),
         instructions(),
         prop::array::uniform8(values()),
         masks,
@@ -119,7 +127,11 @@ fn any_instruction_runs_or_stops() {
         u32,
         bool,
     )| {
-        let (snippet, cache) = &mut *shared.borrow_mut();
+        let (snippets, cache) = &mut *shared.borrow_mut();
+        let &mut (ref mut snippet, slot) = snippets
+            .iter_mut()
+            .find(|it| it.0.dispatch.arch == arch)
+            .unwrap();
         if decode(arch, &words[..1]).is_ok() {
             words[1] = 0xbf80_0000;
         }
@@ -134,6 +146,7 @@ fn any_instruction_runs_or_stops() {
         snippet.load(&state);
         let mut dispatch = dispatch(arch, 64);
         dispatch.descriptor.rsrc1 &= if flushes { 0xffff } else { !0 };
+        dispatch.descriptor.properties |= (step as u16 & 1) << 10;
         cache.invalidate();
         let progress = WorkGroup::new(&dispatch, [0; 3], 0, Schedule::default())
             .unwrap()
@@ -143,7 +156,7 @@ fn any_instruction_runs_or_stops() {
     };
     seeded(cases).run(&inputs, check).unwrap();
     assert!(
-        finished.get() > cases / 4,
+        finished.get() > cases / 5,
         "only {} instructions were valid",
         finished.get()
     );
@@ -164,7 +177,7 @@ fn any_descriptor_and_shape_runs_or_is_refused() {
         prop::array::uniform3(0..3u32),
     );
     let inputs = (
-        prop::sample::select(&Arch::ALL[..]),
+        prop::sample::select(&Arch::DISTINCT[..]),
         any::<[u32; 5]>(),
         shape,
         any::<Option<u64>>(),

@@ -1,8 +1,8 @@
 //! Running a few instructions on given registers, and reading the registers back.
 
-use gcn_interp::{Arch, Dispatch, Stop};
+use gcn_interp::{Arch, Dispatch, Stop, WaveSize};
 
-use crate::support::{Ram, assemble, dispatch, run, to_words};
+use crate::support::{Ram, assemble_for, dispatch, run, to_words};
 
 const REGISTERS: usize = 16;
 /// Where in the data the state is passed.
@@ -74,11 +74,22 @@ impl Snippet {
         (snippet, slot)
     }
 
-    /// Assembles them all with one run of the assembler.
     pub fn many(arch: Arch, sources: &[&str]) -> impl Iterator<Item = Self> + use<> {
+        Self::many_for(arch, WaveSize::Wave64, sources)
+    }
+
+    /// Assembles them all with one run of the assembler.
+    pub fn many_for(
+        arch: Arch,
+        size: WaveSize,
+        sources: &[&str],
+    ) -> impl Iterator<Item = Self> + use<> {
         const SEPARATOR: u32 = 0xffff_fffd;
-        let each_vector = |line: fn(usize, usize) -> String| {
-            (0..REGISTERS).map(|n| line(n, 256 * n)).collect::<String>()
+        // RDNA 2 has only 12 bits for an offset, so the base lies amid the vectors.
+        let each_vector = |line: fn(usize, isize) -> String| {
+            (0..REGISTERS)
+                .map(|n| line(n, 256 * n as isize - 2048))
+                .collect::<String>()
         };
         let loads = each_vector(|n, offset| {
             format!("global_load_dword v{n}, v31, s[32:33] offset:{offset}\n")
@@ -87,30 +98,35 @@ impl Snippet {
             format!("global_store_dword v31, v{n}, s[32:33] offset:{offset}\n")
         });
         let prologue = format!(
-            "s_add_u32 s30, s0, {OFFSET}\n s_mov_b32 s31, s1\n s_add_u32 s32, s0, {VECTORS}\n s_mov_b32 s33, s1
-             v_lshlrev_b32 v30, 4, v0\n ds_write_b128 v30, v[24:27]
+            "s_add_u32 s30, s0, {OFFSET}\n s_mov_b32 s31, s1\n s_add_u32 s32, s0, {VECTORS} + 2048\n s_mov_b32 s33, s1
+             v_lshlrev_b32 v30, 5, v0\n v_and_b32 v30, 0x3ff, v30\n ds_write_b128 v30, v[24:27]\n ds_write_b128 v30, v[24:27] offset:16
              v_lshlrev_b32 v31, 2, v0\n {loads}
              s_load_dwordx16 s[0:15], s[30:31], 0\n s_load_dwordx8 s[36:43], s[30:31], 64
              s_mov_b64 vcc, s[36:37]\n s_mov_b64 exec, s[38:39]\n s_cmp_lg_u32 s40, 0"
         );
+        // RDNA has no scalar stores.
+        let gathering: String = (0..)
+            .zip((0..REGISTERS).chain(36..41))
+            .map(|(lane, n)| format!("v_writelane_b32 v30, s{n}, {lane}\n"))
+            .collect();
         let epilogue = format!(
             "s_mov_b64 s[36:37], vcc\n s_mov_b64 s[38:39], exec\n s_cselect_b32 s40, 1, 0\n s_mov_b64 exec, -1\n {stores}
-             s_store_dwordx4 s[0:3], s[30:31], 0\n s_store_dwordx4 s[4:7], s[30:31], 16
-             s_store_dwordx4 s[8:11], s[30:31], 32\n s_store_dwordx4 s[12:15], s[30:31], 48
-             s_store_dwordx4 s[36:39], s[30:31], 64\n s_store_dword s40, s[30:31], 80\n s_endpgm"
+             {gathering}\n s_bfm_b64 exec, 21, 0\n global_store_dword v31, v30, s[30:31]\n s_endpgm"
         );
         let parts: Vec<_> = [prologue.as_str(), &epilogue]
             .into_iter()
             .chain(sources.iter().copied())
             .collect();
-        let code = assemble(arch, &parts.join(&format!("\n.long {SEPARATOR}\n")));
+        let code = assemble_for(arch, size, &parts.join(&format!("\n.long {SEPARATOR}\n")));
         let parts: Vec<_> = code
             .split(|&word| word == SEPARATOR)
             .map(<[u32]>::to_vec)
             .collect();
         assert_eq!(parts.len(), sources.len() + 2);
+        let mut dispatch = dispatch(arch, size.lanes() as u16);
+        dispatch.descriptor.properties |= u16::from(size == WaveSize::Wave32) << 10;
         (2..parts.len()).map(move |index| Self {
-            dispatch: dispatch(arch, 64),
+            dispatch: dispatch.clone(),
             ram: Ram::new([&parts[0][..], &parts[index], &parts[1]].concat()),
         })
     }

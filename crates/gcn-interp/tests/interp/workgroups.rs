@@ -331,3 +331,58 @@ fn illegal_instructions_are_reported_with_their_words() {
             .contains("register that the kernel descriptor does not allocate")
     );
 }
+
+#[test]
+fn waves_of_32_divide_a_group_and_say_so_in_the_scratch_descriptor() {
+    let source = "v_lshlrev_b32 v1, 3, v0\n v_mov_b32 v2, exec_lo\n v_mov_b32 v3, s3
+                  global_store_dwordx2 v1, v[2:3], s[4:5]\n s_endpgm";
+    let mut ram = Ram::new(assemble(Arch::Gfx1030, source));
+    let mut dispatch = dispatch(Arch::Gfx1030, 70);
+    (dispatch.descriptor.properties, dispatch.descriptor.rsrc2) = (1 << 10 | 1 << 3 | 1, 6 << 1);
+    assert_eq!(dispatch.waves_per_group(), 3);
+    run(&dispatch, &mut ram).unwrap();
+    let words = to_words(&ram.data[..8 * 71]);
+    assert_eq!(words[..128], [u32::MAX, 2 << 21 | 0xa3].repeat(64));
+    assert_eq!(words[138..], [0x3f, 2 << 21 | 0xa3, 0, 0]);
+}
+
+#[test]
+fn accesses_are_announced_only_on_request() {
+    let source = "s_mov_b64 exec, 6\n v_lshlrev_b32 v1, 2, v0\n s_load_dword s4, s[0:1], 0 glc
+                  global_store_dword v1, v0, s[0:1] slc dlc\n s_endpgm";
+    let mut ram = Ram::new(assemble(Arch::Gfx1100, source));
+    let mut dispatch = dispatch(Arch::Gfx1100, 128);
+    run(&dispatch, &mut ram).unwrap();
+    assert_eq!(ram.origins, []);
+
+    dispatch.announces_accesses = true;
+    run(&dispatch, &mut ram).unwrap();
+    let facts = |it: &gcn_interp::Origin| {
+        (
+            it.pc - CODE,
+            it.wave,
+            it.lane,
+            [it.cache.glc, it.cache.slc, it.cache.dlc],
+        )
+    };
+    let expected = [0, 1].map(|wave| {
+        [
+            (8, wave, None, [true, false, false]),
+            (16, wave, Some(1), [false, true, true]),
+            (16, wave, Some(2), [false, true, true]),
+        ]
+    });
+    assert_eq!(
+        Vec::from_iter(ram.origins.iter().map(facts)),
+        expected.as_flattened()
+    );
+}
+
+#[test]
+fn a_message_interrupts_the_host_and_another_rounding_mode_is_refused() {
+    let mut ram = program("s_mov_b32 m0, 77\n s_sendmsg sendmsg(MSG_INTERRUPT)\n s_endpgm");
+    run(&dispatch(ARCH, 1), &mut ram).unwrap();
+    assert_eq!(ram.interrupts, [77]);
+    let stop = stop_of("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 3");
+    assert!(stop.to_string().contains("rounding mode"), "{stop}");
+}

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 use gcn_interp::{
-    Access, Arch, CodeCache, Dispatch, Fault, KernelDescriptor, Memory, Schedule, Scratch, Status,
-    Stop, WorkGroup,
+    Access, Arch, CodeCache, Dispatch, Fault, KernelDescriptor, Memory, Origin, Schedule, Scratch,
+    Status, Stop, WaveSize, WorkGroup,
 };
 use goblin::elf::Elf;
 use goblin::elf::section_header::SHF_EXECINSTR;
@@ -32,27 +32,34 @@ pub fn output_of(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
-pub fn assemble_object(arch: Arch, source: &str, object: &Path) {
+/// LLVM's options for a GPU and a size of wave.
+pub fn llvm_target(arch: Arch, size: WaveSize) -> [String; 2] {
+    [
+        format!("--mcpu={arch}"),
+        format!("--mattr=+wavefrontsize{}", size.lanes()),
+    ]
+}
+
+pub fn assemble_object(arch: Arch, size: WaveSize, source: &str, object: &Path) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(source.as_bytes()).unwrap();
-    let flags = [
-        "-triple=amdgcn-amd-amdhsa",
-        &format!("-mcpu={arch}"),
-        "-filetype=obj",
-        "-o",
-    ];
     output_of(
         Command::new("llvm-mc-19")
-            .args(flags)
+            .args(llvm_target(arch, size))
+            .args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-o"])
             .arg(object)
             .arg(file.path()),
     );
 }
 
 pub fn assemble(arch: Arch, source: &str) -> Vec<u32> {
+    assemble_for(arch, WaveSize::Wave64, source)
+}
+
+pub fn assemble_for(arch: Arch, size: WaveSize, source: &str) -> Vec<u32> {
     let directory = tempfile::tempdir().unwrap();
     let object = directory.path().join("code.o");
-    assemble_object(arch, source, &object);
+    assemble_object(arch, size, source, &object);
     code_sections(&std::fs::read(object).unwrap()).concat()
 }
 
@@ -83,6 +90,8 @@ pub struct Ram {
     /// Calls of `read` and `write`.
     pub accesses: usize,
     pub ticks: u64,
+    pub origins: Vec<Origin>,
+    pub interrupts: Vec<u32>,
 }
 
 impl Ram {
@@ -92,6 +101,8 @@ impl Ram {
             data: vec![0; 0x2_0000],
             accesses: 0,
             ticks: 0,
+            origins: Vec::new(),
+            interrupts: Vec::new(),
         }
     }
 
@@ -174,6 +185,14 @@ impl Memory for Ram {
     fn clock(&mut self) -> u64 {
         self.ticks
     }
+
+    fn interrupt(&mut self, event: u32) {
+        self.interrupts.push(event);
+    }
+
+    fn announce(&mut self, origin: Origin) {
+        self.origins.push(origin);
+    }
 }
 
 /// One group of `items` work-items, with 32 VGPRs, 32 accumulation registers, 1 KiB of LDS,
@@ -205,6 +224,7 @@ pub fn dispatch(arch: Arch, items: u16) -> Dispatch {
         shared_aperture: SHARED_APERTURE,
         private_aperture: PRIVATE_APERTURE,
         measures_stack: false,
+        announces_accesses: false,
     }
 }
 

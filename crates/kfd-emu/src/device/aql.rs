@@ -4,9 +4,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use gcn_interp::{Arch, Dispatch, KernelDescriptor};
+use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
 
-use super::control::{ControlBlock, ScratchGrant};
+use super::control::ControlBlock;
 use super::failure::{Failure, QueueError};
 use super::group::Group;
 use super::kernel::{self, Kernel, Seat, TakenSlots};
@@ -235,11 +235,17 @@ impl AqlEngine {
             return Ok(None);
         }
 
-        let Some(scratch) = (self.handshake).claim(bus, self.control, ticket.index, packet)? else {
+        let config = context.device.config;
+        let model = config.model(gpu);
+        // Any model will do to look up a kernel that is not run.
+        let arch = model.interpreted().unwrap_or(Arch::Gfx1100);
+        let mut dispatch = self.describe(arch, ticket.index, packet, descriptor);
+        let Some(scratch) = self.handshake.claim(bus, self.control, &dispatch)? else {
             if !self.kernels.is_empty() {
                 return Ok(Some(Activity::Idle));
             }
-            self.handshake.ask(context, self.control)?;
+            self.handshake
+                .ask(context, self.control, dispatch.wave_size())?;
             return Ok(Some(Activity::Stalled));
         };
         trace!("{gpu}, queue {}: {packet:x?}", context.queue.id);
@@ -250,11 +256,7 @@ impl AqlEngine {
             None => 0,
         };
         self.next += 1;
-        let config = context.device.config;
-        let model = config.model(gpu);
-        // Any model will do to look up a kernel that is not run.
-        let arch = model.interpreted().unwrap_or(Arch::Gfx900);
-        let mut dispatch = self.describe(arch, ticket.index, packet, descriptor, scratch);
+        dispatch.scratch = scratch.memory;
         let generation = context.device.code_generation.load(SeqCst);
         let symbol = (context.device.symbols.lock()).find(bus, generation, &dispatch);
         if symbol.as_ref().is_some_and(|symbol| symbol.is_region()) {
@@ -267,7 +269,7 @@ impl AqlEngine {
         if model.interpreted().is_none() {
             return Err(QueueError::IllegalInstruction.because(format_args!(
                 "the instructions of {model} are not interpreted; \
-                 run with --skip-kernels, or build for a gfx9 GPU and choose it with --arch"
+                 run with --skip-kernels, or choose another GPU with --arch"
             )));
         }
         dispatch.validate()?;
@@ -288,7 +290,6 @@ impl AqlEngine {
         index: u64,
         packet: &DispatchPacket,
         descriptor: KernelDescriptor,
-        scratch: ScratchGrant,
     ) -> Dispatch {
         Dispatch {
             arch,
@@ -302,10 +303,11 @@ impl AqlEngine {
             packet_address: self.slot(index),
             queue_address: self.control.address(),
             dispatch_id: index,
-            scratch: scratch.memory,
+            scratch: Scratch::default(),
             shared_aperture: LDS_APERTURE,
             private_aperture: SCRATCH_APERTURE,
             measures_stack: false,
+            announces_accesses: false,
         }
     }
 

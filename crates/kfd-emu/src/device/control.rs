@@ -1,6 +1,6 @@
 //! The `amd_queue_t`, through which ROCr and the command processor talk about an AQL queue.
 
-use gcn_interp::Scratch;
+use gcn_interp::{Family, Scratch};
 
 use super::bytes::u32_at;
 use super::signal::Signal;
@@ -23,6 +23,7 @@ pub struct ScratchGrant {
     pub memory: Scratch,
     /// How many waves it has room for.
     pub slots: u32,
+    /// What each lane of a wave of 64 gets.
     pub bytes_per_lane: u32,
 }
 
@@ -58,14 +59,17 @@ impl ControlBlock {
         Signal::new(bus.read_u64(self.0 + INACTIVE_SIGNAL)?).ok_or(PageFault::not_present(0))
     }
 
-    pub fn scratch(self, bus: Bus<'_>) -> Result<ScratchGrant, PageFault> {
+    pub fn scratch(self, bus: Bus<'_>, family: Family) -> Result<ScratchGrant, PageFault> {
         let tmpring = bus.read_u32(self.0 + TMPRING_SIZE)?;
         let descriptor = bus.read::<16>(self.0 + SCRATCH_DESCRIPTOR)?;
         Ok(ScratchGrant {
             memory: Scratch {
                 descriptor: [0, 4, 8, 12].map(|at| u32_at(&descriptor, at)),
                 base: bus.read_u64(self.0 + SCRATCH_BASE)?,
-                wave_size: (tmpring >> 12 & 0x1fff) * 1024,
+                wave_size: match family {
+                    Family::Gfx9 | Family::Gfx10 => (tmpring >> 12 & 0x1fff) * 1024,
+                    Family::Gfx11 => (tmpring >> 12 & 0x7fff) * 256,
+                },
             },
             slots: tmpring & 0xfff,
             bytes_per_lane: bus.read_u32(self.0 + SCRATCH_PER_LANE)?,

@@ -69,7 +69,9 @@ impl Failure {
             StopReason::Fault(_) | StopReason::Violation { .. } => QueueError::ApertureViolation,
             StopReason::Trap(ABORT) => QueueError::Abort,
             StopReason::Trap(_) => QueueError::Trap,
-            StopReason::IllegalInstruction { .. } => QueueError::IllegalInstruction,
+            StopReason::IllegalInstruction { .. } | StopReason::Unsupported(_) => {
+                QueueError::IllegalInstruction
+            }
         };
         error.because(stop)
     }

@@ -89,7 +89,9 @@ impl Group {
             if std::mem::replace(&mut cache.generation, generation) != generation {
                 cache.code.invalidate();
             }
-            let mut memory = KernelMemory::new(Bus::new(space, self.queue.gpu));
+            let gpu = self.queue.gpu;
+            let megahertz = device.config.model(gpu).clock_megahertz();
+            let mut memory = KernelMemory::new(Bus::new(space, gpu), megahertz);
             self.interpret(device, &mut memory, &mut cache.code, budget)
         });
         let result = match outcome {
@@ -131,6 +133,10 @@ impl Group {
         let outcome = loop {
             let progress = waves.run(memory, code, BURST.min(budget));
             executed += progress.instructions;
+            for event in memory.interrupts.drain(..) {
+                // The driver drops an interrupt whose event does not exist.
+                let _ = device.events.raise(event);
+            }
             if progress.invalidated_code {
                 // The group's next slice may be on another worker.
                 device.invalidate_code();

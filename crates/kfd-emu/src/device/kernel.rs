@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use gcn_interp::{Arch, Dispatch};
+use gcn_interp::{Dispatch, WaveSize};
 use rangemap::RangeSet;
 
 use super::failure::{Failure, QueueError};
 use super::symbols::Symbol;
-
-const SIMDS_PER_COMPUTE_UNIT: u32 = 4;
 
 /// A work-group's place in its grid and in the queue's scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,16 +76,19 @@ impl Kernel {
 
 /// Checks that one compute unit has the vector registers for a whole work-group.
 pub fn check_registers(dispatch: &Dispatch) -> Result<(), Failure> {
-    let per_simd = if dispatch.arch >= Arch::Gfx90a {
-        512
-    } else {
-        256
+    /// In `COMPUTE_PGM_RSRC1`: a work-group may spread over a pair of RDNA's compute units.
+    const WGP_MODE: u32 = 1 << 29;
+    let features = dispatch.arch.features();
+    let simds = match features.is_rdna() && dispatch.descriptor.rsrc1 & WGP_MODE == 0 {
+        true => 2,
+        false => 4,
+    };
+    let per_simd = match dispatch.wave_size() {
+        WaveSize::Wave32 => 2 * features.vgprs_per_simd,
+        WaveSize::Wave64 => features.vgprs_per_simd,
     };
     let per_wave = dispatch.descriptor.vgprs(dispatch.arch);
-    let (waves, room) = (
-        dispatch.waves_per_group(),
-        per_simd / per_wave * SIMDS_PER_COMPUTE_UNIT,
-    );
+    let (waves, room) = (dispatch.waves_per_group(), per_simd / per_wave * simds);
     if waves > room {
         return Err(QueueError::Registers.because(format_args!(
             "a work-group has {waves} waves, but only {room} with {per_wave} VGPRs each fit"
@@ -106,6 +107,8 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
 
 #[cfg(test)]
 mod tests {
+    use gcn_interp::Arch;
+
     use super::*;
     use crate::device::tests::dispatch;
 
@@ -132,6 +135,9 @@ mod tests {
             (Arch::Gfx906, 64 / 4, 16),
             (Arch::Gfx906, 108 / 4, 8),
             (Arch::Gfx90a, 136 / 8, 12),
+            (Arch::Gfx1030, 128 / 4, 8),
+            (Arch::Gfx1100, 128 / 4, 12),
+            (Arch::Gfx1102, 128 / 4, 8),
         ];
         for (arch, granules, room) in limits {
             for waves in [room, room + 1] {

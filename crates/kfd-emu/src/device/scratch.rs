@@ -1,14 +1,16 @@
 //! The hand-shake by which a queue gets scratch memory from ROCr, and gives it back.
 
+use gcn_interp::{Dispatch, WaveSize};
+
 use super::Context;
 use super::control::{ControlBlock, ScratchGrant};
 use super::failure::{Failure, QueueError};
-use super::packet::DispatchPacket;
 use crate::counters::COUNTERS;
 use crate::memory::{Bus, PageFault};
 
 // Values of the inactive signal.
 const WANT_SCRATCH: i64 = 1;
+const FOR_WAVES_OF_32: i64 = 1024;
 const TAKE_SCRATCH_BACK: i64 = 512;
 
 /// Where a queue stands in the hand-shake.
@@ -45,22 +47,22 @@ impl Handshake {
         Ok(matches!(self, Self::Asked | Self::Returned))
     }
 
-    /// Takes the queue's scratch for the dispatch with `index`, if there is enough.
+    /// Takes the queue's scratch for a dispatch, if there is enough.
     pub fn claim(
         &mut self,
         bus: Bus<'_>,
         control: ControlBlock,
-        index: u64,
-        packet: &DispatchPacket,
+        dispatch: &Dispatch,
     ) -> Result<Option<ScratchGrant>, Failure> {
-        let grant = control.scratch(bus)?;
-        let waves = gcn_interp::waves_in_group(packet.workgroup_size);
-        if packet.private_segment_size == 0 {
+        let grant = control.scratch(bus, dispatch.arch.features().family)?;
+        let waves = dispatch.waves_per_group();
+        if dispatch.private_segment_size == 0 {
             return Ok(Some(grant));
         }
-        if grant.slots >= waves && grant.bytes_per_lane >= packet.private_segment_size {
+        let needed = u64::from(dispatch.private_segment_size) * dispatch.wave_size().lanes() as u64;
+        if grant.slots >= waves && u64::from(grant.bytes_per_lane) * 64 >= needed {
             *self = match control.is_scratch_single_use(bus)? {
-                true => Self::Lent(index),
+                true => Self::Lent(dispatch.dispatch_id),
                 false => Self::Settled,
             };
             return Ok(Some(grant));
@@ -75,10 +77,19 @@ impl Handshake {
     }
 
     /// Asks for scratch. No earlier packet may be unfinished, since ROCr frees the old scratch.
-    pub fn ask(&mut self, context: Context<'_>, control: ControlBlock) -> Result<(), PageFault> {
+    pub fn ask(
+        &mut self,
+        context: Context<'_>,
+        control: ControlBlock,
+        wave_size: WaveSize,
+    ) -> Result<(), PageFault> {
+        let request = match wave_size {
+            WaveSize::Wave32 => WANT_SCRATCH | FOR_WAVES_OF_32,
+            WaveSize::Wave64 => WANT_SCRATCH,
+        };
         *self = Self::Asked;
         COUNTERS.scratch_requests.add(1);
-        (control.inactive_signal(context.bus)?).add(context, WANT_SCRATCH)
+        (control.inactive_signal(context.bus)?).add(context, request)
     }
 
     /// Gives back any single-use scratch that the finished dispatch with `index` had.

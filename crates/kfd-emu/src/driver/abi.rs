@@ -86,6 +86,16 @@ structures! {
     /// the 32-bit flags "not present" and "read-only" there, its address in the third, and the
     /// GPU's id in the fourth.
     EventData(48) { payload: [u64; 4], extension: u64, event_id: u32, pad: u32 }
+    TileConfig(40) {
+        tile_config_ptr: u64,
+        macro_tile_config_ptr: u64,
+        num_tile_configs: u32,
+        num_macro_tile_configs: u32,
+        gpu_id: u32,
+        gb_addr_config: u32,
+        num_banks: u32,
+        num_ranks: u32,
+    }
     GetApertures(16) { apertures_ptr: u64, num_of_nodes: u32, pad: u32 }
     Apertures(56) {
         lds_base: u64,

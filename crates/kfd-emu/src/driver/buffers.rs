@@ -25,9 +25,15 @@ impl Driver {
         let owner = self.gpu(request.gpu_id)?;
         let size = request.size.checked_next_multiple_of(PAGE);
         let size = size.filter(|&size| size > 0).ok_or(Errno::INVALID)?;
+        let is_public = request.flags & FLAG_HOST_ACCESS != 0;
         let backing = match request.flags & KIND {
-            KIND_VRAM if request.flags & FLAG_HOST_ACCESS != 0 => return Err(Errno::INVALID),
-            KIND_VRAM if size > config.vram => return Err(Errno::NO_MEMORY),
+            KIND_VRAM if is_public && !config.large_bar => return Err(Errno::INVALID),
+            KIND_VRAM if size > config.vram(owner) => return Err(Errno::NO_MEMORY),
+            KIND_VRAM if is_public => {
+                request.mmap_offset = self.reserve_offset(size)?;
+                let pages = Mapping::shared(&self.file, request.mmap_offset, size)?;
+                Backing::Vram(Vram::public(pages, size))
+            }
             KIND_VRAM => {
                 // ROCr maps this offset without access. Beyond the file's end, the host gets
                 // nothing from it even if it changes the protection.
@@ -56,7 +62,7 @@ impl Driver {
             backing,
         };
         request.handle = self.device.memory.write(|space| {
-            if buffer.place() != Place::Host && size > config.vram - space.vram_used(owner) {
+            if buffer.place() != Place::Host && size > config.vram(owner) - space.vram_used(owner) {
                 return Err(Errno::NO_MEMORY);
             }
             space.insert(buffer)
@@ -116,7 +122,7 @@ impl Driver {
     pub(super) fn available_memory(&self, query: &mut abi::AvailableMemory) -> Result<(), Errno> {
         let gpu = self.gpu(query.gpu_id)?;
         let used = self.device.memory.read(|space| space.vram_used(gpu));
-        query.available = self.device.config.vram - used;
+        query.available = self.device.config.vram(gpu) - used;
         Ok(())
     }
 }

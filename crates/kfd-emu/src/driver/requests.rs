@@ -103,6 +103,7 @@ impl Driver {
             0x09 => argument.serve(|event: &mut abi::Id| device.events.destroy(event.id)),
             SET_EVENT => argument.serve(|event: &mut abi::Id| device.events.raise(event.id)),
             0x0b => argument.serve(|event: &mut abi::Id| device.events.reset(event.id)),
+            0x12 => argument.serve(|config| self.get_tile_config(config)),
             0x14 => argument.serve(|query: &mut abi::GetApertures| {
                 let apertures = argument.array(query.apertures_ptr, query.num_of_nodes)?;
                 self.get_apertures(query, apertures)

@@ -65,7 +65,9 @@ impl Driver {
                 ..0 => mode.xnack_enabled = space.svm.xnack.into(),
                 _ if COUNTERS.live_queues.get() > 0 => return Err(Errno(libc::EBUSY)),
                 0 => space.svm.xnack = false,
-                1.. if models.iter().all(|model| model.has_xnack()) => space.svm.xnack = true,
+                1.. if models.iter().all(|model| model.has(|it| it.xnack)) => {
+                    space.svm.xnack = true
+                }
                 1.. => return Err(Errno(libc::EPERM)),
             }
             Ok(())

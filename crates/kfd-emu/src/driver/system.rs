@@ -50,6 +50,17 @@ impl Driver {
         Ok(())
     }
 
+    /// HIP and OpenCL ask how images are laid out, whether or not they use any.
+    pub(super) fn get_tile_config(&self, tiling: &mut abi::TileConfig) -> Result<(), Errno> {
+        let model = self.device.config.model(self.gpu(tiling.gpu_id)?);
+        // Tables of tiling modes went away with gfx9.
+        (tiling.num_tile_configs, tiling.num_macro_tile_configs) = (0, 0);
+        (tiling.num_banks, tiling.num_ranks) = (0, 0);
+        // Numbers of pipes, banks and packers that ROCr's address library accepts.
+        tiling.gb_addr_config = if model.is_rdna() { 0x444 } else { 0x2a11_4042 };
+        Ok(())
+    }
+
     pub(super) fn runtime_enable(&self, runtime: &mut abi::RuntimeEnable) -> Result<(), Errno> {
         let enable = runtime.mode_mask & 1 != 0;
         self.device.exceptions_enabled.store(enable, SeqCst);

@@ -34,7 +34,8 @@ static NODES: [Node; MAX_GPUS] = [const {
 struct GpuInfo {
     identity: [u32; 3],
     family_id: u32,
-    clocks_and_shape: [u32; 14],
+    ids_flags: u32,
+    clocks_and_shape: [u32; 13],
     gpu_counter_freq: u32,
 }
 
@@ -137,8 +138,11 @@ unsafe extern "C" fn amdgpu_query_gpu_info(handle: *const c_void, info: *mut c_v
         // SAFETY: the call is passed on unchanged.
         return unsafe { next::amdgpu_query_gpu_info()(handle, info) };
     };
+    const FLAG_FUSION: u32 = 1;
+    let model = Config::get().model(gpu);
     let answer = GpuInfo {
-        family_id: Config::get().model(gpu).drm_family(),
+        family_id: model.drm_family(),
+        ids_flags: FLAG_FUSION * u32::from(model.has(|it| it.integrated)),
         gpu_counter_freq: CLOCK_KILOHERTZ,
         ..GpuInfo::default()
     };

@@ -14,9 +14,6 @@ const CACHED_PAGES: usize = 256;
 /// No page has this address.
 const NO_PAGE: u64 = 1;
 
-/// The rate of `s_memrealtime` on a discrete gfx9 GPU.
-const CLOCK_MEGAHERTZ: u64 = 27;
-
 #[derive(Clone, Copy)]
 struct CachedPage<'a> {
     /// The page's address if it may be read, else [`NO_PAGE`].
@@ -37,10 +34,13 @@ pub struct KernelMemory<'a> {
     /// Data accesses to host memory and to VRAM.
     accesses: [u64; 2],
     has_written: bool,
+    clock_megahertz: u64,
+    /// The events that waves have raised, for the caller to pass on.
+    pub interrupts: Vec<u32>,
 }
 
 impl<'a> KernelMemory<'a> {
-    pub fn new(bus: Bus<'a>) -> Self {
+    pub fn new(bus: Bus<'a>, clock_megahertz: u64) -> Self {
         let empty = CachedPage {
             readable: NO_PAGE,
             writable: NO_PAGE,
@@ -53,6 +53,8 @@ impl<'a> KernelMemory<'a> {
             last_buffers: [None; 2],
             accesses: [0; 2],
             has_written: false,
+            clock_megahertz,
+            interrupts: Vec::new(),
         }
     }
 
@@ -178,7 +180,11 @@ impl Memory for KernelMemory<'_> {
 
     fn clock(&mut self) -> u64 {
         let now = os::now();
-        now / 1000 * CLOCK_MEGAHERTZ + now % 1000 * CLOCK_MEGAHERTZ / 1000
+        now / 1000 * self.clock_megahertz + now % 1000 * self.clock_megahertz / 1000
+    }
+
+    fn interrupt(&mut self, event: u32) {
+        self.interrupts.push(event);
     }
 }
 
@@ -218,7 +224,7 @@ mod tests {
             };
             space.insert(buffer).unwrap();
         }
-        test(&mut KernelMemory::new(Bus::new(&space, gpu)));
+        test(&mut KernelMemory::new(Bus::new(&space, gpu), 27));
     }
 
     fn fault(address: u64, access: Access) -> Result<(), Fault> {

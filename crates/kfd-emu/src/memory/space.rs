@@ -58,14 +58,6 @@ impl Buffer {
     }
 }
 
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        if let Backing::Shared(mapping) = &mut self.backing {
-            mapping.discard();
-        }
-    }
-}
-
 /// Where a run of GPU addresses leads.
 pub enum Extent<'a> {
     Host(Span<'a>),

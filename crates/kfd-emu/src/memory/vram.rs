@@ -22,7 +22,7 @@ const UNTOUCHED: u8 = 0;
 const FILLING: u8 = 1;
 const IN_USE: u8 = 2;
 
-/// Device memory. The program has no pointer to these pages.
+/// Device memory. The program has no pointer to these pages, except through a large BAR.
 pub struct Vram {
     pages: Mapping,
     length: usize,
@@ -43,6 +43,15 @@ impl Vram {
             length,
             states,
         })
+    }
+
+    /// Memory that the host maps too. It starts as zeros, since the host's first use goes unseen.
+    pub fn public(pages: Mapping, length: u64) -> Self {
+        Self {
+            pages,
+            length: to_usize(length),
+            states: Box::default(),
+        }
     }
 
     /// The bytes in `range`, ready for use. If the caller will `overwrite` them all, pages that
