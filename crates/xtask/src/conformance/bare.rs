@@ -87,7 +87,7 @@ fn build_steps(job: &Job, test: &Test, scratch: &Path) -> Result<[Command; 3]> {
     options.extend(requested_options(&files::read_lossy(&source)?));
     let offload_compiler = || {
         let mut command = job.command(format!("x86_64-linux-gnu-accel-amdgcn-amdhsa-gcc-{gcc}"));
-        command.arg(format!("-march={}", job.suite.arch()));
+        command.arg(format!("-march={}", job.suite.march()));
         command
     };
 

@@ -64,7 +64,7 @@ pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
 }
 
 fn site_file(job: &Job, scratch: &Path) -> Result<String> {
-    let (gcc, arch) = (job.suite.gcc, job.suite.arch());
+    let (gcc, arch, march) = (job.suite.gcc, job.suite.arch(), job.suite.march());
     let sources = job.sources().canonicalize()?;
     // As position-independent executables, GCC 12's programs link with a warning.
     let pie = if gcc == 12 { "-no-pie " } else { "" };
@@ -88,10 +88,14 @@ fn site_file(job: &Job, scratch: &Path) -> Result<String> {
         ("offload_plugins", "gcn".into()),
         (
             "offload_additional_options",
-            format!("{pie}-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={arch}"),
+            format!("{pie}-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={march}"),
         ),
         ("offload_additional_lib_paths", libraries),
         ("gcn_built", job.built.display().to_string()),
+        (
+            "gcn_has_xnack",
+            u8::from(job.suite.radeon.is_none()).to_string(),
+        ),
         ("gcn_launcher", launcher),
         ("gcn_timeout", job.timeout.as_secs().to_string()),
     ];

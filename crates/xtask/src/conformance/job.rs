@@ -64,7 +64,7 @@ impl<'a> Job<'a> {
             cache,
             subject,
             timeout,
-            built: cache.join("conformance").join(version).join(suite.name),
+            built: cache.join("conformance").join(version).join(suite.label()),
         })
     }
 

@@ -27,7 +27,7 @@ use self::job::{Job, Runtime, Subject};
 use self::journal::{Journal, Verdicts};
 use self::judge::Tally;
 use self::outcome::Outcome;
-use self::suite::{Kind, SUITES, Suite, Test};
+use self::suite::{Kind, Radeon, SUITES, Suite, Test};
 use crate::paths::Cache;
 use crate::progress::Meter;
 use crate::{command, files, install, setup, workspace};
@@ -44,6 +44,9 @@ pub struct Options {
     #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(SUITES.map(|suite| suite.name)))]
     suite: Vec<String>,
+    /// Run the suites of GCC 16 on this GPU, and leave out the others
+    #[arg(long)]
+    gpu: Option<Radeon>,
     /// Run only the fixed sample of each suite
     #[arg(long)]
     sample: bool,
@@ -90,10 +93,10 @@ pub fn run(options: &Options) -> Result<()> {
     setup::everything()?;
     let cache = Cache::locate()?;
     let mut selection = Vec::new();
-    for suite in &SUITES {
+    for suite in SUITES.iter().filter_map(|suite| suite.on(options.gpu)) {
         if options.suite.is_empty() || options.suite.iter().any(|name| name == suite.name) {
             let mut tests = suite.tests(&cache)?;
-            tests.retain(|test| options.selects(suite, test));
+            tests.retain(|test| options.selects(&suite, test));
             selection.push((suite, tests));
         }
     }
@@ -167,7 +170,7 @@ impl Session<'_> {
 
     fn verdicts(&self, suite: &Suite, tests: &[Test], runtime: Runtime) -> Result<Verdicts> {
         let options = self.options;
-        let directory = self.results.join(suite.name).join(runtime.to_string());
+        let directory = self.results.join(suite.label()).join(runtime.to_string());
         let mut journal = Journal::open(directory)?;
         let keeps_verdicts = options.resume || options.retry;
         if !keeps_verdicts && !options.is_subset() {

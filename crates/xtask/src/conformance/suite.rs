@@ -21,12 +21,21 @@ pub enum Kind {
     Target,
 }
 
+/// A GPU other than a suite's usual one. Only GCC 16's suites can run on it.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Radeon {
+    Gfx1030,
+    Gfx1100,
+}
+
+#[derive(Clone, Copy)]
 pub struct Suite {
     pub name: &'static str,
     pub kind: Kind,
     pub gcc: u32,
     /// The fixed sample holds about one test in this many.
     sample_stride: u32,
+    pub radeon: Option<Radeon>,
 }
 
 pub const SUITES: [Suite; 5] = [
@@ -100,6 +109,20 @@ impl Suite {
             kind,
             gcc,
             sample_stride,
+            radeon: None,
+        }
+    }
+
+    /// The suite on `radeon`, if its compiler has code for that; else on its usual GPU.
+    pub fn on(self, radeon: Option<Radeon>) -> Option<Self> {
+        (radeon.is_none() || self.gcc >= 16).then_some(Self { radeon, ..self })
+    }
+
+    /// What its executables and verdicts are filed under.
+    pub fn label(&self) -> String {
+        match self.radeon {
+            Some(_) => format!("{}-{}", self.name, self.arch()),
+            None => self.name.into(),
         }
     }
 
@@ -110,10 +133,22 @@ impl Suite {
         }
     }
 
+    /// The emulated GPU.
     pub fn arch(&self) -> &'static str {
-        match self.gcc {
-            12 => "gfx906",
-            _ => "gfx90a",
+        match (self.radeon, self.gcc) {
+            (Some(Radeon::Gfx1030), _) => "gfx1030",
+            (Some(Radeon::Gfx1100), _) => "gfx1100",
+            (None, 12) => "gfx906",
+            (None, _) => "gfx90a",
+        }
+    }
+
+    /// What tests are compiled for. Debian's GCC 16 has only generic libraries for RDNA.
+    pub fn march(&self) -> &'static str {
+        match self.radeon {
+            Some(Radeon::Gfx1030) => "gfx10-3-generic",
+            Some(Radeon::Gfx1100) => "gfx11-generic",
+            None => self.arch(),
         }
     }
 
