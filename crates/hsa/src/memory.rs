@@ -137,7 +137,7 @@ pub struct HostAllocation {
 
 // SAFETY: this is only ownership of plain memory; access goes through a raw pointer.
 unsafe impl Send for HostAllocation {}
-// SAFETY: as above.
+// SAFETY: a shared reference gives only the address and the size, which never change.
 unsafe impl Sync for HostAllocation {}
 
 impl HostAllocation {

@@ -31,9 +31,9 @@ struct Context {
     on_error: Box<dyn Fn(Error) + Send + Sync>,
 }
 
-// SAFETY: a multi-producer queue may be used from any thread, and from several at once.
+// SAFETY: a multi-producer queue may be used from any thread.
 unsafe impl Send for Queue {}
-// SAFETY: as above.
+// SAFETY: producers reserve their slots atomically, so several may share the queue.
 unsafe impl Sync for Queue {}
 
 /// A three-dimensional kernel launch.
