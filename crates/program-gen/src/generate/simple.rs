@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Body, Generator};
 use crate::model::{
     Assignment, Dependence, Language, Map, MapKind, Mode, Object, Operator, Role, Section, Shape,
-    Statement, Timing, Transfer,
+    Statement, Timing, Transfer, View,
 };
 use crate::rules::Side;
 
@@ -239,7 +239,8 @@ impl Generator {
             && has_routine
             && timing.after.is_empty()
             && matches!(&maps[..], [map] if map.section.object.shape == Shape::Array);
-        let is_call = can_call && self.chance(25);
+        // The routine might be passed a copy of an assumed-shape array.
+        let is_call = can_call && self.chance(25) && maps[0].view != View::AssumedShape;
         let statement = Statement::Transfer {
             transfer,
             maps,
