@@ -16,6 +16,8 @@ pub struct Settings {
     /// Those that `gcn-run` and the replayer have too.
     pub runtime: gcn_runtime::Settings,
     pub suppress_host_fallback: bool,
+    /// `None` leaves it to each region's language.
+    pub nowait: Option<NowaitOrder>,
     /// This process's place in a parallel job.
     pub rank: Option<u32>,
     pub profile: bool,
@@ -23,6 +25,13 @@ pub struct Settings {
     pub record: Option<RecordSettings>,
     pub ompt: OmptSettings,
     pub hip_library: Option<String>,
+}
+
+/// Whether `nowait` regions may overtake each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NowaitOrder {
+    Ordered,
+    Concurrent,
 }
 
 pub struct RecordSettings {
@@ -68,10 +77,17 @@ fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
 impl Settings {
     fn read(env: &mut Environment<'_>) -> Self {
         let identity = ProcessIdentity::read(env);
+        let orders = [
+            ("ordered", NowaitOrder::Ordered),
+            ("concurrent", NowaitOrder::Concurrent),
+        ];
         let off = ["0", "false", "no", "off"].map(|word| (word, ()));
         Self {
             runtime: gcn_runtime::Settings::read(env),
             suppress_host_fallback: env.switch("GCN_SUPPRESS_HOST_FALLBACK"),
+            nowait: env.parsed("GCN_NOWAIT", "ordered or concurrent", |text| {
+                choice(text, &orders)
+            }),
             rank: identity.rank,
             profile: (env.text("GCN_PROFILE")).is_some_and(|text| choice(&text, &off).is_none()),
             trace: (env.text("GCN_TRACE")).map(|pattern| identity.output_path(&pattern)),
@@ -158,5 +174,18 @@ mod tests {
             [Some(2), Some(4), Some(2)]
         );
         assert_eq!(most_specific(lookup, "X", 0, 0), Some(0));
+    }
+
+    #[test]
+    fn the_nowait_order_is_read_in_any_case_or_warned_of() {
+        let read = |value: &str| {
+            let lookup = |name: &str| (name == "GCN_NOWAIT").then(|| value.to_owned());
+            let mut env = Environment::new(&lookup);
+            (Settings::read(&mut env).nowait, env.into_warnings().len())
+        };
+        assert_eq!(read(" Ordered\r"), (Some(NowaitOrder::Ordered), 0));
+        assert_eq!(read("CONCURRENT"), (Some(NowaitOrder::Concurrent), 0));
+        assert_eq!(read(""), (None, 0));
+        assert_eq!(read("serial"), (None, 1));
     }
 }

@@ -3,13 +3,14 @@
 use std::ffi::CString;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use gcn_runtime::{DeviceAddress, Ending, Failure, Image, Kernel, Launch, Module, StdoutHost};
 
+use super::team_count::TeamCountGate;
 use super::{Device, indirect};
 use crate::error::{Error, Result};
-use crate::libgomp::{ImageDescription, KernelDescription, Libgomp};
+use crate::libgomp::{ImageDescription, KernelDescription, Languages, Libgomp};
 use crate::observe::Lifecycle;
 
 const DEFAULT_HEAP: usize = 100 << 20;
@@ -27,6 +28,8 @@ pub struct LoadedImage {
     finished: AtomicBool,
 }
 
+type LazyLanguages = LazyLock<Languages, Box<dyn FnOnce() -> Languages + Send>>;
+
 /// An offloaded region of the program.
 pub struct Region {
     pub device: &'static Device,
@@ -36,12 +39,24 @@ pub struct Region {
     pub compiled_dims: [i32; 2],
     /// GCC 13's and later code copes with fewer teams than it asked for.
     pub tolerates_fewer_teams: bool,
+    /// Shared by an image's regions.
+    pub team_counts: Arc<TeamCountGate>,
     module: Arc<Module>,
+    /// Shared by an image's regions, and read when the first of them needs it.
+    languages: Arc<LazyLanguages>,
+    is_c: OnceLock<bool>,
     /// Found on first use: regions that run on the host are listed too, and have no kernel.
     kernel: OnceLock<Arc<Kernel>>,
 }
 
 impl Region {
+    /// Whether it is known to come from C or C++.
+    pub fn is_known_to_be_c(&self) -> bool {
+        *self
+            .is_c
+            .get_or_init(|| self.languages.is_c(&self.name.to_string_lossy()))
+    }
+
     pub fn kernel(&self) -> Result<&Arc<Kernel>> {
         if let Some(kernel) = self.kernel.get() {
             return Ok(kernel);
@@ -60,10 +75,17 @@ impl Device {
         host_indirect_functions: &[usize],
         reverse_offload: bool,
     ) -> Result<Arc<LoadedImage>> {
-        let image = Image::parse(description.elf).map_err(gcn_runtime::Error::from)?;
         let heap_size = self.gpu().settings().heap_size.unwrap_or(DEFAULT_HEAP);
-        let module = Module::load(self.gpu(), image, heap_size).map_err(suggest_another_device)?;
+        let load = |_| Module::load(self.gpu(), Image::parse(description.elf)?, heap_size);
+        let module = self
+            .when_memory_allows(heap_size, load)
+            .map_err(suggest_another_device)?;
 
+        let key = description.key;
+        let languages = Arc::new(LazyLanguages::new(Box::new(move || {
+            Languages::of_object_at(key)
+        })));
+        let team_counts = Arc::default();
         let region = |kernel: KernelDescription| Region {
             device: self,
             libgomp,
@@ -71,6 +93,9 @@ impl Device {
             compiled_dims: kernel.acc_dims,
             tolerates_fewer_teams: description.tolerates_fewer_teams,
             module: Arc::clone(&module),
+            languages: Arc::clone(&languages),
+            team_counts: Arc::clone(&team_counts),
+            is_c: OnceLock::new(),
             kernel: OnceLock::new(),
         };
         let regions: Box<[_]> = description.regions.into_iter().map(region).collect();
@@ -85,7 +110,7 @@ impl Device {
         let functions =
             has_functions.then(|| module.read_table(".offload_func_table", regions.len()));
         let loaded = Arc::new(LoadedImage {
-            key: description.key,
+            key,
             regions,
             variables: variables.collect(),
             functions: functions.transpose()?,
@@ -141,7 +166,10 @@ pub fn verdict(launch: &Launch, ending: Ending) -> Result<()> {
 }
 
 /// An integrated GPU often comes before the one that the program was built for.
-fn suggest_another_device(cause: gcn_runtime::Error) -> Error {
+fn suggest_another_device(error: Error) -> Error {
+    let Error::Runtime(cause) = error else {
+        return error;
+    };
     let gcn_runtime::Error::WrongIsa { image, .. } = &cause else {
         return cause.into();
     };

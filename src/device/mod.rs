@@ -3,6 +3,8 @@
 mod icv;
 mod image;
 mod indirect;
+mod queued;
+mod team_count;
 
 use std::any::Any;
 use std::ffi::{CStr, CString, c_int};
@@ -17,6 +19,9 @@ use crate::libgomp::Libgomp;
 use crate::observe::{Lifecycle, Observation, Observer, Operation, Outcome};
 use icv::Icvs;
 pub use image::{LoadedImage, Region, verdict};
+use queued::Urgency;
+pub use queued::{NEGLIGIBLE, QueuedWork, Ticket};
+pub use team_count::{TeamCount, TeamCountTurn};
 
 /// Never dropped: other threads may offload while the process exits.
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
@@ -69,6 +74,7 @@ pub struct Device {
     /// Never held during a call.
     images: Mutex<Vec<Arc<LoadedImage>>>,
     icvs: Icvs,
+    queued: QueuedWork,
     texts: [OnceLock<CString>; 4],
 }
 
@@ -95,12 +101,19 @@ impl Device {
             identity: OnceLock::new(),
             images: Mutex::default(),
             icvs: Icvs::default(),
+            queued: QueuedWork::new(),
             texts: Default::default(),
         }
     }
 
     pub fn gpu(&self) -> &Arc<Gpu> {
         &self.gpu
+    }
+
+    /// Whether kernels can use any host address, as they can under XNACK.
+    pub fn reaches_all_memory(&self) -> bool {
+        static ANSWER: OnceLock<bool> = OnceLock::new();
+        *ANSWER.get_or_init(|| self.gpu.agent().runtime().shares_all_memory())
     }
 
     /// Our own numbering, which is also OpenACC's.
@@ -186,7 +199,10 @@ impl Device {
 
     pub fn allocate(&'static self, size: usize) -> Result<DeviceAddress> {
         let observation = self.observe(&Operation::Allocate { size });
-        let address = self.gpu.allocate(size)?;
+        let address = self.when_memory_allows(size, |urgency| match urgency {
+            Urgency::Early => self.gpu.allocate_sparingly(size),
+            Urgency::Pressing => self.gpu.allocate(size),
+        })?;
         observation.end(&Outcome::Allocated(address));
         Ok(address)
     }

@@ -10,6 +10,7 @@ use crate::copy::Transfer;
 use crate::device;
 use crate::memory;
 use crate::process::boundary;
+use crate::queue::{construct, nowait};
 
 fn host_pointer(address: Option<usize>) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address.unwrap_or(0))
@@ -19,13 +20,16 @@ fn host_pointer(address: Option<usize>) -> *mut c_void {
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void {
     boundary::report_or(ptr::null_mut(), || {
-        Ok(device::get(device)?.allocate(size)?.as_ptr())
+        let block = device::get(device)?.allocate(size)?;
+        construct::note_allocation(block, size);
+        Ok(block.as_ptr())
     })
 }
 
 /// Releases a block obtained from `GOMP_OFFLOAD_alloc`. No queued work may still use it.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_free(device: c_int, block: *mut c_void) -> bool {
+    construct::note_free();
     block.is_null()
         || boundary::release(|| device::get(device)?.free(DeviceAddress::from_ptr(block)))
 }
@@ -42,7 +46,11 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_host2dev(
     // SAFETY: the contract makes the bytes readable, and the copy ends before we return.
     let from = unsafe { HostSource::from_raw(from.cast(), size) };
     let to = DeviceAddress::from_ptr(to);
-    boundary::report(|| Transfer::ToDevice { to, from }.run(device::get(device)?))
+    boundary::report(|| {
+        let device = device::get(device)?;
+        nowait::await_ordered_before_upload(device, to);
+        Transfer::ToDevice { to, from }.run(device)
+    })
 }
 
 /// # Safety
@@ -57,7 +65,11 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_dev2host(
     // SAFETY: the contract makes the bytes writable, and the copy ends before we return.
     let to = unsafe { HostTarget::from_raw(to.cast(), size) };
     let from = DeviceAddress::from_ptr(from);
-    boundary::report(|| Transfer::FromDevice { to, from }.run(device::get(device)?))
+    boundary::report(|| {
+        let device = device::get(device)?;
+        nowait::await_ordered(device);
+        Transfer::FromDevice { to, from }.run(device)
+    })
 }
 
 /// Copies within one device.

@@ -3,17 +3,19 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
-use gcn_runtime::{DeviceAddress, HostSource, HostTarget, Model};
+use gcn_runtime::{DeviceAddress, Model};
 
 use crate::device;
 use crate::device::Region;
 use crate::device::Text;
 use crate::error::Result;
+use crate::libgomp::Callback;
+use crate::memory::HostBytes;
 use crate::observe::Track;
 use crate::process::boundary;
 use crate::process::exit;
+use crate::queue::construct;
 use crate::queue::openacc::AccQueue;
-use crate::region::size;
 use crate::region::{RegionLaunch, Variables};
 
 /// An async queue.
@@ -51,13 +53,7 @@ unsafe fn prepare(
                 .collect(),
         )
     };
-    RegionLaunch::new(
-        region,
-        Model::OpenAcc,
-        size::requested(dims),
-        variables,
-        track,
-    )
+    RegionLaunch::new(region, Model::OpenAcc, dims, variables, track)
 }
 
 /// Runs a compute construct to its end. A failure ends the process.
@@ -76,7 +72,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
 ) {
     boundary::or_exit(|| {
         let region = region as *const Region;
-        // SAFETY: as the caller promises.
+        construct::note_launch();
+        // SAFETY: `prepare` has the contract of this function.
         unsafe {
             prepare(
                 region,
@@ -105,7 +102,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
     _mappings: *mut c_void,
     queue: *mut goacc_asyncqueue,
 ) {
-    // SAFETY: as the caller promises.
+    // SAFETY: the queue is live, and `prepare` has the rest of this function's contract.
     boundary::or_exit(|| unsafe {
         let (region, queue) = (region as *const Region, &(*queue).0);
         queue.launch(prepare(
@@ -148,11 +145,11 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_destruct(queue: *mut goacc_a
     boundary::release(|| {
         if exit::is_exiting() {
             // libgomp does not stop other threads from using the queue, so it stays.
-            // SAFETY: as the caller promises.
-            unsafe { &(*queue).0 }.steps.drain(exit::drain_limit());
+            // SAFETY: the queue is live, so it is a box of ours.
+            unsafe { &(*queue).0 }.stream.drain(exit::drain_limit);
         } else {
-            // SAFETY: as the caller promises.
-            unsafe { Box::from_raw(queue) }.0.steps.close();
+            // SAFETY: the queue is a box of ours, which nobody uses again.
+            unsafe { Box::from_raw(queue) }.0.stream.close();
         }
         Ok(())
     })
@@ -164,8 +161,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_destruct(queue: *mut goacc_a
 /// `queue` is live.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_test(queue: *mut goacc_asyncqueue) -> c_int {
-    // SAFETY: as the caller promises.
-    boundary::or_exit(|| Ok(unsafe { &(*queue).0 }.steps.is_idle().into()))
+    // SAFETY: the queue is live, so it is a box of ours.
+    boundary::or_exit(|| Ok(unsafe { &(*queue).0 }.stream.is_idle().into()))
 }
 
 /// Waits for the work that is on a queue now.
@@ -180,8 +177,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_synchronize(
     // answer a failure with an `exit` under its queue lock.
     if !exit::is_ending_here() {
         boundary::or_exit_now(|| {
-            // SAFETY: as the caller promises.
-            unsafe { &(*queue).0 }.steps.synchronize();
+            // SAFETY: the queue is live, so it is a box of ours.
+            unsafe { &(*queue).0 }.stream.synchronize();
             Ok(())
         });
     }
@@ -198,9 +195,9 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_serialize(
     second: *mut goacc_asyncqueue,
 ) -> bool {
     boundary::or_exit_now(|| {
-        // SAFETY: as the caller promises.
+        // SAFETY: both queues are live, so they are boxes of ours.
         let (first, second) = unsafe { (&(*first).0, &(*second).0) };
-        second.steps.wait_for(&first.steps);
+        second.stream.wait_for(&first.stream);
         Ok(())
     });
     true
@@ -216,14 +213,10 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_queue_callback(
     function: unsafe extern "C" fn(*mut c_void),
     data: *mut c_void,
 ) {
-    let data = data.expose_provenance();
+    // SAFETY: the contract keeps the queue live, and makes the call valid on any thread.
+    let (queue, callback) = unsafe { (&(*queue).0, Callback::new(function, data)) };
     boundary::or_exit_now(|| {
-        // SAFETY: as the caller promises.
-        unsafe { &(*queue).0 }.steps.push(move || {
-            // SAFETY: likewise.
-            unsafe { function(ptr::with_exposed_provenance_mut(data)) };
-            Ok(())
-        });
+        queue.call(callback);
         Ok(())
     });
 }
@@ -239,7 +232,8 @@ unsafe fn enqueue(queue: *mut goacc_asyncqueue, copy: impl FnOnce(&AccQueue)) ->
 }
 
 /// # Safety
-/// `queue` is live, and `size` bytes at `from` are readable until it has made the copy.
+/// `queue` is live, and `size` bytes at `from` are readable until it has made the copy, or for
+/// a construct's private copies and temporaries until the construct has been queued.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_host2dev(
     _device: c_int,
@@ -250,7 +244,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_host2dev(
 ) -> bool {
     // SAFETY: the contract keeps the queue live now, and the bytes readable until their copy.
     unsafe {
-        let from = HostSource::from_raw(from.cast(), size);
+        let from = HostBytes::new(from.cast(), size);
         enqueue(queue, |queue| {
             queue.upload(DeviceAddress::from_ptr(to), from)
         })
@@ -258,7 +252,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_host2dev(
 }
 
 /// # Safety
-/// `queue` is live, and `size` bytes at `to` are writable until it has made the copy.
+/// `queue` is live, and `size` bytes at `to` are writable until it has made the copy, or for
+/// a construct's temporaries until the construct has been queued.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_dev2host(
     _device: c_int,
@@ -269,7 +264,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_dev2host(
 ) -> bool {
     // SAFETY: the contract keeps the queue live now, and the bytes writable until their copy.
     unsafe {
-        let to = HostTarget::from_raw(to.cast(), size);
+        let to = HostBytes::new(to.cast(), size);
         enqueue(queue, |queue| {
             queue.download(to, DeviceAddress::from_ptr(from))
         })

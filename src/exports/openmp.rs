@@ -10,8 +10,7 @@ use crate::error::Result;
 use crate::libgomp::{Libgomp, team_arguments};
 use crate::observe::Track;
 use crate::process::boundary;
-use crate::queue::nowait;
-use crate::region::size;
+use crate::queue::{construct, nowait};
 use crate::region::{RegionLaunch, Variables};
 
 /// # Safety
@@ -28,7 +27,7 @@ unsafe fn prepare(
     RegionLaunch::new(
         region,
         Model::OpenMp,
-        size::requested(team_arguments(words)),
+        team_arguments(words),
         variables,
         track,
     )
@@ -38,6 +37,7 @@ unsafe fn prepare(
 /// to the host, where it would not see the device's data.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_can_run(_region: *mut c_void) -> bool {
+    construct::note_mapping();
     true
 }
 
@@ -53,8 +53,12 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_run(
     arguments: *mut *mut c_void,
 ) {
     boundary::or_exit(|| {
-        // SAFETY: as the caller promises.
-        unsafe { prepare(&*region.cast(), variables, arguments, Track::Caller) }?.run()
+        // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded.
+        let region: &Region = unsafe { &*region.cast() };
+        construct::note_launch();
+        nowait::await_ordered(region.device);
+        // SAFETY: the contract makes `arguments` the list that `prepare` asks for.
+        unsafe { prepare(region, variables, arguments, Track::Caller) }?.run()
     });
 }
 
@@ -87,11 +91,12 @@ extern "C" fn find_async_run() -> Option<AsyncRun> {
         arguments: *mut *mut c_void,
         task: *mut c_void,
     ) {
-        // SAFETY: as the export's caller promises.
+        // SAFETY: the export's contract makes `region` the address of a live `Region`, `arguments`
+        // the list that `prepare` asks for, and `task` one of this libgomp's.
         boundary::or_exit(|| unsafe {
             let region: &Region = &*region.cast();
             let launch = prepare(region, variables, arguments, Track::Nowait)?;
-            nowait::submit(region.device, launch, region.libgomp.target_task(task))
+            nowait::submit(region, launch, region.libgomp.target_task(task))
         });
     }
     Libgomp::newest()

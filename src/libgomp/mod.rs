@@ -7,8 +7,11 @@
 
 mod acc_profiling;
 mod arguments;
+mod callback;
 mod image;
+mod language;
 mod object;
+pub mod symbols;
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
@@ -20,7 +23,9 @@ pub use gomp_abi::Version;
 use crate::loader::Scope;
 pub use acc_profiling::{AccEvent, ToolInfo, is_acc_profiling, send_acc_event};
 pub use arguments::{Requires, team_arguments};
+pub use callback::Callback;
 pub use image::{ImageDescription, KernelDescription};
+pub use language::Languages;
 use object::Object;
 
 /// A process can hold more than one libgomp, as when a Python package bundles its own.

@@ -3,8 +3,10 @@
 use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::ptr;
 
+use super::symbols::EXECUTABLE;
 use crate::loader::{Scope, function_at};
 
 #[derive(Default)]
@@ -19,6 +21,24 @@ pub struct Object {
 struct Segment {
     addresses: Range<usize>,
     read_only: bool,
+}
+
+/// The file of the executable or library that contains `address`.
+pub fn file_at(address: usize) -> Option<PathBuf> {
+    let objects = loaded_objects();
+    let object = objects.iter().find(|object| object.contains(address))?;
+    Some(match object.path.as_bytes() {
+        [] => EXECUTABLE.into(),
+        path => OsStr::from_bytes(path).into(),
+    })
+}
+
+/// Whether a library is loaded whose file name starts with `prefix`.
+pub fn has_file_named(prefix: &str) -> bool {
+    loaded_objects().iter().any(|object| {
+        let name = object.path.as_bytes().rsplit(|&byte| byte == b'/').next();
+        name.is_some_and(|name| name.starts_with(prefix.as_bytes()))
+    })
 }
 
 fn loaded_objects() -> Vec<Object> {

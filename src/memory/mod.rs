@@ -3,18 +3,22 @@
 #![allow(unsafe_code)]
 
 mod chunked_heap;
+mod host_bytes;
+mod writers;
 
 use std::ops::Range;
 use std::ptr;
 use std::sync::LazyLock;
 
 use gcn_runtime::hsa::{self, HostAllocation, Status};
-use gcn_runtime::{DeviceAddress, PAGE};
+use gcn_runtime::{DeviceAddress, PAGE, is_mapped};
 use parking_lot::Mutex;
 
 use crate::device::{self, Device, PerDevice};
 use crate::error::{Error, Result};
 use chunked_heap::ChunkedHeap;
+pub use host_bytes::HostBytes;
+pub use writers::has_other_writers;
 
 /// Without XNACK the driver makes a whole chunk resident, so it is kept modest.
 const MANAGED_CHUNK: usize = 64 << 20;
@@ -77,21 +81,13 @@ pub fn can_reach(device: &Device, range: Range<usize>) -> Result<bool> {
         let is_open = known.owner == agent.id() || known.accessible_to.contains(&agent.id());
         return Ok(is_open && range.end <= known.range.end);
     }
-    let pages = range.start / PAGE * PAGE..range.end.div_ceil(PAGE).saturating_mul(PAGE);
-    Ok(is_mapped(&pages)
+    Ok(is_mapped(&range)
         && (runtime.shares_all_memory()
-            || runtime.supports_svm() && agent.is_shared(pages).unwrap_or(false)))
+            || runtime.supports_svm() && agent.is_shared(pages_of(&range)).unwrap_or(false)))
 }
 
-fn is_mapped(pages: &Range<usize>) -> bool {
-    // SAFETY: with `MS_ASYNC` this only checks that the pages exist.
-    unsafe {
-        libc::msync(
-            ptr::without_provenance_mut(pages.start),
-            pages.len(),
-            libc::MS_ASYNC,
-        ) == 0
-    }
+fn pages_of(range: &Range<usize>) -> Range<usize> {
+    range.start / PAGE * PAGE..range.end.div_ceil(PAGE).saturating_mul(PAGE)
 }
 
 /// libgomp names whichever device is the default now, so each is asked.
@@ -132,11 +128,6 @@ pub fn free_page_locked(start: usize) -> Result<()> {
         address: DeviceAddress(start),
         kind: "page-locked",
     })
-}
-
-/// Whether `range` is managed or page-locked memory, to which a kernel may write.
-pub fn is_open_to_kernels(range: &Range<usize>) -> bool {
-    PAGE_LOCKED.lock().covers(range) || MANAGED.iter().any(|heap| heap.lock().covers(range))
 }
 
 /// Gives back what is kept for reuse on `device`, and the page-locked memory that is.

@@ -1,7 +1,16 @@
 //! Work that the program does not wait for.
+//!
+//! A [`stream::Stream`] takes steps in order on a worker thread. OpenACC's queues and OpenMP's
+//! `nowait` regions are two fronts to it.
 
+mod backlog;
+pub mod construct;
+mod download;
+mod host_writes;
 pub mod nowait;
 pub mod openacc;
-mod pending_write;
+mod progress;
+mod step;
 mod stream;
 mod thread_pool;
+mod upload;

@@ -1,197 +1,191 @@
-//! `target nowait` regions, which overlap on the device.
+//! `target nowait` regions, on one stream for each device.
 //!
-//! One thread for each device starts them, serves their consoles and reports their ends.
+//! gfortran drops the `depend` clauses of a combined target construct, so libgomp starts such a
+//! region at once. A region therefore keeps its place among the others, unless it is known to come
+//! from C or C++.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
+use std::time::{Duration, Instant};
 
-use gcn_runtime::{Backoff, Progress, RunningKernel};
-use parking_lot::{Condvar, Mutex};
+use gcn_runtime::DeviceAddress;
+use parking_lot::Mutex;
 
-use crate::device::{Device, PerDevice};
+use super::construct::{self, ConstructBlock};
+use super::step::{QueuedLaunch, Step};
+use super::stream::Stream;
+use crate::complain;
+use crate::device::{Device, NEGLIGIBLE, PerDevice, Region};
 use crate::error::Result;
 use crate::libgomp::TargetTask;
 use crate::process::exit;
-use crate::process::worker;
 use crate::region::RegionLaunch;
+use crate::settings::{self, NowaitOrder};
 
-/// Each region in flight has stacks of its own.
-const MOST_IN_FLIGHT: usize = 16;
-const MOST_THREADS: usize = 64;
-const POLL: Duration = Duration::from_millis(1);
+/// A region may itself be waiting for the later work that waits for it, so that wait has a limit.
+const ORDER_LIMIT: Duration = Duration::from_secs(5);
+/// A reverse offload needs the lock that libgomp holds while it finalises a device.
+const REVERSE_OFFLOAD_LIMIT: Duration = Duration::from_millis(500);
+/// A team may have no other thread to free blocks, so the wait for that has a limit too.
+const FREE_LIMIT: Duration = Duration::from_millis(500);
 
-static REGIONS: PerDevice<NowaitRegions> = PerDevice::new();
+static REGIONS: PerDevice<Regions> = PerDevice::new();
 
-pub fn submit(device: &'static Device, launch: RegionLaunch, task: TargetTask) -> Result<()> {
-    REGIONS.of(device).submit(device, launch, task)
-}
-
-pub fn finish(device: &Device) {
-    REGIONS.of(device).shut_down();
+#[derive(Default)]
+struct Regions {
+    /// Made for the first region, and never closed.
+    stream: OnceLock<Stream>,
+    /// The stream's count at which its last ordered region is complete.
+    last_ordered: AtomicU64,
+    /// The same for each thread. Only tasks of one thread can depend on each other unannounced.
+    last_ordered_by: Mutex<BTreeMap<usize, u64>>,
+    /// A wait for the regions up to this count has run out, and is not made again.
+    overtaken: AtomicU64,
+    unfreed: Mutex<Unfreed>,
 }
 
 #[derive(Default)]
-struct NowaitRegions(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
-    /// The length of `waiting`, for the monitor to watch without the lock.
-    arrivals: AtomicUsize,
-    /// Regions that shutting down waits for.
-    unfinished: AtomicUsize,
-    /// Regions that have a thread of their own.
-    threads: AtomicUsize,
-    work: Condvar,
+struct Unfreed {
+    /// The large blocks of regions, as long as they may still be allocated.
+    blocks: Vec<DeviceAddress>,
+    /// None has been freed since a wait for that ran out.
+    is_unattended: bool,
 }
 
-#[derive(Default)]
-struct State {
-    waiting: VecDeque<(RegionLaunch, TargetTask)>,
-    has_monitor: bool,
-}
-
-impl NowaitRegions {
-    pub fn submit(
-        &self,
-        device: &'static Device,
-        launch: RegionLaunch,
-        task: TargetTask,
-    ) -> Result<()> {
-        let launch = launch.queued();
-        let shared = &self.0;
-        // A reverse offload or an observer may block, and must not hold up the other regions.
-        let mut observers = device.observers().iter();
-        if launch.launch().kernel.profile().calls_host
-            || observers.any(|observer| observer.holds_up_launches())
-        {
-            return shared.run_on_own_thread(launch, task);
+impl Regions {
+    fn stream(&self) -> Result<&Stream> {
+        if let Some(stream) = self.stream.get() {
+            return Ok(stream);
         }
-        let mut state = shared.state.lock();
-        if !state.has_monitor {
-            let monitor = Monitor {
-                shared: Arc::clone(shared),
-                flights: Vec::new(),
-                next: None,
-            };
-            worker::spawn(c"gcn-nowait", || monitor.run())?;
-            state.has_monitor = true;
+        if let Err(spare) = self.stream.set(Stream::new()?) {
+            spare.close();
         }
-        shared.unfinished.fetch_add(1, Relaxed);
-        state.waiting.push_back((launch, task));
-        shared.arrivals.store(state.waiting.len(), Relaxed);
-        drop(state);
-        shared.work.notify_one();
-        Ok(())
+        Ok(self.stream.wait())
     }
 
-    /// Lets the regions that were submitted finish. The monitor then sleeps until there are more.
-    pub fn shut_down(&self) {
-        worker::await_zero(&self.0.unfinished, exit::drain_limit);
-    }
-}
-
-impl Shared {
-    fn run_on_own_thread(self: &Arc<Self>, launch: RegionLaunch, task: TargetTask) -> Result<()> {
-        while self.threads.load(Relaxed) >= MOST_THREADS {
-            std::thread::sleep(POLL);
-        }
-        // A reverse offload needs the lock that libgomp holds while we shut down.
-        let awaited = usize::from(!launch.launch().kernel.profile().calls_host);
-        self.unfinished.fetch_add(awaited, Relaxed);
-        self.threads.fetch_add(1, Relaxed);
-        let shared = Arc::clone(self);
-        let run = move || {
-            launch.run()?;
-            task.complete();
-            shared.threads.fetch_sub(1, Relaxed);
-            shared.unfinished.fetch_sub(awaited, Release);
-            Ok(())
-        };
-        worker::spawn(c"gcn-nowait", run)
-    }
-}
-
-struct Monitor {
-    shared: Arc<Shared>,
-    flights: Vec<(RunningKernel, RegionLaunch, TargetTask)>,
-    /// Prepared, but there was no room for it.
-    next: Option<(RegionLaunch, TargetTask)>,
-}
-
-impl Monitor {
-    fn run(mut self) -> Result<()> {
-        let mut backoff = Backoff::default();
+    /// A region's block is freed by whichever of the team's threads comes by after it has ended.
+    /// While the blocks that are left hold more than is free, this gives those threads time.
+    fn await_frees(&self, device: &Device, block: ConstructBlock) {
+        let (gpu, start) = (device.gpu(), Instant::now());
         loop {
-            if self.start_one()? {
-                backoff = Backoff::default();
+            let mut unfreed = self.unfreed.lock();
+            let (count, mut held) = (unfreed.blocks.len(), 0);
+            unfreed.blocks.retain(|&start| {
+                let live = gpu.live_block_at(start).filter(|_| start != block.start);
+                live.inspect(|live| held += live.size).is_some()
+            });
+            unfreed.is_unattended &= unfreed.blocks.len() == count;
+            unfreed.is_unattended |= start.elapsed() >= FREE_LIMIT;
+            if held == 0 || unfreed.is_unattended || held + block.size <= gpu.surely_free_memory() {
+                unfreed.blocks.push(block.start);
+                return;
             }
-            let mut index = 0;
-            while let Some((flight, launch, _)) = self.flights.get_mut(index) {
-                match flight.poll(launch)? {
-                    Progress::Quiet => index += 1,
-                    Progress::Talking => {
-                        backoff.saw_output();
-                        index += 1;
-                    }
-                    Progress::Finished(finished) => {
-                        let (_, launch, task) = self.flights.remove(index);
-                        launch.conclude(&finished)?;
-                        task.complete();
-                        self.shared.unfinished.fetch_sub(1, Release);
-                        backoff = Backoff::default();
-                    }
-                }
-            }
-            if !backoff.spin() {
-                self.sleep(&backoff);
-            }
+            drop(unfreed);
+            std::thread::sleep(Duration::from_micros(200));
         }
     }
+}
 
-    fn has_room(&self) -> bool {
-        self.next.is_none() && self.flights.len() < MOST_IN_FLIGHT
+/// libgomp's device lock must be free.
+pub fn submit(region: &Region, launch: RegionLaunch, task: TargetTask) -> Result<()> {
+    let overlaps = match settings::get().nowait {
+        Some(order) => order == NowaitOrder::Concurrent,
+        None => region.is_known_to_be_c(),
+    };
+    let (device, regions) = (region.device, REGIONS.of(region.device));
+    let stream = regions.stream()?;
+    let block = construct::note_launch();
+    let held = block.map_or(0, |block| block.size);
+    stream.make_room_on(device, held);
+    if let Some(block) = block.filter(|block| block.size > NEGLIGIBLE) {
+        regions.await_frees(device, block);
     }
-
-    /// Returns whether a region was started.
-    fn start_one(&mut self) -> Result<bool> {
-        if self.has_room() && self.shared.arrivals.load(Relaxed) > 0 {
-            let mut state = self.shared.state.lock();
-            self.next = state.waiting.pop_front();
-            self.shared.arrivals.store(state.waiting.len(), Relaxed);
-            drop(state);
-            self.next
-                .as_mut()
-                .map(|(launch, _)| launch.prepare())
-                .transpose()?;
+    let count = stream.push(Step::Launch(Box::new(QueuedLaunch {
+        ticket: device.queued().launch_ticket(launch.launch(), held),
+        launch: launch.queued(),
+        overlaps,
+        task: Some(task),
+    })));
+    if !overlaps {
+        let mut by_thread = regions.last_ordered_by.lock();
+        if regions.last_ordered.fetch_max(count, Relaxed) <= stream.progress().completed() {
+            by_thread.clear();
         }
-        let Some((launch, task)) = self.next.take() else {
-            return Ok(false);
+        by_thread.insert(construct::thread_key(), count);
+    }
+    Ok(())
+}
+
+/// Waits for this thread's ordered regions, on which the region or `target update` that it is
+/// about to make may depend.
+pub fn await_ordered(device: &Device) {
+    if !construct::is_mapping() {
+        REGIONS.of(device).await_ordered(|regions| {
+            regions
+                .last_ordered_by
+                .lock()
+                .remove(&construct::thread_key())
+        });
+    }
+}
+
+/// As [`await_ordered`], before a copy to `target`.
+///
+/// Mapping a region can rewrite data that earlier ones are using. For a Fortran pointer, libgomp
+/// even stores the host's address for a moment. And any thread may map a deferred region.
+pub fn await_ordered_before_upload(device: &Device, target: DeviceAddress) {
+    if construct::is_mapping() && construct::filled_by(target).is_none() {
+        REGIONS
+            .of(device)
+            .await_ordered(|regions| Some(regions.last_ordered.load(Relaxed)));
+    } else {
+        await_ordered(device);
+    }
+}
+
+impl Regions {
+    /// `last` gives the stream's count at which the regions in question are complete.
+    fn await_ordered(&self, last: impl FnOnce(&Self) -> Option<u64>) {
+        let Some(stream) = self.stream.get() else {
+            return;
         };
-        let flight = match launch.launch().try_start() {
-            // It can have the stacks of a region in flight, when that ends.
-            Err(gcn_runtime::Error::OutOfMemory { .. }) if !self.flights.is_empty() => None,
-            result => result?,
-        };
-        match flight {
-            Some(flight) => self.flights.push((flight, launch, task)),
-            None => self.next = Some((launch, task)),
-        }
-        Ok(self.next.is_none())
-    }
-
-    fn sleep(&self, backoff: &Backoff) {
-        let mut state = self.shared.state.lock();
-        if self.has_room() && !state.waiting.is_empty() {
+        let settled = stream
+            .progress()
+            .completed()
+            .max(self.overtaken.load(Relaxed));
+        if self.last_ordered.load(Relaxed) <= settled {
             return;
         }
-        if self.flights.is_empty() && self.next.is_none() {
-            self.shared.work.wait(&mut state);
-        } else {
-            self.shared.work.wait_for(&mut state, backoff.nap());
+        if let Some(count) = last(self).filter(|&count| count > settled)
+            && !stream.drain_to(count, || Some(ORDER_LIMIT))
+        {
+            self.overtaken.fetch_max(count, Relaxed);
+            static WARNED: Once = Once::new();
+            WARNED.call_once(|| {
+                complain(format_args!(
+                    "a nowait region is still running after {} s, so later work goes ahead of it; \
+                 gfortran drops the depend clauses of a combined target construct, so if that \
+                 work depends on it, put them on a target directive of their own; \
+                 GCN_NOWAIT=concurrent says that no construct needs this care",
+                    ORDER_LIMIT.as_secs()
+                ))
+            });
         }
+    }
+}
+
+/// Lets the regions that were submitted finish.
+pub fn finish(device: &Device) {
+    let limit = || match device.queued().may_call_host() {
+        true => Some(
+            exit::drain_limit()
+                .unwrap_or(Duration::MAX)
+                .min(REVERSE_OFFLOAD_LIMIT),
+        ),
+        false => exit::drain_limit(),
+    };
+    if let Some(stream) = REGIONS.of(device).stream.get() {
+        stream.drain(limit);
     }
 }

@@ -1,35 +1,54 @@
 //! OpenACC's `async` queues.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use gcn_runtime::{DeviceAddress, Gpu, HostSource, HostTarget};
+use gcn_runtime::DeviceAddress;
+use parking_lot::Mutex;
 
-use super::pending_write::PendingWrite;
+use super::backlog;
+use super::construct::{self, ConstructBlock};
+use super::download::Download;
+use super::step::{Direction, QueuedCopy, QueuedLaunch, Step};
+use super::stream::Stream;
+use super::upload::{Upload, Writers};
 use crate::copy::Transfer;
 use crate::device::Device;
 use crate::error::Result;
-use crate::memory;
-use crate::observe::{Observation, Outcome, Track};
-use crate::queue::stream::Stream;
+use crate::libgomp::Callback;
+use crate::memory::{self, HostBytes};
+use crate::observe::{Observation, Track};
 use crate::region::RegionLaunch;
 
-/// A copy's source is read at once up to this size.
-const LARGEST_SNAPSHOT: usize = 4096;
+/// Up to this size, any source is read when its copy is queued.
+const LARGEST_SMALL_SOURCE: usize = 4096;
+/// libgomp passes `firstprivate` data as it does `copyin` data. So a compute construct's sources
+/// are read at once up to this size, and beyond it if a copy would fit a thread's stack.
+const LARGEST_PRIVATE: usize = 1 << 20;
 
 pub struct AccQueue {
-    pub steps: Stream,
+    pub stream: Stream,
     device: &'static Device,
     serial: u32,
+    /// For each thread that has used the queue.
+    unclaimed: Mutex<BTreeMap<usize, Unclaimed>>,
+}
+
+/// Uploads into a new block, which a launch may yet show to be of private data.
+struct Unclaimed {
+    block: ConstructBlock,
+    uploads: VecDeque<Arc<Upload>>,
 }
 
 impl AccQueue {
     pub fn new(device: &'static Device) -> Result<Self> {
         static MADE: AtomicU32 = AtomicU32::new(0);
-        let (steps, serial) = (Stream::new()?, MADE.fetch_add(1, Relaxed));
         Ok(Self {
-            steps,
+            stream: Stream::new()?,
             device,
-            serial,
+            serial: MADE.fetch_add(1, Relaxed),
+            unclaimed: Mutex::default(),
         })
     }
 
@@ -37,59 +56,120 @@ impl AccQueue {
         Track::Queue(self.serial)
     }
 
+    /// libgomp's device lock must be free.
     pub fn launch(&self, launch: RegionLaunch) {
-        let launch = launch.queued();
-        self.steps.push(|| launch.run());
-        self.steps.limit_backlog();
+        let block = construct::note_launch();
+        for upload in block
+            .and_then(|block| self.claim(block))
+            .into_iter()
+            .flatten()
+        {
+            let range = upload.from.range();
+            if range.len() <= LARGEST_PRIVATE.max(launch.launch().footprint().stack_per_thread) {
+                // At this size, asking now costs less than comparing later.
+                let writers = if self.device.reaches_all_memory() {
+                    Writers::Any
+                } else if memory::has_other_writers(upload.from) {
+                    Writers::OfSharedMemory
+                } else {
+                    Writers::Known
+                };
+                self.stream.make_room(upload.snapshot_size());
+                upload.take_snapshot(writers);
+            }
+        }
+        let held = block.map_or(0, |block| block.size);
+        self.stream.make_room_on(self.device, held);
+        self.stream.push(Step::Launch(Box::new(QueuedLaunch {
+            ticket: self.device.queued().launch_ticket(launch.launch(), held),
+            launch: launch.queued(),
+            overlaps: false,
+            task: None,
+        })));
     }
 
-    /// libgomp queues `firstprivate` values from temporaries that die when the construct returns,
-    /// so a small source is read now. Only if queued work may still write it do we wait.
-    pub fn upload(&self, to: DeviceAddress, from: HostSource<'static>) {
-        let snapshot = (from.size() <= LARGEST_SNAPSHOT && is_settled(from) && from.is_readable())
-            .then(|| from.to_vec());
-        let observation = Transfer::ToDevice { to, from }.announce(self.device, self.track());
-        self.push_copy(observation, move |gpu| {
-            let from = snapshot.as_deref().map_or(from, Into::into);
-            Transfer::ToDevice { to, from }.execute(gpu)
-        });
+    /// Takes this thread's uploads into `block`.
+    fn claim(&self, block: ConstructBlock) -> Option<VecDeque<Arc<Upload>>> {
+        let unclaimed = self.unclaimed.lock().remove(&construct::thread_key())?;
+        (unclaimed.block == block).then_some(unclaimed.uploads)
     }
 
-    pub fn download(&self, to: HostTarget<'static>, from: DeviceAddress) {
-        let pending = PendingWrite::new(to.address(), to.size());
-        let observation = Transfer::FromDevice { to, from }.announce(self.device, self.track());
-        self.push_copy(observation, move |gpu| {
-            let _pending = pending;
-            Transfer::FromDevice { to, from }.execute(gpu)
+    fn note_unclaimed(&self, block: ConstructBlock, upload: Arc<Upload>) {
+        let new = || Unclaimed {
+            block,
+            uploads: VecDeque::new(),
+        };
+        let mut threads = self.unclaimed.lock();
+        let unclaimed = threads.entry(construct::thread_key()).or_insert_with(new);
+        if unclaimed.block != block {
+            *unclaimed = new();
+        }
+        while unclaimed.uploads.front().is_some_and(|old| old.is_sent()) {
+            unclaimed.uploads.pop_front();
+        }
+        unclaimed.uploads.push_back(upload);
+    }
+
+    pub fn upload(&self, to: DeviceAddress, from: HostBytes) {
+        let observation = self.announce(&Transfer::ToDevice {
+            to,
+            from: from.as_source(),
         });
+        let (upload, size) = (Arc::new(Upload::new(to, from)), from.range().len());
+        let (block, is_on_stack) = (construct::filled_by(to), from.is_on_this_stack());
+        let is_fleeting = is_on_stack || size <= LARGEST_SMALL_SOURCE;
+        // Under XNACK kernels reach all memory, but a construct's temporaries are new to them.
+        let writers = if block.is_none() && self.device.reaches_all_memory() {
+            Writers::Any
+        } else if is_on_stack {
+            Writers::Known
+        } else {
+            Writers::OfSharedMemory
+        };
+        if is_fleeting && size <= backlog::LIMIT {
+            self.stream.make_room(size);
+            upload.take_snapshot(writers);
+        }
+        if let Some(block) = block.filter(|_| !is_fleeting) {
+            self.note_unclaimed(block, Arc::clone(&upload));
+        }
+        self.push_copy(observation, Direction::Upload(Arc::clone(&upload)));
+        if is_fleeting && size > backlog::LIMIT {
+            // This waits for the copy itself, so only a stalled stream costs so large a snapshot.
+            self.stream.make_room(size);
+            upload.take_snapshot(writers);
+        }
+    }
+
+    pub fn download(&self, to: HostBytes, from: DeviceAddress) {
+        let observation = self.announce(&Transfer::FromDevice {
+            to: to.as_target(),
+            from,
+        });
+        self.push_copy(observation, Direction::Download(Download::new(to, from)));
     }
 
     pub fn copy(&self, to: DeviceAddress, from: DeviceAddress, size: usize) {
-        let transfer = move || Transfer::Within { to, from, size };
-        let observation = transfer().announce(self.device, self.track());
-        self.push_copy(observation, move |gpu| transfer().execute(gpu));
+        let observation = self.announce(&Transfer::Within { to, from, size });
+        self.push_copy(observation, Direction::Within { to, from, size });
     }
 
-    fn push_copy(
-        &self,
-        mut observation: Observation,
-        copy: impl FnOnce(&Gpu) -> Result<()> + Send + 'static,
-    ) {
+    pub fn call(&self, callback: Callback) {
+        let ticket = self.device.queued().callback_ticket();
+        self.stream.push(Step::Callback(callback, ticket));
+    }
+
+    fn announce(&self, transfer: &Transfer<'_>) -> Observation {
+        let mut observation = transfer.announce(self.device, self.track());
         observation.tell(|watch| watch.queued());
-        let gpu = self.device.gpu();
-        self.steps.push(move || {
-            observation.tell(|watch| watch.starting(None));
-            copy(gpu)?;
-            observation.end(&Outcome::Done);
-            Ok(())
-        });
+        observation
     }
-}
 
-/// Whether we know of nothing queued that can change `source` before a copy of it has its turn.
-///
-/// [`Device::can_reach`] would not do: under XNACK it takes in those temporaries too.
-fn is_settled(source: HostSource<'_>) -> bool {
-    let range = source.address()..source.address().saturating_add(source.size());
-    !PendingWrite::touches(&range) && !memory::is_open_to_kernels(&range)
+    fn push_copy(&self, observation: Observation, direction: Direction) {
+        self.stream.push(Step::Copy(QueuedCopy {
+            device: self.device,
+            observation,
+            direction,
+        }));
+    }
 }

@@ -1,104 +1,156 @@
-//! An ordered queue of steps, which another thread takes.
+//! The ordered stream under every kind of asynchronous work.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use gcn_runtime::Backoff;
 use parking_lot::{Condvar, Mutex};
 
-use super::thread_pool::POOL;
+use super::backlog::{self, Charge};
+use super::progress::Progress;
+use super::step::{InFlight, Step, Submitted};
+use super::thread_pool::{Job, ThreadPool};
+use crate::device::Device;
 use crate::error::Result;
+use crate::process::exit;
 
-/// A program that never waits is held this many steps ahead of the device, to bound our memory.
-const DEEPEST_BACKLOG: u64 = 8192;
+/// Each kernel in flight has stacks of its own.
+const MOST_IN_FLIGHT: usize = 16;
+/// Launches that have a thread of their own spend most of their time waiting for the host.
+const MOST_ON_THREADS: usize = 64;
+/// GCC's plugin takes this many steps without blocking, so a program may rely on it: the kernel
+/// at the head of the stream may be waiting for something that the host has yet to do.
+const PROMISED_DEPTH: u64 = 64;
+/// Within that depth, a program is held back only while steps complete at least this often.
+const STALL: Duration = Duration::from_secs(1);
+/// An idle stream keeps room for this many steps.
+const IDLE_CAPACITY: usize = 1024;
 
-/// A step that fails ends the process.
-type Step = Box<dyn FnOnce() -> Result<()> + Send>;
+static POOL: ThreadPool<Steps> = ThreadPool::new();
 
 pub struct Stream {
-    shared: Arc<Shared>,
+    steps: Arc<Steps>,
+    /// The count of completed steps at which the stream was last found stalled.
+    stalled_at: AtomicU64,
 }
 
 #[derive(Default)]
-pub(super) struct Shared {
-    state: Mutex<State>,
-    /// Counts of steps. They change under the lock, and are watched without it.
-    submitted: AtomicU64,
-    completed: AtomicU64,
-    progress: Condvar,
+struct Steps {
+    /// Never held while a step is submitted, completed or dropped.
+    waiting: Mutex<Waiting>,
+    /// Wakes a worker that naps while launches overlap.
+    arrived: Condvar,
+    progress: Arc<Progress>,
 }
 
 #[derive(Default)]
-struct State {
-    steps: VecDeque<Step>,
-    /// The pool is serving this queue, or has been asked to.
-    scheduled: bool,
-    /// The lowest count of completed steps that someone is asleep for.
-    awaited: Option<u64>,
-}
-
-/// All the steps that a queue held at some moment. It stays valid after the queue is gone.
-struct Mark {
-    queue: Arc<Shared>,
-    count: u64,
+struct Waiting {
+    steps: VecDeque<(Step, Charge)>,
+    /// The pool is serving this stream, or has been asked to.
+    is_scheduled: bool,
 }
 
 impl Stream {
     pub fn new() -> Result<Self> {
         POOL.grow()?;
-        let shared = Arc::default();
-        Ok(Self { shared })
+        Ok(Self {
+            steps: Arc::default(),
+            stalled_at: AtomicU64::new(u64::MAX),
+        })
     }
 
-    pub fn push(&self, step: impl FnOnce() -> Result<()> + Send + 'static) {
-        let step = Box::new(step);
-        let mut state = self.shared.state.lock();
-        state.steps.push_back(step);
-        self.shared.submitted.fetch_add(1, Relaxed);
-        if !std::mem::replace(&mut state.scheduled, true) {
-            drop(state);
-            POOL.schedule(Arc::clone(&self.shared));
+    pub fn progress(&self) -> &Progress {
+        &self.steps.progress
+    }
+
+    /// Gives the count of completed steps at which this one is complete, unless it overlaps.
+    pub fn push(&self, step: Step) -> u64 {
+        self.make_room(step.size());
+        let charge = Charge::new(step.size());
+        let mut waiting = self.steps.waiting.lock();
+        waiting.steps.push_back((step, charge));
+        let count = self.progress().count_queued();
+        let was_scheduled = std::mem::replace(&mut waiting.is_scheduled, true);
+        drop(waiting);
+        if was_scheduled {
+            self.steps.arrived.notify_one();
+        } else {
+            POOL.schedule(Arc::clone(&self.steps));
         }
+        count
     }
 
-    /// Waits while the queue is very long. No lock may be held that its steps need.
-    pub fn limit_backlog(&self) {
-        let submitted = self.shared.submitted.load(Relaxed);
-        if submitted.saturating_sub(self.shared.completed.load(Relaxed)) > DEEPEST_BACKLOG {
-            self.shared.wait_for(submitted - DEEPEST_BACKLOG / 2, None);
+    /// Holds the program back while the backlog has no room for `bytes` more.
+    pub fn make_room(&self, bytes: usize) {
+        self.hold_back(|| !backlog::has_room_for(bytes));
+    }
+
+    /// Holds the program back while queued launches, and one more with a `block` of that size,
+    /// hold too much of the device's memory. libgomp's device lock must be free, since the
+    /// threads that free the blocks of `nowait` regions take it.
+    pub fn make_room_on(&self, device: &Device, block: usize) {
+        self.hold_back(|| device.is_overcommitted(block));
+    }
+
+    fn hold_back(&self, is_too_far_ahead: impl Fn() -> bool) {
+        // An exit handler that runs on a worker would wait for itself.
+        while is_too_far_ahead() && !exit::is_ending_here() {
+            let completed = self.progress().completed();
+            let depth = self.progress().queued().saturating_sub(completed);
+            if depth >= PROMISED_DEPTH {
+                // Waiting for many steps at once saves the worker from waking us for each.
+                let steps = (depth / 4).min(depth - PROMISED_DEPTH + 1);
+                self.progress().wait_for(completed + steps, None);
+            } else if depth == 0 || self.stalled_at.load(Relaxed) == completed {
+                return;
+            } else if !self.progress().wait_for(completed + 1, Some(STALL)) {
+                self.stalled_at.store(completed, Relaxed);
+            }
         }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.mark().is_reached()
+        let queued = self.progress().queued();
+        self.progress().completed() >= queued
     }
 
     /// Waits for the steps that were pushed before this call.
     pub fn synchronize(&self) {
-        self.mark().wait();
+        self.progress().wait_for(self.progress().queued(), None);
     }
 
-    /// Makes later steps wait for those that `other` holds now. `other` may be this queue.
+    /// Makes later steps wait for those that `other` holds now. `other` may be this stream.
     pub fn wait_for(&self, other: &Self) {
-        let mark = other.mark();
+        let mark = other.steps.progress.mark();
         if !mark.is_reached() {
-            self.push(move || {
-                mark.wait();
-                Ok(())
-            });
+            self.push(Step::Wait(mark));
         }
     }
 
-    /// As [`Self::synchronize`], but gives up if one step takes longer than `limit`.
-    pub fn drain(&self, limit: Option<Duration>) -> bool {
-        let (first, last) = (
-            self.shared.completed.load(Acquire),
-            self.shared.submitted.load(Relaxed),
-        );
-        (first..=last).all(|count| self.shared.wait_for(count, limit))
+    /// As [`Self::synchronize`], but returns false if no step completes for as long as `limit`
+    /// allows. That is asked anew now and then, and `None` means for ever.
+    pub fn drain(&self, limit: impl Fn() -> Option<Duration>) -> bool {
+        self.drain_to(self.progress().queued(), limit)
+    }
+
+    /// As [`Self::drain`], for the first `count` steps.
+    pub fn drain_to(&self, count: u64, limit: impl Fn() -> Option<Duration>) -> bool {
+        const SLICE: Duration = Duration::from_millis(50);
+        let (mut seen, mut since) = (self.progress().completed(), Instant::now());
+        loop {
+            let slice = limit().map_or(SLICE, |limit| limit.min(SLICE));
+            if self.progress().wait_for(count, Some(slice)) {
+                return true;
+            }
+            let completed = self.progress().completed();
+            if completed > seen {
+                (seen, since) = (completed, Instant::now());
+            } else if limit().is_some_and(|limit| since.elapsed() >= limit) {
+                return false;
+            }
+        }
     }
 
     /// Finishes all steps, and lets a thread go.
@@ -106,72 +158,96 @@ impl Stream {
         self.synchronize();
         POOL.shrink();
     }
-
-    fn mark(&self) -> Mark {
-        let count = self.shared.submitted.load(Relaxed);
-        Mark {
-            queue: Arc::clone(&self.shared),
-            count,
-        }
-    }
 }
 
-impl Mark {
-    fn is_reached(&self) -> bool {
-        self.queue.completed.load(Acquire) >= self.count
-    }
-
-    fn wait(&self) {
-        self.queue.wait_for(self.count, None);
-    }
-}
-
-/// Watches for `condition` briefly, since going to sleep and waking cost more than a short step.
-pub(super) fn spin_until(condition: impl Fn() -> bool) {
-    let mut backoff = Backoff::default();
-    while !condition() && backoff.spin() {}
-}
-
-impl Shared {
+impl Job for Steps {
     /// Takes steps until there are none.
-    pub(super) fn serve(&self) -> Result<()> {
-        while let Some(step) = self.next_step() {
-            step()?;
-            let mut state = self.state.lock();
-            let completed = self.completed.fetch_add(1, Release) + 1;
-            if state
-                .awaited
-                .take_if(|awaited| *awaited <= completed)
-                .is_some()
-            {
-                drop(state);
-                self.progress.notify_all();
+    fn run(&self) -> Result<()> {
+        while let Some(step) = self.next_or_rest() {
+            let overlaps = step.overlaps();
+            match step.submit(true)? {
+                Submitted::InFlight(first) if overlaps => {
+                    self.overlap(first)?;
+                    continue;
+                }
+                Submitted::InFlight(only) => only.complete()?,
+                Submitted::Complete => {}
+                Submitted::NoRoom(_) => unreachable!("a step that is alone waits for room"),
+            }
+            self.progress.count_completed();
+        }
+        Ok(())
+    }
+}
+
+impl Waiting {
+    /// Whether the next step may be submitted beside `count` launches that overlap.
+    fn can_join(&self, count: usize) -> bool {
+        self.steps.front().is_some_and(|(step, _)| {
+            let most = match step.needs_thread() {
+                true => MOST_ON_THREADS,
+                false => MOST_IN_FLIGHT,
+            };
+            step.overlaps() && count < most
+        })
+    }
+}
+
+impl Steps {
+    /// `None` hands the stream back, to be scheduled again by the next step that arrives.
+    fn next_or_rest(&self) -> Option<Step> {
+        let mut waiting = self.waiting.lock();
+        let next = waiting.steps.pop_front();
+        if next.is_none() {
+            waiting.is_scheduled = false;
+            waiting.steps.shrink_to(IDLE_CAPACITY);
+        }
+        Some(next?.0)
+    }
+
+    /// Submits the launches that may overlap with `first`, as they arrive, until all are complete.
+    fn overlap(&self, first: InFlight) -> Result<()> {
+        let (mut in_flight, mut polled) = (vec![first], Vec::new());
+        let mut refused = None;
+        let mut backoff = Backoff::default();
+        while !in_flight.is_empty() || refused.is_some() {
+            if let Some(step) = refused.take().or_else(|| self.next_beside(in_flight.len())) {
+                match step.submit(in_flight.is_empty())? {
+                    Submitted::InFlight(launch) => {
+                        in_flight.push(launch);
+                        backoff = Backoff::default();
+                    }
+                    Submitted::Complete => self.progress.count_completed(),
+                    Submitted::NoRoom(step) => refused = Some(step),
+                }
+            }
+            for launch in in_flight.drain(..) {
+                if let Some(launch) = launch.poll(&mut backoff)? {
+                    polled.push(launch);
+                } else {
+                    self.progress.count_completed();
+                    backoff = Backoff::default();
+                }
+            }
+            std::mem::swap(&mut in_flight, &mut polled);
+            if !backoff.spin() {
+                let mut waiting = self.waiting.lock();
+                if refused.is_some() || !waiting.can_join(in_flight.len()) {
+                    self.arrived.wait_for(&mut waiting, backoff.nap());
+                }
             }
         }
         Ok(())
     }
 
-    fn next_step(&self) -> Option<Step> {
-        let mut state = self.state.lock();
-        let step = state.steps.pop_front();
-        state.scheduled = step.is_some();
-        step
-    }
-
-    /// Returns whether `count` steps were completed before `limit` ran out.
-    fn wait_for(&self, count: u64, limit: Option<Duration>) -> bool {
-        let reached = || self.completed.load(Acquire) >= count;
-        spin_until(reached);
-        let mut state = self.state.lock();
-        while !reached() {
-            state.awaited = Some(state.awaited.map_or(count, |awaited| awaited.min(count)));
-            match limit {
-                None => self.progress.wait(&mut state),
-                Some(limit) if self.progress.wait_for(&mut state, limit).timed_out() => break,
-                Some(_) => {}
-            }
+    fn next_beside(&self, in_flight: usize) -> Option<Step> {
+        // The counts spare the lock, which the program's thread wants, while nothing has arrived.
+        if self.progress.queued() == self.progress.completed() + in_flight as u64 {
+            return None;
         }
-        reached()
+        let mut waiting = self.waiting.lock();
+        let can_join = waiting.can_join(in_flight);
+        Some(can_join.then(|| waiting.steps.pop_front())??.0)
     }
 }
 
@@ -182,6 +258,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::device::QueuedWork;
+    use crate::libgomp::Callback;
+
+    fn call(work: impl FnOnce() + Send + 'static) -> Step {
+        static WORK: QueuedWork = QueuedWork::new();
+        Step::Callback(Callback::of_closure(work), WORK.callback_ticket())
+    }
 
     const QUEUES: usize = 4;
 
@@ -204,14 +287,30 @@ mod tests {
     fn a_stuck_step_keeps_the_queue_busy_and_can_be_left_behind() {
         let (queue, (release, gate)) = (Stream::new().unwrap(), mpsc::channel::<()>());
         assert!(queue.is_idle());
-        queue.push(move || {
-            gate.recv().unwrap();
-            Ok(())
-        });
+        queue.push(call(move || gate.recv().unwrap()));
         assert!(!queue.is_idle());
-        assert!(!queue.drain(Some(Duration::from_millis(1))));
+        assert!(!queue.drain(|| Some(Duration::from_millis(1))));
         release.send(()).unwrap();
-        assert!(queue.drain(None));
+        assert!(queue.drain(|| None));
+    }
+
+    #[test]
+    fn a_stalled_stream_holds_the_program_back_only_beyond_the_promised_depth() {
+        let (queue, (release, gate)) = (Stream::new().unwrap(), mpsc::channel::<()>());
+        queue.push(call(move || gate.recv().unwrap()));
+        for _ in 1..PROMISED_DEPTH {
+            queue.hold_back(|| true);
+            queue.push(call(|| ()));
+        }
+        std::thread::scope(|scope| {
+            let held = scope.spawn(|| {
+                queue.hold_back(|| true);
+                queue.progress().completed()
+            });
+            std::thread::sleep(Duration::from_millis(20));
+            release.send(()).unwrap();
+            assert!(held.join().unwrap() > 0);
+        });
     }
 
     proptest! {
@@ -229,13 +328,12 @@ mod tests {
                     Action::Step(queue) => {
                         let (before, done) = (clocks[queue], Arc::clone(&done));
                         clocks[queue][queue] += 1;
-                        queues[queue].push(move || {
+                        queues[queue].push(call(move || {
                             std::thread::yield_now();
                             let (counts, in_order) = &mut *done.lock();
                             *in_order &= covers(*counts, before) && counts[queue] == before[queue];
                             counts[queue] += 1;
-                            Ok(())
-                        });
+                        }));
                     }
                     Action::Wait { queue, on } => {
                         queues[queue].wait_for(&queues[on]);

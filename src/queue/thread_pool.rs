@@ -1,8 +1,8 @@
-//! The threads that serve all queues.
+//! The threads that serve all streams.
 //!
-//! A step may block until another queue has moved on, so there is a thread for each queue. But any
-//! thread serves any queue, and most of them sleep: waking a queue's own thread for each launch
-//! would cost more than the launch.
+//! A step may block until another stream has moved on, so there is a thread for each stream. But
+//! any thread serves any stream, and most of them sleep: waking a stream's own thread for each
+//! launch would cost more than the launch.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,69 +10,76 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::stream::{Shared, spin_until};
+use super::progress::spin_until;
 use crate::error::Result;
 use crate::process::worker;
 
-pub static POOL: ThreadPool = ThreadPool {
-    state: Mutex::new(State {
-        ready: VecDeque::new(),
-        has_watcher: false,
-        surplus: 0,
-    }),
-    has_ready: AtomicBool::new(false),
-    wake: Condvar::new(),
-};
+pub trait Job: Send + Sync + 'static {
+    /// A failure ends the process.
+    fn run(&self) -> Result<()>;
+}
 
-pub struct ThreadPool {
-    state: Mutex<State>,
+pub struct ThreadPool<J> {
+    state: Mutex<State<J>>,
     /// Whether `ready` holds anything, for the watcher to watch without the lock.
     has_ready: AtomicBool,
     wake: Condvar,
 }
 
-struct State {
-    /// Queues that have steps and no thread.
-    ready: VecDeque<Arc<Shared>>,
+struct State<J> {
+    /// Jobs that have no thread.
+    ready: VecDeque<Arc<J>>,
     /// An idle thread is awake or waking, and will look at `ready` before it sleeps.
     has_watcher: bool,
-    /// Threads that are to end, as their queues have.
+    /// Threads that are to end, as their streams have.
     surplus: usize,
 }
 
-impl ThreadPool {
-    /// To be called for each new queue.
+impl<J: Job> ThreadPool<J> {
+    pub const fn new() -> Self {
+        Self {
+            state: Mutex::new(State {
+                ready: VecDeque::new(),
+                has_watcher: false,
+                surplus: 0,
+            }),
+            has_ready: AtomicBool::new(false),
+            wake: Condvar::new(),
+        }
+    }
+
+    /// To be called for each new stream.
     pub fn grow(&'static self) -> Result<()> {
         let serve = || {
-            while let Some(queue) = self.next_queue() {
-                queue.serve()?;
+            while let Some(job) = self.next_job() {
+                job.run()?;
             }
             Ok(())
         };
         worker::spawn(c"gcn-async", serve)
     }
 
-    /// To be called for each queue that is gone.
+    /// To be called for each stream that is gone.
     pub fn shrink(&self) {
         let mut state = self.state.lock();
         state.surplus += 1;
         self.wake_watcher(&mut state);
     }
 
-    pub(super) fn schedule(&self, queue: Arc<Shared>) {
+    pub fn schedule(&self, job: Arc<J>) {
         let mut state = self.state.lock();
-        state.ready.push_back(queue);
+        state.ready.push_back(job);
         self.has_ready.store(true, Relaxed);
         self.wake_watcher(&mut state);
     }
 
-    /// If no thread sleeps, one is on its way to [`Self::next_queue`] for each ready queue.
-    fn wake_watcher(&self, state: &mut State) {
+    /// If no thread sleeps, one is on its way to [`Self::next_job`] for each ready job.
+    fn wake_watcher(&self, state: &mut State<J>) {
         state.has_watcher = state.has_watcher || self.wake.notify_one();
     }
 
     /// Gives `None` if this thread is to end.
-    fn next_queue(&self) -> Option<Arc<Shared>> {
+    fn next_job(&self) -> Option<Arc<J>> {
         let mut state = self.state.lock();
         while state.ready.is_empty() && state.surplus == 0 {
             if !state.has_watcher {
@@ -87,12 +94,12 @@ impl ThreadPool {
             self.wake.wait(&mut state);
             state.has_watcher = false;
         }
-        let queue = state.ready.pop_front();
-        state.surplus -= usize::from(queue.is_none());
+        let job = state.ready.pop_front();
+        state.surplus -= usize::from(job.is_none());
         self.has_ready.store(!state.ready.is_empty(), Relaxed);
         if !state.ready.is_empty() || state.surplus > 0 {
             self.wake_watcher(&mut state);
         }
-        queue
+        job
     }
 }

@@ -1,14 +1,16 @@
 //! One launch of a region, on whichever thread it runs.
 
-pub mod size;
+mod size;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gcn_runtime::{
-    Block, DeviceAddress, Finished, Geometry, Host, Launch, Model, Purpose, ReverseCall, stdio,
+    Admission, Block, DeviceAddress, Finished, Host, Launch, Model, Purpose, ReverseCall,
+    RunningKernel, stdio,
 };
 
-use crate::device::{Device, Region, verdict};
+use crate::device::{Device, Region, TeamCount, TeamCountTurn, verdict};
 use crate::error::Result;
 use crate::libgomp::Libgomp;
 use crate::observe::{Observation, Operation, Outcome, Track};
@@ -27,6 +29,9 @@ pub struct RegionLaunch {
     /// A table of our own making, and what is to go in it.
     table: Option<(Block, Vec<usize>)>,
     observation: Observation,
+    turn: Option<TeamCountTurn>,
+    is_prepared: bool,
+    admission: Admission,
 }
 
 impl RegionLaunch {
@@ -34,11 +39,11 @@ impl RegionLaunch {
     pub fn new(
         region: &Region,
         model: Model,
-        requested: Geometry,
+        dimensions: [i32; 2],
         variables: Variables,
         track: Track,
     ) -> Result<Self> {
-        let kernel = region.kernel()?;
+        let (kernel, requested) = (region.kernel()?, size::requested(dimensions));
         let granted = match model {
             Model::OpenAcc => size::for_openacc(region, kernel, requested),
             _ => size::for_openmp(region, kernel, requested),
@@ -48,12 +53,26 @@ impl RegionLaunch {
             Variables::OnHost(addresses) if addresses.is_empty() => (DeviceAddress(0), None),
             Variables::OnHost(addresses) => {
                 // Allocated later, this could land on data that the program frees too early.
-                let block = kernel
-                    .gpu()
-                    .allocate_block(size_of_val(&addresses[..]), Purpose::Table)?;
+                let size = size_of_val(&addresses[..]);
+                let allocate = |_| kernel.gpu().allocate_block(size, Purpose::Table);
+                let block = region.device.when_memory_allows(size, allocate)?;
                 (block.address(), Some((block, addresses)))
             }
         };
+        let has_teams = model == Model::OpenMp && kernel.profile().has_teams_construct;
+        let turn = has_teams.then(|| {
+            // A negative number is one that the region works out on the device.
+            let count = dimensions[0].try_into().ok().map(|asked| TeamCount {
+                asked,
+                granted: granted.teams,
+                kernel: if asked > granted.teams {
+                    Arc::as_ptr(kernel).addr()
+                } else {
+                    0
+                },
+            });
+            TeamCountTurn::new(&region.team_counts, count, track == Track::Nowait)
+        });
         let name = &region.name;
         Ok(Self {
             device: region.device,
@@ -73,6 +92,9 @@ impl RegionLaunch {
                 granted,
                 track,
             }),
+            turn,
+            is_prepared: false,
+            admission: Admission::default(),
         })
     }
 
@@ -87,14 +109,42 @@ impl RegionLaunch {
         self
     }
 
+    /// Whether starting or serving this can keep a thread waiting for other launches or the host.
+    pub fn may_block(&self) -> bool {
+        let mut observers = self.device.observers().iter();
+        self.launch.kernel.profile().calls_host
+            || observers.any(|observer| observer.holds_up_launches())
+    }
+
     pub fn run(mut self) -> Result<()> {
-        self.prepare()?;
-        let finished = self.launch.start()?.wait(&mut self)?;
+        let finished = self.start()?.wait(&mut self)?;
         self.conclude(&finished)
     }
 
-    /// To be called once, when the launch's turn has come.
-    pub fn prepare(&mut self) -> Result<()> {
+    /// Waits for room on the device, if need be.
+    pub fn start(&mut self) -> Result<RunningKernel> {
+        self.turn.iter_mut().for_each(TeamCountTurn::enter);
+        self.prepare()?;
+        Ok(self.launch.start()?)
+    }
+
+    /// `None` if there is no room until another kernel ends.
+    pub fn try_start(&mut self) -> Result<Option<RunningKernel>> {
+        if !self
+            .turn
+            .iter_mut()
+            .all(|turn| turn.enter_within(Duration::ZERO))
+        {
+            return Ok(None);
+        }
+        self.prepare()?;
+        Ok(self.launch.try_start(&mut self.admission)?)
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_prepared, true) {
+            return Ok(());
+        }
         if let Some((block, addresses)) = &self.table {
             self.device.gpu().write_words(block.address(), addresses)?;
         }

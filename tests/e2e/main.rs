@@ -32,6 +32,7 @@ mod ompt;
 mod peer;
 mod process;
 mod profile;
+mod queued;
 mod record_replay;
 mod settings;
 mod stacks;

@@ -35,8 +35,8 @@ pub use hsa;
 pub use image::{CodeProfile, Image, ImageError, StackGrowth, Symbol};
 pub use isa::Isa;
 pub use launch::{
-    Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress, ReverseCall,
-    RunningKernel, StdoutHost,
+    Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
+    ReverseCall, RunningKernel, StdoutHost,
 };
 pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};

@@ -215,6 +215,9 @@ impl Program {
         }
         self.compiler.identity().hash(&mut hasher);
         hash_with_includes(&self.source, &mut hasher);
+        for other_source in self.flags.iter().filter(|flag| flag.ends_with(".c")) {
+            hash_with_includes(other_source.as_ref(), &mut hasher);
+        }
         hasher.finish()
     }
 

@@ -3,6 +3,7 @@
 //! A launch borrows resources (kernel arguments, console, signal, stacks and arenas) and a place on
 //! a hardware queue. Both are reused, so a warm launch asks nothing of the driver.
 
+mod admission;
 mod backoff;
 mod console;
 mod guard;
@@ -16,9 +17,10 @@ mod stacks;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+pub use admission::Admission;
 pub use backoff::Backoff;
 pub use console::{Host, ReverseCall, StdoutHost};
 pub use running::{Progress, RunningKernel};
@@ -134,6 +136,13 @@ pub(crate) struct Dispatcher {
     queues: queues::Queues,
     /// The most scratch for one launch that has been found to fit.
     proven_scratch: AtomicUsize,
+}
+
+impl Dispatcher {
+    /// The least that the runtime holds as scratch.
+    pub fn scratch_bytes(&self) -> usize {
+        self.proven_scratch.load(Relaxed)
+    }
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! The hardware queues of one GPU, and what is running on them.
 //!
 //! All processes on a GPU share a few dozen hardware queues, so ours are made only when those we
-//! have are busy. Packets rarely carry a barrier, so launches overlap even on one queue.
+//! have are busy. Launches overlap even on one queue, until a long kernel blocks it.
 
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use hsa::{Dispatch, Queue, Signal};
 use parking_lot::Mutex;
@@ -19,6 +20,9 @@ const DEFAULT_QUEUE_LIMIT: u32 = 4;
 const RING_PACKETS: u32 = 256;
 /// Painting guards, waiting for that, the kernel, and checking the guards.
 const MOST_PACKETS_PER_LAUNCH: u64 = 4;
+/// When every ring has been blocked for this long, one more is made, whatever the limit: the
+/// kernels that block them may be waiting for the very launch that cannot start.
+const BLOCKED_LIMIT: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Queues(Mutex<State>);
@@ -28,6 +32,8 @@ struct State {
     rings: Vec<Ring>,
     /// The driver refused one more queue.
     exhausted: bool,
+    /// The first and the last of an unbroken series of launches that found every ring blocked.
+    refusals: Option<(Instant, Instant)>,
     record_times: bool,
     running: Vec<Dispatched>,
     last_finished: Option<(Arc<str>, Geometry)>,
@@ -68,13 +74,16 @@ impl Dispatched {
 }
 
 impl State {
-    /// The least busy ring whose next slot is free. GCC's code reads its packet while it runs, so
-    /// a slot is in use until its kernel ends, whatever the read index says.
-    fn best_ring(&self) -> Option<usize> {
+    /// The least busy ring that no running kernel blocks for a launch with this much `scratch`.
+    fn best_ring(&self, scratch: u32) -> Option<usize> {
         let blocks = |running: &Dispatched, ring: usize| {
+            // GCC's code reads its packet while it runs, whatever the read index says.
+            let holds_slot = running.index + u64::from(RING_PACKETS)
+                < self.rings[ring].submitted + MOST_PACKETS_PER_LAUNCH;
+            // To enlarge a queue's scratch, ROCr frees the old.
+            let holds_scratch = (1..scratch).contains(&self.rings[ring].scratch);
             running.ring == ring
-                && running.index + u64::from(RING_PACKETS)
-                    < self.rings[ring].submitted + MOST_PACKETS_PER_LAUNCH
+                && (holds_slot || holds_scratch || running.closes_ring)
                 && !running.mailbox.done.is_complete()
         };
         (0..self.rings.len())
@@ -123,11 +132,23 @@ impl State {
         Ok(self.rings.len() - 1)
     }
 
-    /// `None` means that every ring is full for now.
-    fn choose_ring(&mut self, gpu: &Arc<Gpu>) -> Result<Option<usize>> {
-        let best = self.best_ring();
+    /// Notes that every ring is blocked, and returns whether that has gone on for too long.
+    fn is_stuck(&mut self) -> bool {
+        let now = Instant::now();
+        let unbroken = self
+            .refusals
+            .filter(|&(_, last)| now - last < BLOCKED_LIMIT);
+        let first = unbroken.map_or(now, |(first, _)| first);
+        self.refusals = (now - first < BLOCKED_LIMIT).then_some((first, now));
+        self.refusals.is_none()
+    }
+
+    /// `None` means that every ring is blocked for now.
+    fn choose_ring(&mut self, gpu: &Arc<Gpu>, scratch: u32) -> Result<Option<usize>> {
+        let best = self.best_ring(scratch);
         let is_idle = best.is_some_and(|ring| self.rings[ring].load == 0);
-        if is_idle || self.rings.len() >= self.ring_limit(gpu) {
+        let is_at_limit = self.rings.len() >= self.ring_limit(gpu);
+        if is_idle || is_at_limit && (best.is_some() || !self.is_stuck()) {
             return Ok(best);
         }
         match self.add_ring(gpu) {
@@ -161,7 +182,8 @@ impl Queues {
         guards: Option<&GuardPackets<'_>>,
     ) -> Result<Option<Submitted>> {
         let mut state = self.0.lock();
-        let Some(ring) = state.choose_ring(launch.kernel.gpu())? else {
+        let Some(ring) = state.choose_ring(launch.kernel.gpu(), dispatch.private_bytes_per_lane)?
+        else {
             return Ok(None);
         };
         let paint = guards.and_then(|guards| guards.paint.as_ref());
@@ -181,13 +203,7 @@ impl Queues {
         let ring = &mut state.rings[ring];
         ring.submitted = index + 1 + u64::from(check.is_some());
         ring.load += 1;
-        // To enlarge a queue's scratch, ROCr frees the old, so earlier kernels must have left it.
-        let barrier = ring.scratch > 0 && dispatch.private_bytes_per_lane > ring.scratch;
         ring.scratch = ring.scratch.max(dispatch.private_bytes_per_lane);
-        let dispatch = &Dispatch {
-            barrier,
-            ..*dispatch
-        };
         let (queue, is_timed) = (Arc::clone(&ring.queue), state.record_times);
         let queue = queue.lock();
         drop(state);
@@ -221,7 +237,7 @@ impl Queues {
         done: &Signal,
     ) -> Result<bool> {
         let mut state = self.0.lock();
-        let Some(ring) = state.choose_ring(gpu)? else {
+        let Some(ring) = state.choose_ring(gpu, 0)? else {
             return Ok(false);
         };
         state.rings[ring].submitted += 1;
@@ -249,6 +265,11 @@ impl Queues {
 }
 
 impl Dispatcher {
+    /// Whether any launch has yet to give its resources back.
+    pub fn is_busy(&self) -> bool {
+        !self.queues.0.lock().running.is_empty()
+    }
+
     pub fn running(&self) -> Vec<Dispatched> {
         let state = self.queues.0.lock();
         state

@@ -68,6 +68,14 @@ struct Idle {
     /// The most recently used is last.
     sets: VecDeque<LaunchResources>,
     device_bytes: usize,
+    returned: u64,
+}
+
+impl ResourcePool {
+    /// How often a launch has given its resources back.
+    pub fn returned(&self) -> u64 {
+        self.0.lock().returned
+    }
 }
 
 impl Idle {
@@ -78,13 +86,24 @@ impl Idle {
         end(&mut self.sets).inspect(|resources| self.device_bytes -= resources.device_bytes())
     }
 
+    fn take_all(&mut self) -> VecDeque<LaunchResources> {
+        self.device_bytes = 0;
+        std::mem::take(&mut self.sets)
+    }
+
     fn put(&mut self, resources: LaunchResources) {
         self.device_bytes += resources.device_bytes();
         self.sets.push_back(resources);
+        self.returned += 1;
     }
 }
 
 impl Gpu {
+    /// The stacks and arenas that no launch is using.
+    pub fn idle_launch_bytes(&self) -> usize {
+        self.dispatcher.resources.0.lock().device_bytes
+    }
+
     pub(super) fn take_resources(&self) -> Result<LaunchResources> {
         if let Some(resources) = self.dispatcher.resources.0.lock().take(VecDeque::pop_back) {
             return Ok(resources);
@@ -111,6 +130,6 @@ impl Gpu {
     }
 
     pub(crate) fn release_idle_resources(&self) {
-        let _idle = std::mem::take(&mut *self.dispatcher.resources.0.lock());
+        let _idle = self.dispatcher.resources.0.lock().take_all();
     }
 }

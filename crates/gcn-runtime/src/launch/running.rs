@@ -37,18 +37,8 @@ pub enum Progress {
 }
 
 impl Launch {
-    /// Hands the kernel to the device. Someone must then poll it, or its output stalls.
-    pub fn start(&self) -> Result<RunningKernel> {
-        loop {
-            match self.try_start()? {
-                Some(running) => return Ok(running),
-                None => std::thread::sleep(Duration::from_micros(200)),
-            }
-        }
-    }
-
-    /// Gives `None` while every hardware queue waits for a kernel that is a whole ring behind.
-    pub fn try_start(&self) -> Result<Option<RunningKernel>> {
+    /// Gives `None` while running kernels block every hardware queue.
+    pub(super) fn dispatch(&self) -> Result<Option<RunningKernel>> {
         let (kernel, gpu) = (&self.kernel, self.kernel.gpu());
         let Geometry { teams, threads } = self.geometry;
         assert!(teams > 0 && (1..=kernel.most_threads()).contains(&threads));

@@ -76,6 +76,18 @@ impl Launch {
         }
     }
 
+    /// Roughly the device memory that it needs for stacks and arenas.
+    pub fn device_bytes(&self) -> usize {
+        let stacks = self
+            .kernel
+            .fitting_stacks(self.model, self.geometry.waves());
+        // The runtime keeps a queue's scratch.
+        let is_held =
+            stacks.in_scratch && stacks.total() <= self.kernel.gpu().dispatcher.scratch_bytes();
+        let arenas = self.kernel.arena_size(self.model) * self.geometry.teams as usize;
+        arenas.saturating_add(if is_held { 0 } else { stacks.total() })
+    }
+
     /// Bytes for all teams.
     pub(super) fn arenas_size(&self) -> Result<usize> {
         let size = self

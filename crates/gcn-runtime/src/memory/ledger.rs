@@ -1,6 +1,5 @@
 //! The book-keeping of device memory: which blocks exist, and which are free for reuse.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{LiveBlock, Purpose, Usage};
@@ -12,21 +11,25 @@ const HISTORY: usize = 256;
 /// Tracks blocks, each backed by a `T` whose drop releases it.
 pub struct Ledger<T> {
     entries: BTreeMap<DeviceAddress, Entry<T>>,
-    /// By capacity, then the most recently freed first.
+    /// By capacity, then the oldest first. So a loop gets the same addresses on each trip, as it
+    /// does from the runtime, and gfortran 12 leaves pointers mapped that rely on that.
     cache: BTreeSet<CacheKey>,
     /// The block that was freed last is often wanted next, so it waits outside `cache`.
     last_freed: Option<CacheKey>,
     cache_limit: usize,
     released: VecDeque<LiveBlock>,
-    frees: u64,
+    clock: u64,
     usage: Usage,
 }
 
-type CacheKey = (usize, Reverse<u64>, DeviceAddress);
+type CacheKey = (usize, u64, DeviceAddress);
 
 struct Entry<T> {
     block: LiveBlock,
     live: bool,
+    /// The ledger's clock when the block was made, and when it was last freed.
+    made: u64,
+    freed: u64,
     backing: T,
 }
 
@@ -37,6 +40,16 @@ pub struct Neighbour {
     pub freed: bool,
     /// Zero if the address is inside the block.
     pub distance: usize,
+}
+
+/// ROCr takes memory from the driver in units of 2 MiB, and only smaller blocks share one.
+fn rounding(capacity: usize) -> usize {
+    const UNIT: usize = 2 << 20;
+    if capacity > UNIT / 2 {
+        capacity.next_multiple_of(UNIT) - capacity
+    } else {
+        0
+    }
 }
 
 fn distance(block: &LiveBlock, address: DeviceAddress) -> usize {
@@ -54,7 +67,7 @@ impl<T> Ledger<T> {
             last_freed: None,
             cache_limit,
             released: VecDeque::new(),
-            frees: 0,
+            clock: 0,
             usage: Usage::default(),
         }
     }
@@ -66,18 +79,22 @@ impl<T> Ledger<T> {
         capacity: usize,
         purpose: Purpose,
     ) -> Option<DeviceAddress> {
-        let exact = self.last_freed.take_if(|(found, ..)| *found == capacity);
+        let smallest = (capacity, 0, DeviceAddress(0));
+        let is_best = |key: &mut CacheKey| {
+            key.0 == capacity && self.cache.range(smallest..*key).next().is_none()
+        };
+        let exact = self.last_freed.take_if(is_best);
         let (found, _, address) = exact.or_else(|| self.take_best_fit(capacity))?;
         let entry = self.entries.get_mut(&address)?;
         (entry.live, entry.block.size, entry.block.purpose) = (true, size, purpose);
         self.usage.cached -= found;
-        self.count_live(found);
+        self.count_live(found, purpose);
         Some(address)
     }
 
     fn take_best_fit(&mut self, capacity: usize) -> Option<CacheKey> {
         self.cache.extend(self.last_freed.take());
-        let smallest = (capacity, Reverse(u64::MAX), DeviceAddress(0));
+        let smallest = (capacity, 0, DeviceAddress(0));
         let key @ (found, ..) = *self.cache.range(smallest..).next()?;
         if found - capacity > capacity / 8 {
             return None;
@@ -86,20 +103,27 @@ impl<T> Ledger<T> {
     }
 
     pub fn insert(&mut self, block: LiveBlock, backing: T) {
-        self.count_live(block.capacity);
+        self.count_live(block.capacity, block.purpose);
+        self.clock += 1;
         let live = true;
         self.entries.insert(
             block.address,
             Entry {
                 block,
                 live,
+                made: self.clock,
+                freed: 0,
                 backing,
             },
         );
     }
 
-    fn count_live(&mut self, capacity: usize) {
+    fn count_live(&mut self, capacity: usize, purpose: Purpose) {
         self.usage.live += capacity;
+        self.usage.rounding += rounding(capacity);
+        if purpose.is_for_launches() {
+            self.usage.for_launches += capacity;
+        }
         self.usage.peak = self.usage.peak.max(self.usage.live);
     }
 
@@ -107,9 +131,15 @@ impl<T> Ledger<T> {
     pub fn free(&mut self, address: DeviceAddress, purpose: Purpose) -> Option<(usize, Vec<T>)> {
         let entry = self.entries.get_mut(&address);
         let entry = entry.filter(|entry| entry.live && entry.block.purpose == purpose)?;
-        entry.live = false;
+        self.clock += 1;
+        (entry.live, entry.freed) = (false, self.clock);
+        let made = entry.made;
         let LiveBlock { size, capacity, .. } = entry.block;
         self.usage.live -= capacity;
+        self.usage.rounding -= rounding(capacity);
+        if purpose.is_for_launches() {
+            self.usage.for_launches -= capacity;
+        }
         if capacity > self.cache_limit {
             return Some((size, self.release(address).into_iter().collect()));
         }
@@ -118,8 +148,7 @@ impl<T> Ledger<T> {
             // Making more room than is needed keeps the cost of sorting rare.
             evicted = self.evict_down_to((self.cache_limit - capacity) / 4 * 3);
         }
-        self.frees += 1;
-        let key = (capacity, Reverse(self.frees), address);
+        let key = (capacity, made, address);
         self.cache.extend(self.last_freed.replace(key));
         self.usage.cached += capacity;
         Some((size, evicted))
@@ -129,7 +158,7 @@ impl<T> Ledger<T> {
     pub fn evict_down_to(&mut self, bytes: usize) -> Vec<T> {
         self.cache.extend(self.last_freed.take());
         let mut oldest_first: Vec<_> = self.cache.iter().copied().collect();
-        oldest_first.sort_unstable_by_key(|&(_, Reverse(freed), _)| freed);
+        oldest_first.sort_unstable_by_key(|(.., address)| self.entries[address].freed);
         let mut evicted = Vec::new();
         for key @ (capacity, _, address) in oldest_first {
             if self.usage.cached <= bytes {

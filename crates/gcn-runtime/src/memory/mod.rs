@@ -35,6 +35,10 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    fn is_for_launches(self) -> bool {
+        matches!(self, Self::Stacks | Self::Arenas)
+    }
+
     pub(crate) fn remedy(self) -> &'static str {
         match self {
             Self::Data | Self::Table => {
@@ -65,6 +69,10 @@ pub struct Usage {
     pub live: usize,
     pub peak: usize,
     pub cached: usize,
+    /// The part of `live` that is stacks and arenas.
+    pub for_launches: usize,
+    /// What the runtime adds to the live blocks, at most.
+    pub rounding: usize,
     pub total: usize,
 }
 
@@ -77,6 +85,11 @@ pub struct LiveBlock {
     /// What the runtime allocated.
     pub capacity: usize,
     pub purpose: Purpose,
+}
+
+/// Even an empty block needs an address of its own.
+fn capacity_for(size: usize) -> usize {
+    size.max(1).next_multiple_of(PAGE)
 }
 
 pub(crate) struct DeviceMemory {
@@ -102,8 +115,7 @@ impl DeviceMemory {
         if size > self.pool.size() {
             return Ok(None);
         }
-        // Even an empty block needs an address of its own.
-        let capacity = size.max(1).next_multiple_of(PAGE);
+        let capacity = capacity_for(size);
         if let Some(address) = self.ledger.lock().reuse(size, capacity, purpose) {
             return Ok(Some(address));
         }
@@ -187,6 +199,25 @@ impl Gpu {
         self.allocate_for(size, Purpose::Data)
     }
 
+    /// As [`Gpu::allocate`], but leaves the stacks and arenas that are kept for the next launch.
+    pub fn allocate_sparingly(&self, size: usize) -> Result<DeviceAddress> {
+        let capacity = capacity_for(size);
+        if let Some(address) = self
+            .memory
+            .ledger
+            .lock()
+            .reuse(size, capacity, Purpose::Data)
+        {
+            return Ok(address);
+        }
+        // ROCr prints a line when it refuses, so the cache makes way beforehand.
+        if 2 * (capacity + self.memory_usage().cached) > self.surely_free_memory() {
+            self.memory.empty_cache();
+        }
+        let address = self.memory.try_allocate(size, Purpose::Data)?;
+        address.ok_or_else(|| self.out_of_memory(size, Purpose::Data))
+    }
+
     /// Frees what [`Gpu::allocate`] returned, and gives its size.
     pub fn free(&self, address: DeviceAddress) -> Result<usize> {
         self.memory.free(address, Purpose::Data)
@@ -252,6 +283,13 @@ impl Gpu {
         reported.map_or(total.saturating_sub(live), |free| {
             (free + cached).min(total)
         })
+    }
+
+    /// As [`Gpu::free_memory`], but too low rather than too high where the driver does not say.
+    pub fn surely_free_memory(&self) -> usize {
+        let usage = self.memory_usage();
+        let taken = usage.live + usage.rounding + self.dispatcher.scratch_bytes();
+        self.free_memory().min(usage.total.saturating_sub(taken))
     }
 
     /// Every allocated block, in address order.

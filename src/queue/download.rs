@@ -1,0 +1,75 @@
+//! A queued copy to the host.
+
+use gcn_runtime::{DeviceAddress, Gpu};
+
+use super::backlog::Charge;
+use super::construct;
+use super::host_writes::{CertainWrite, ConditionalWrite, LARGEST_CONDITIONAL};
+use crate::copy::Transfer;
+use crate::error::Result;
+use crate::memory::{self, HostBytes};
+
+pub struct Download {
+    to: HostBytes,
+    from: DeviceAddress,
+    write: Write,
+}
+
+enum Write {
+    Certain {
+        _pending: CertainWrite,
+    },
+    Conditional {
+        write: ConditionalWrite,
+        is_on_stack: bool,
+        _charge: Charge,
+    },
+}
+
+impl Download {
+    /// To be called on the thread that queues it.
+    pub fn new(to: HostBytes, from: DeviceAddress) -> Self {
+        let size = to.range().len();
+        let may_be_temporary = (1..=LARGEST_CONDITIONAL).contains(&size)
+            && construct::is_copy_back(from)
+            && to.is_writable();
+        let write = match may_be_temporary
+            .then(|| ConditionalWrite::new(to))
+            .flatten()
+        {
+            Some(write) => Write::Conditional {
+                write,
+                is_on_stack: to.is_on_this_stack(),
+                _charge: Charge::new(size),
+            },
+            None => Write::Certain {
+                _pending: CertainWrite::new(to.range()),
+            },
+        };
+        Self { to, from, write }
+    }
+
+    pub fn execute(self, gpu: &Gpu) -> Result<()> {
+        let from = self.from;
+        let download = |to| Transfer::FromDevice { to, from }.execute(gpu);
+        let Write::Conditional {
+            write, is_on_stack, ..
+        } = &self.write
+        else {
+            return download(self.to.as_target());
+        };
+        let mut value = vec![0; self.to.range().len()];
+        download((&mut value[..]).into())?;
+        if *is_on_stack {
+            // The frame may be gone, so it is not even read without need.
+            _ = write.is_needless(&value) || write.store(&value);
+        } else if !write.store(&value)
+            && memory::has_other_writers(self.to)
+            && self.to.is_writable()
+        {
+            // What changed it may have been queued work, and then this copy comes after that.
+            self.to.write(&value);
+        }
+        Ok(())
+    }
+}
