@@ -13,7 +13,8 @@ use super::Device;
 use crate::complain;
 use crate::error::Result;
 
-/// While work is queued, this share of the memory is left for what the runtime allocates itself.
+/// While work is queued, an allocation leaves a margin for what the runtime takes for itself: at
+/// most this share of the memory, and less after a small one, so that a full GPU still overlaps.
 const MARGIN_DIVISOR: usize = 16;
 /// Queued work may be waiting for the host. After this long without progress, the margin is given
 /// up, and so are the resources that are kept for the next launch.
@@ -163,7 +164,7 @@ impl Device {
         // A launch can take over the stacks and arenas of earlier ones.
         let mut wanted = size + launch.saturating_sub(usage.for_launches);
         match urgency {
-            Urgency::Early => wanted += usage.total / MARGIN_DIVISOR,
+            Urgency::Early => wanted += (usage.total / MARGIN_DIVISOR).min(4 * (size + NEGLIGIBLE)),
             Urgency::Pressing => {
                 let spare = usage.for_launches.saturating_sub(launch);
                 wanted = wanted.saturating_sub(spare.min(self.gpu.idle_launch_bytes()));
@@ -213,7 +214,9 @@ impl Device {
                     Bytes(size)
                 ));
             }
-            std::thread::sleep(POLL.max(waited.min(STALL) / 64));
+            if is_stalled == (waited >= STALL) {
+                std::thread::sleep(POLL.max(waited.min(STALL) / 64));
+            }
         }
     }
 }

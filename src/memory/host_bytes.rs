@@ -55,12 +55,13 @@ impl HostBytes {
         unsafe { HostTarget::from_raw(self.pointer(), self.size) }
     }
 
-    /// They must be readable.
-    pub fn read(self) -> Vec<u8> {
+    /// `None` if the host cannot read them.
+    pub fn read(self) -> Option<Vec<u8>> {
         self.as_source().to_vec()
     }
 
-    /// `None` if the bytes have gone, or the kernel will not read them for us.
+    /// As [`Self::read`], for bytes that the program may unmap at this very moment. The kernel
+    /// reads them, and it refuses to for some that are still there.
     pub fn try_read(self) -> Option<Vec<u8>> {
         let mut bytes = vec![0u8; self.size];
         let [local, remote] = [bytes.as_mut_ptr(), self.pointer()].map(|start| libc::iovec {
@@ -99,7 +100,7 @@ impl HostBytes {
             expected == new || word.fetch_update(Relaxed, Relaxed, replace).is_ok()
         };
         let mut words = (self.start / WORD * WORD..self.range().end).step_by(WORD);
-        self.read() == expected && words.all(swap_word)
+        self.read().as_deref() == Some(expected) && words.all(swap_word)
     }
 
     pub fn is_readable(self) -> bool {
@@ -126,7 +127,10 @@ mod tests {
         let middle = all.part(all.start + 5..all.start + 19);
         assert!(!middle.compare_and_swap(&[2; 14], &[3; 14]));
         assert!(middle.compare_and_swap(&[1; 14], &[3; 14]));
-        assert_eq!(all.read(), [&[1; 5][..], &[3; 14], &[1; 5]].concat());
+        assert_eq!(
+            all.read().unwrap(),
+            [&[1; 5][..], &[3; 14], &[1; 5]].concat()
+        );
     }
 
     #[test]

@@ -46,6 +46,9 @@ struct TargetState {
     is_overwritten: bool,
     /// How many of the writes have changed it.
     changes: u64,
+    /// The last write to do so. If that overtook earlier copies, it was for a new variable in the
+    /// place of theirs, since a valid program orders the copies of one variable.
+    changed_by: Serial,
     unfinished: usize,
     last: Serial,
 }
@@ -106,7 +109,7 @@ impl Pending {
             let common = overlap(&bytes.range(), &target.bytes.range());
             let mut state = target.state.lock();
             let expected = &state.expected[within(&common, &target.bytes.range())];
-            state.is_overwritten = bytes.part(common).read() != expected;
+            state.is_overwritten = bytes.part(common).read().as_deref() != Some(expected);
             if state.is_overwritten {
                 self.forget(target);
             }
@@ -166,15 +169,17 @@ impl ConditionalWrite {
             return None;
         }
         pending.intact_over(bytes);
+        let expected = bytes.read()?;
         pending.last += 1;
         pending.longest = pending.longest.max(range.len());
         let serial = pending.last;
         let target = pending.conditional.entry((range.start, range.end));
         let target = Arc::clone(target.or_insert_with(|| {
             let state = Mutex::new(TargetState {
-                expected: bytes.read(),
+                expected,
                 is_overwritten: false,
                 changes: 0,
+                changed_by: 0,
                 unfinished: 0,
                 last: serial,
             });
@@ -189,14 +194,14 @@ impl ConditionalWrite {
     /// Whether the target is known to hold `value`, or to have been given up, without a look.
     pub fn is_needless(&self, value: &[u8]) -> bool {
         let state = self.target.state.lock();
-        state.is_overwritten || state.expected == value
+        state.is_overwritten || state.changed_by > self.serial || state.expected == value
     }
 
     /// Stores `value` and returns true, unless something else has written the target.
     pub fn store(&self, value: &[u8]) -> bool {
         let (mut pending, bytes) = (PENDING.lock(), self.target.bytes);
         let mut state = self.target.state.lock();
-        if state.is_overwritten {
+        if state.is_overwritten || state.changed_by > self.serial {
             return false;
         }
         if !bytes.is_writable() || !bytes.compare_and_swap(&state.expected, value) {
@@ -207,7 +212,7 @@ impl ConditionalWrite {
         if state.expected == value {
             return true;
         }
-        state.changes += 1;
+        (state.changes, state.changed_by) = (state.changes + 1, self.serial);
         state.expected.copy_from_slice(value);
         drop(state);
         // Writes of another shape that are queued behind this one must expect its result.
@@ -215,6 +220,7 @@ impl ConditionalWrite {
             let common = overlap(&bytes.range(), &other.bytes.range());
             let mut state = other.state.lock();
             if state.last > self.serial {
+                state.changed_by = state.changed_by.max(self.serial);
                 state.expected[within(&common, &other.bytes.range())]
                     .copy_from_slice(&value[within(&common, &bytes.range())]);
             }
@@ -236,6 +242,7 @@ impl Drop for ConditionalWrite {
 
 /// The writes to some bytes that were pending at one moment.
 pub struct EarlierWrites {
+    last: Serial,
     certain: Vec<Range<usize>>,
     /// Each target with its count of changes at that moment.
     conditional: Vec<(Arc<Target>, u64)>,
@@ -250,6 +257,7 @@ impl EarlierWrites {
             (target, changes)
         };
         Self {
+            last: pending.last,
             certain: certain.into_iter().map(|(range, _)| range).collect(),
             conditional: Vec::from_iter(pending.intact_over(bytes).into_iter().map(with_changes)),
         }
@@ -269,12 +277,15 @@ impl EarlierWrites {
     /// after that moment.
     pub fn apply(&self, bytes: HostBytes, snapshot: &mut [u8]) {
         let changed = self.conditional.iter().filter(|(target, changes)| {
-            target.state.lock().changes != *changes && target.bytes.is_readable()
+            let state = target.state.lock();
+            state.changes != *changes && state.changed_by <= self.last
         });
         let changed = changed.map(|(target, _)| target.bytes.range());
         for range in self.certain.iter().cloned().chain(changed) {
             let common = overlap(&range, &bytes.range());
-            snapshot[within(&common, &bytes.range())].copy_from_slice(&bytes.part(common).read());
+            if let Some(now) = bytes.part(common.clone()).read() {
+                snapshot[within(&common, &bytes.range())].copy_from_slice(&now);
+            }
         }
     }
 }

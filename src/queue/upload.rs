@@ -66,14 +66,15 @@ impl Upload {
     /// After this, the program may change or free the source.
     pub fn take_snapshot(&self, writers: Writers) {
         let mut source = self.source.lock();
-        // What the host cannot read is a device's, or an error, and the copy will find out which.
-        if !matches!(*source, Source::Host) || !self.from.is_readable() {
+        if !matches!(*source, Source::Host) {
             return;
         }
         // This comes first, so that no write falls between the two unnoticed.
         let earlier = EarlierWrites::to(self.from);
-        if !earlier.replace(&self.from.range()) {
-            let bytes = self.from.read();
+        // What the host cannot read is a device's, or an error, and the copy will find out which.
+        if !earlier.replace(&self.from.range())
+            && let Some(bytes) = self.from.read()
+        {
             *source = Source::Snapshot(Box::new(Snapshot {
                 _charge: Charge::new(bytes.len() + earlier.size()),
                 bytes,

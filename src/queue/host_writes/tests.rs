@@ -16,7 +16,7 @@ fn at(memory: HostBytes, part: &Range<usize>) -> HostBytes {
 
 /// What a copy from `bytes` sends, if it is queued now and `earlier_work` runs before it.
 fn sent_after(bytes: HostBytes, earlier_work: impl FnOnce()) -> Vec<u8> {
-    let (earlier, mut snapshot) = (EarlierWrites::to(bytes), bytes.read());
+    let (earlier, mut snapshot) = (EarlierWrites::to(bytes), bytes.read().unwrap());
     earlier_work();
     earlier.apply(bytes, &mut snapshot);
     snapshot
@@ -28,7 +28,7 @@ fn a_reused_temporary_keeps_its_new_value() {
     let first = ConditionalWrite::new(temporary).unwrap();
     temporary.write(&[2, 0]);
     assert!(!first.store(&[7, 7]));
-    assert_eq!(temporary.read(), [2, 0]);
+    assert_eq!(temporary.read().unwrap(), [2, 0]);
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_temporary_that_gets_its_old_value_back_is_still_known_to_be_reused() {
         temporary.write(&[1]);
         assert!(!first.store(&[7]));
     });
-    assert_eq!((second, temporary.read()), (vec![2], vec![1]));
+    assert_eq!((second, temporary.read().unwrap()), (vec![2], vec![1]));
 }
 
 #[test]
@@ -49,7 +49,18 @@ fn a_dead_temporary_does_not_follow_a_later_write_to_its_place() {
     let dead = ConditionalWrite::new(at(memory, &(0..1))).unwrap();
     assert!(ConditionalWrite::new(memory).unwrap().store(&[5, 6]));
     assert!(dead.is_needless(&[0]) && !dead.store(&[9]));
-    assert_eq!(memory.read(), [5, 6]);
+    assert_eq!(memory.read().unwrap(), [5, 6]);
+}
+
+#[test]
+fn a_new_variable_that_looks_like_a_dead_temporary_is_kept_apart_from_it() {
+    let place = variable(&[0]);
+    let dead = ConditionalWrite::new(place).unwrap();
+    let sent = sent_after(place, || {
+        assert!(ConditionalWrite::new(place).unwrap().store(&[5]));
+        assert!(dead.is_needless(&[0]) && !dead.store(&[0]));
+    });
+    assert_eq!((sent, place.read().unwrap()), (vec![0], vec![5]));
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +97,7 @@ proptest! {
             match action {
                 Action::Upload(part) => {
                     let bytes = at(memory, &part);
-                    let upload = Queued::Upload(EarlierWrites::to(bytes), bytes.read(), model[part].to_vec());
+                    let upload = Queued::Upload(EarlierWrites::to(bytes), bytes.read().unwrap(), model[part].to_vec());
                     queue.push_back((bytes, upload));
                 }
                 Action::Download(part, value, is_conditional) => {
@@ -110,7 +121,7 @@ proptest! {
                 },
             }
         }
-        prop_assert_eq!(memory.read(), model);
+        prop_assert_eq!(memory.read().unwrap(), model);
         let left = EarlierWrites::to(memory);
         prop_assert_eq!(left.size(), 0);
     }

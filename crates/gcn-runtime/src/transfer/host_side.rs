@@ -48,17 +48,16 @@ impl HostSource<'_> {
         Self { span, lifetime }
     }
 
-    /// A copy of the bytes as they are now.
-    ///
-    /// # Panics
-    /// If the host cannot read them.
-    pub fn to_vec(&self) -> Vec<u8> {
-        assert!(self.is_readable());
+    /// A copy of the bytes as they are now, or `None` if the host cannot read them.
+    pub fn to_vec(&self) -> Option<Vec<u8>> {
+        if !self.is_readable() {
+            return None;
+        }
         let Span { start, size, .. } = self.span;
         let mut bytes = vec![0; size];
         // SAFETY: the source was just found readable, and the vector is as long.
         unsafe { libc::memcpy(bytes.as_mut_ptr().cast(), start.cast(), size) };
-        bytes
+        Some(bytes)
     }
 
     /// Whether the host can read all of it. If not, a transfer gives the result or the error.
