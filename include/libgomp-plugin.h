@@ -179,6 +179,12 @@ bool GOMP_OFFLOAD_unload_image(int device, unsigned int _version, const void *de
 const struct gcn_ext_table *gcn_ext_get_table(unsigned int version);
 
 /**
+ * Says why a region runs on the host, once, or ends the process if the user forbids that. `device`
+ * is one that has no code for the region, or -1 if there are no devices.
+ */
+void gcn_ext_explain_fallback(int device);
+
+/**
  * Initialises (`action` 0), uses (1) or destroys (2) an interop object. The last two wait for its
  * stream. A failure ends the process.
  *
@@ -471,6 +477,14 @@ int GOMP_OFFLOAD_memcpy3d(int to_device,
                           size_t from_z,
                           size_t from_pitch,
                           size_t from_rows);
+
+extern int pthread_setcancelstate(int state, int *old);
+
+extern void __cxa_finalize(void *library);
+
+extern int _Unwind_Backtrace(int (*visit)(void*, bool*), bool *found);
+
+extern size_t _Unwind_GetIPInfo(void *frame, int *is_interrupted);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -21,9 +21,7 @@ pub enum Error {
     #[error("there is no GCN device {0}")]
     NoSuchDevice(i32),
 
-    #[error(
-        "no AMD GPU can be used ({0}), and GCN_SUPPRESS_HOST_FALLBACK forbids running on the host"
-    )]
+    #[error("GCN_SUPPRESS_HOST_FALLBACK forbids running on the host, but {0}")]
     FallbackSuppressed(String),
 
     #[error(

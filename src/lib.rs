@@ -1,6 +1,6 @@
 //! The libgomp offload plugin for AMD GPUs, for GCC 12 to 16.
 //!
-//! A module imports only what lies below it. From the top: `exports`; `plugin`; `tools`; `queue`;
+//! A module imports only what lies below it. From the top: `exports`; `plugin`; `fallback`; `tools`; `queue`;
 //! `region`, `copy`, `memory` and `interop`; `device`; `observe`; `libgomp`; `process`; `settings`
 //! and `error`. See `docs/architecture.md`.
 
@@ -10,6 +10,7 @@ mod copy;
 mod device;
 mod error;
 mod exports;
+mod fallback;
 mod interop;
 mod libgomp;
 mod loader;
@@ -21,6 +22,9 @@ mod queue;
 mod region;
 mod settings;
 mod tools;
+
+/// What libgomp calls our devices. It keeps this very address.
+static NAME: &std::ffi::CStr = c"gcn";
 
 /// Prints one message on standard error.
 fn complain(text: impl std::fmt::Display) {

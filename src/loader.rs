@@ -1,8 +1,8 @@
-//! What is loaded in the process already. Each call takes the dynamic loader's lock.
+//! What is loaded in the process already. Each call of a [`Scope`] takes the dynamic loader's lock.
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, OsStr, c_void};
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::mem::ManuallyDrop;
 
 use libloading::os::unix::Library;
@@ -38,6 +38,24 @@ impl Scope {
         // SAFETY: the handle is one that `dlvsym` takes, and both names end in NUL.
         unsafe { libc::dlvsym(self.0, name.as_ptr(), version.as_ptr()) }
     }
+}
+
+/// Whether `address` lies in the dynamic loader itself, as its lock does.
+pub fn owns(address: usize) -> bool {
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, at: *mut c_void) -> c_int {
+        // SAFETY: the loader describes one object, with this many headers. `getauxval` has no
+        // preconditions.
+        let (base, headers, loader) = unsafe {
+            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            ((*info).dlpi_addr, headers, libc::getauxval(libc::AT_BASE))
+        };
+        let offset = (at.addr() as u64).wrapping_sub(base);
+        let holds =
+            |header: &libc::Elf64_Phdr| offset.wrapping_sub(header.p_vaddr) < header.p_memsz;
+        (loader != 0 && base == loader && headers.iter().any(holds)).into()
+    }
+    // SAFETY: `visit` only compares the address.
+    unsafe { libc::dl_iterate_phdr(Some(visit), std::ptr::without_provenance_mut(address)) != 0 }
 }
 
 /// # Safety

@@ -2,15 +2,15 @@
 
 use std::sync::LazyLock;
 
-use gcn_runtime::{Failure, System};
+use gcn_runtime::{Failure, System, stdio};
 
 use crate::device::{self, Device};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::libgomp::{Libgomp, Requires, Version};
 use crate::observe::Lifecycle;
 use crate::process::exit;
 use crate::queue::nowait;
-use crate::{complain, settings, tools};
+use crate::{complain, fallback, settings, tools};
 
 /// Why there are no devices, if there are none.
 static ABSENCE: LazyLock<Option<String>> = LazyLock::new(discover);
@@ -20,7 +20,8 @@ fn discover() -> Option<String> {
         Ok(system) if system.gpus.is_empty() => "the HSA runtime lists none".to_owned(),
         Ok(system) => {
             exit::watch_process();
-            tools::prepare();
+            stdio::find_languages();
+            stdio::sparing_closed(tools::prepare);
             device::register(system.gpus);
             return None;
         }
@@ -28,6 +29,7 @@ fn discover() -> Option<String> {
         Err(error) => {
             // This machine is meant to have GPUs, so running on the host would be a surprise.
             complain(format_args!("cannot use the AMD GPUs: {error}"));
+            fallback::note_explained();
             error.to_string()
         }
     };
@@ -51,10 +53,10 @@ fn on_failure(failure: Failure) -> ! {
 /// Looks for devices the first time, and counts them. `None` means that they cannot do what the
 /// program requires.
 pub fn count_devices(libgomp: &Libgomp, requires: Requires) -> Result<Option<usize>> {
-    if let Some(reason) = &*ABSENCE
-        && settings::get().suppress_host_fallback
-    {
-        return Err(Error::FallbackSuppressed(reason.clone()));
+    if let Some(reason) = &*ABSENCE {
+        fallback::note_no_devices(format!(
+            "no AMD GPU can be used ({reason}); `gcn-offload doctor` says more"
+        ))?;
     }
     let Some(first) = device::all().first() else {
         return Ok(Some(0));
@@ -71,15 +73,20 @@ pub fn count_devices(libgomp: &Libgomp, requires: Requires) -> Result<Option<usi
         return Ok(Some(device::all().len()));
     };
     log::warn!("not offloading: the program requires {unmet}");
+    fallback::note_no_devices(format!("the program requires {unmet}"))?;
     Ok(None)
 }
 
 pub fn init_device(device: &'static Device, libgomp: &Libgomp) -> Result<()> {
     exit::watch_exit();
-    device.init(libgomp, || tools::observers(device))
+    fallback::check_for_images()?;
+    device.init(libgomp, || {
+        stdio::sparing_closed(|| tools::observers(device))
+    })
 }
 
 /// Queued work ends first, then the device's destructors run, then its memory goes.
 pub fn fini_device(device: &'static Device) -> Result<()> {
-    device.fini(|| nowait::finish(device))
+    device.fini(|| nowait::finish(device))?;
+    fallback::check_for_gcn_images()
 }

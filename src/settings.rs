@@ -1,5 +1,7 @@
 //! The one reader of the plugin's settings. See `docs/settings.md`.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -7,6 +9,7 @@ use std::time::Duration;
 use gcn_recording::{KernelPattern, LaunchRange, variables};
 use gcn_runtime::ProcessIdentity;
 use gcn_runtime::settings::{Environment, process_variable, start_logging};
+use gcn_runtime::stdio::Standard;
 
 use crate::complain;
 
@@ -18,13 +21,15 @@ pub struct Settings {
     pub suppress_host_fallback: bool,
     /// `None` leaves it to each region's language.
     pub nowait: Option<NowaitOrder>,
+    /// libgomp may spin for minutes before it sleeps on a lock.
+    pub libgomp_spins: bool,
     /// This process's place in a parallel job.
     pub rank: Option<u32>,
     pub profile: bool,
     pub trace: Option<PathBuf>,
     pub record: Option<RecordSettings>,
     pub ompt: OmptSettings,
-    pub hip_library: Option<String>,
+    pub hip_library: Option<PathBuf>,
 }
 
 /// Whether `nowait` regions may overtake each other.
@@ -44,7 +49,7 @@ pub struct RecordSettings {
 
 pub struct OmptSettings {
     pub enabled: bool,
-    pub libraries: Vec<String>,
+    pub libraries: Vec<PathBuf>,
     pub log: OmptLog,
 }
 
@@ -88,19 +93,35 @@ impl Settings {
             nowait: env.parsed("GCN_NOWAIT", "ordered or concurrent", |text| {
                 choice(text, &orders)
             }),
+            libgomp_spins: env.text("GOMP_SPINCOUNT").is_some()
+                || (env.text("OMP_WAIT_POLICY"))
+                    .is_some_and(|policy| policy.trim().eq_ignore_ascii_case("active")),
             rank: identity.rank,
             profile: (env.text("GCN_PROFILE")).is_some_and(|text| choice(&text, &off).is_none()),
-            trace: (env.text("GCN_TRACE")).map(|pattern| identity.output_path(&pattern)),
+            trace: trace_path(env, identity),
             record: RecordSettings::read(env, identity),
             ompt: OmptSettings::read(env, identity),
-            hip_library: env.text("HIP_RUNTIME_LIB"),
+            hip_library: env.path("HIP_RUNTIME_LIB").map(Into::into),
         }
     }
 }
 
+/// A trace is rewritten in place, which would destroy whatever else is in its file.
+fn trace_path(env: &Environment<'_>, identity: ProcessIdentity) -> Option<PathBuf> {
+    let path = identity.output_path(env.path("GCN_TRACE")?);
+    if let Some(stream) = Standard::stored_at(&path) {
+        complain(format_args!(
+            "ignoring GCN_TRACE: {} is the program's {stream}; give the trace a file of its own",
+            path.display()
+        ));
+        return None;
+    }
+    Some(path)
+}
+
 impl RecordSettings {
     fn read(env: &mut Environment<'_>, identity: ProcessIdentity) -> Option<Self> {
-        let directory = identity.output_path(&env.text(variables::DIRECTORY)?);
+        let directory = identity.output_path(env.path(variables::DIRECTORY)?);
         let names = "kernel names, separated by commas";
         let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
         let kernels = env.parsed(variables::KERNEL, names, |text| text.parse().ok());
@@ -120,18 +141,34 @@ impl OmptSettings {
         let enabled = env.parsed("OMP_TOOL", "enabled or disabled", |text| {
             choice(text, &[("enabled", true), ("disabled", false)])
         });
-        let libraries = env.text("OMP_TOOL_LIBRARIES").unwrap_or_default();
-        let libraries = libraries.split(':').map(str::trim);
-        let log = env.text("OMP_TOOL_VERBOSE_INIT").unwrap_or_default();
+        let libraries = env.path("OMP_TOOL_LIBRARIES").unwrap_or_default();
+        let libraries = libraries.as_bytes().split(|&byte| byte == b':');
+        let libraries = libraries.map(trimmed).filter(|name| !name.is_empty());
+        let log = env.path("OMP_TOOL_VERBOSE_INIT").unwrap_or_default();
         Self {
             enabled: enabled.unwrap_or(true),
-            libraries: (libraries.filter(|name| !name.is_empty()).map(Into::into)).collect(),
-            log: match log.trim().to_ascii_lowercase().as_str() {
-                "" | "disabled" => OmptLog::Disabled,
-                "stdout" => OmptLog::Stdout,
-                "stderr" => OmptLog::Stderr,
-                _ => OmptLog::File(identity.output_path(log.trim())),
-            },
+            libraries: libraries.map(Into::into).collect(),
+            log: OmptLog::named(trimmed(log.as_bytes()), identity),
+        }
+    }
+}
+
+fn trimmed(name: &[u8]) -> &OsStr {
+    OsStr::from_bytes(name.trim_ascii())
+}
+
+impl OmptLog {
+    fn named(name: &OsStr, identity: ProcessIdentity) -> Self {
+        let path = identity.output_path(name);
+        let word = name.to_ascii_lowercase();
+        match (word.as_bytes(), Standard::stored_at(&path)) {
+            (b"" | b"disabled", _) => Self::Disabled,
+            (b"stdout", _) => Self::Stdout,
+            (b"stderr", _) => Self::Stderr,
+            // Creating the file would empty it.
+            (_, Some(Standard::Output)) => Self::Stdout,
+            (_, Some(_)) => Self::Stderr,
+            (_, None) => Self::File(path),
         }
     }
 }
@@ -179,7 +216,7 @@ mod tests {
     #[test]
     fn the_nowait_order_is_read_in_any_case_or_warned_of() {
         let read = |value: &str| {
-            let lookup = |name: &str| (name == "GCN_NOWAIT").then(|| value.to_owned());
+            let lookup = |name: &str| (name == "GCN_NOWAIT").then(|| value.into());
             let mut env = Environment::new(&lookup);
             (Settings::read(&mut env).nowait, env.into_warnings().len())
         };

@@ -41,6 +41,7 @@ Example:
   gcn-run ./a.out input.txt --verbose";
 
 fn main() -> ExitCode {
+    tool_exec::restore_sigpipe();
     tool_docs::write_if_asked::<Options>();
     let options = Options::parse();
     let mut env = Environment::of_process();
@@ -50,6 +51,11 @@ fn main() -> ExitCode {
         stdio::complain(NAME, warning);
     }
     match program::run(&options.command, options.device, &settings) {
+        // The program's own writes cannot fail, so it has no way to know.
+        Ok(status) if stdio::has_lost_output() => {
+            stdio::complain(NAME, "some output could not be written to standard output");
+            status.max(1).into()
+        }
         Ok(status) => status.into(),
         Err(error) => {
             let path = Path::new(&options.command[0]);

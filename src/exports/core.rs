@@ -6,9 +6,8 @@ use std::ptr;
 use crate::device::LoadedImage;
 use crate::device::Text;
 use crate::libgomp::{ImageDescription, Libgomp};
-use crate::process::boundary;
-use crate::process::exit;
-use crate::{device, plugin};
+use crate::process::{boundary, exit, guest};
+use crate::{device, fallback, plugin};
 
 /// A range of device addresses.
 #[repr(C)]
@@ -20,12 +19,13 @@ pub struct addr_pair {
 /// Returns the `GOMP_VERSION` of the libgomp that calls it.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_version() -> c_uint {
+    guest::find_leak_checker();
     boundary::report_or(0, || Ok(Libgomp::meet().version().interface()))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_get_name() -> *const c_char {
-    c"gcn".as_ptr()
+    crate::NAME.as_ptr()
 }
 
 /// Returns `OFFLOAD_TARGET_TYPE_GCN`.
@@ -92,6 +92,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_load_image(
     host_indirect_table: *mut u64,
 ) -> c_int {
     boundary::report_or(-1, || {
+        fallback::note_image();
         let libgomp = Libgomp::caller();
         // SAFETY: libgomp passes the descriptor and version with which the image was registered,
         // and the object that holds it stays loaded until the image is unloaded.

@@ -10,9 +10,9 @@ use gomp_abi::extension::{
 
 use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
 use crate::error::Error;
-use crate::process::boundary;
+use crate::process::{boundary, exit};
 use crate::tools::ompt::{self, Ompt, Tool};
-use crate::{device, memory};
+use crate::{device, fallback, memory};
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
 #[unsafe(no_mangle)]
@@ -30,6 +30,16 @@ pub extern "C" fn gcn_ext_get_table(version: c_uint) -> *const gcn_ext_table {
         &raw const TABLE
     } else {
         ptr::null()
+    }
+}
+
+/// Says why a region runs on the host, once, or ends the process if the user forbids that. `device`
+/// is one that has no code for the region, or -1 if there are no devices.
+#[unsafe(no_mangle)]
+pub extern "C" fn gcn_ext_explain_fallback(device: c_int) {
+    // libgomp leaves a finalised device to the host, and a child of `fork` has none.
+    if !exit::is_exiting() && !exit::is_forked_child() {
+        boundary::or_exit(|| fallback::explain_region(device >= 0));
     }
 }
 

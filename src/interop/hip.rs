@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::LazyLock;
@@ -39,11 +39,11 @@ static HIP: LazyLock<Option<Hip>> = LazyLock::new(|| match &settings::get().hip_
 });
 
 impl Hip {
-    fn load(name: &str) -> Option<Self> {
+    fn load(name: impl AsRef<OsStr>) -> Option<Self> {
         // SAFETY: the user chooses which HIP their process loads, and HIP gives these functions
         // these signatures. `ManuallyDrop` keeps the library open for as long as they may be used.
         unsafe {
-            let library = ManuallyDrop::new(Library::new(name).ok()?);
+            let library = ManuallyDrop::new(Library::new(name.as_ref()).ok()?);
             Some(Self {
                 device_by_bus_id: *library.get(c"hipDeviceGetByPCIBusId").ok()?,
                 get_device: *library.get(c"hipGetDevice").ok()?,

@@ -11,6 +11,7 @@ mod callback;
 mod image;
 mod language;
 mod object;
+mod program;
 pub mod symbols;
 
 use std::ffi::{c_int, c_uint, c_void};
@@ -27,6 +28,7 @@ pub use callback::Callback;
 pub use image::{ImageDescription, KernelDescription};
 pub use language::Languages;
 use object::Object;
+pub use program::Imports;
 
 /// A process can hold more than one libgomp, as when a Python package bundles its own.
 static KNOWN: [OnceLock<Libgomp>; 8] = [const { OnceLock::new() }; 8];
@@ -64,7 +66,7 @@ fn version_of(object: &Object) -> Version {
 impl Libgomp {
     /// Identifies the libgomp that is calling us, which may be a new one.
     pub fn meet() -> &'static Self {
-        let object = Object::of_caller();
+        let object = Object::of_caller().opened();
         let mut met = KNOWN
             .iter()
             .map(|cell| cell.get_or_init(|| Self::examine(&object)));
@@ -73,11 +75,16 @@ impl Libgomp {
             .unwrap_or(first)
     }
 
-    /// The libgomp that is calling us. This is quick while there is only one.
+    /// The libgomp that is calling us. This never waits for the dynamic loader, provided that
+    /// [`Self::meet`] has been called, and is quick while there is only one.
     pub fn caller() -> &'static Self {
         match (KNOWN[0].get(), KNOWN[1].get()) {
             (Some(only), None) => only,
-            _ => Self::meet(),
+            (Some(first), _) => {
+                let base = Object::of_caller().base();
+                known().find(|known| known.base == base).unwrap_or(first)
+            }
+            (None, _) => Self::meet(),
         }
     }
 

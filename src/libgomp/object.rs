@@ -14,7 +14,7 @@ pub struct Object {
     /// Empty for the executable.
     path: OsString,
     segments: Vec<Segment>,
-    /// Keeps the object, and so its functions, in place. `None` if it cannot be opened.
+    /// Keeps the object, and so its functions, in place. `None` unless it has been opened.
     scope: Option<Scope>,
 }
 
@@ -99,9 +99,14 @@ impl Object {
         let Some(index) = owners.flatten().find(|&frame| Some(frame) != ours) else {
             return Self::default();
         };
-        let mut object = objects.swap_remove(index);
-        object.scope = Scope::of_loaded(&object.path);
-        object
+        objects.swap_remove(index)
+    }
+
+    /// Makes the object's symbols available. This waits for the dynamic loader.
+    pub fn opened(self) -> Self {
+        let is_found = !self.segments.is_empty();
+        let scope = is_found.then(|| Scope::of_loaded(&self.path)).flatten();
+        Self { scope, ..self }
     }
 
     /// Tells objects apart.

@@ -6,7 +6,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::exit;
+use super::guest::undisturbed;
+use super::{exit, watchdog};
 use crate::complain;
 use crate::error::{Error, Result};
 
@@ -29,7 +30,7 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Does `work`. If that fails, says why and returns `failure`.
 pub fn report_or<T>(failure: T, work: impl FnOnce() -> Result<T>) -> T {
-    guarded(work).unwrap_or_else(|error| {
+    let report = |error| {
         match error {
             // From a device constructor or destructor, under libgomp's lock.
             Error::Exit(status) => exit::exit_now(status.into()),
@@ -37,7 +38,8 @@ pub fn report_or<T>(failure: T, work: impl FnOnce() -> Result<T>) -> T {
             error => complain(error),
         }
         failure
-    })
+    };
+    undisturbed(|| guarded(work).unwrap_or_else(report))
 }
 
 /// Does `work`, and returns whether it succeeded.
@@ -47,22 +49,27 @@ pub fn report(work: impl FnOnce() -> Result<()>) -> bool {
 
 /// As [`report`], for giving things up. A child of `fork` owns none of them, and does nothing.
 pub fn release(work: impl FnOnce() -> Result<()>) -> bool {
-    exit::is_forked_child() || report(work)
+    match (exit::is_forked_child(), exit::is_exiting()) {
+        (true, _) => true,
+        (false, true) => watchdog::releasing(|| report(work)),
+        (false, false) => report(work),
+    }
 }
 
 /// Does `work`, or ends the process. For calls that have no failure value, and for our threads.
 /// libgomp's device lock must not be held.
 pub fn or_exit<T>(work: impl FnOnce() -> Result<T>) -> T {
-    guarded(work).unwrap_or_else(|error| match error {
+    let end = |error| match error {
         Error::Exit(status) => exit::exit(status.into(), None),
         Error::Abort(failure) => exit::abort(&failure),
         error => exit::exit(1, Some(&error)),
-    })
+    };
+    undisturbed(|| guarded(work).unwrap_or_else(end))
 }
 
 /// As [`or_exit`], for calls that may be made under libgomp's device lock.
 pub fn or_exit_now(work: impl FnOnce() -> Result<()>) {
     if !report(work) {
-        exit::exit_now(1);
+        undisturbed(|| exit::exit_now(1));
     }
 }

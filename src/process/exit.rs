@@ -4,12 +4,15 @@
 //! `get_num_devices` and `init_device`. So a normal exit goes:
 //!
 //! 1. The tools' handlers, from [`at_exit`]. An OMPT tool ends here, before its destructors run.
-//! 2. The handler of [`watch_exit`] notes the status, which says how long queued work may take.
+//! 2. The handler of [`watch_exit`] notes the status, which says how long queued work may take. It
+//!    starts the watchdog if the exit is ours, a forked child's or a signal handler's.
 //! 3. libgomp's handler drains the queues, runs device destructors and finalises the devices.
 //! 4. The handler of [`watch_process`] notes that libgomp's has returned.
 //!
+//! The program's handlers may come anywhere among these.
+//!
 //! [`exit`] takes that way too. [`exit_now`], [`abort`] and [`after_failure`] flush the program's
-//! output and run no handler.
+//! output and run no handler. None of them waits for the dynamic loader.
 
 #![allow(unsafe_code)]
 
@@ -20,21 +23,20 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::time::Duration;
 
-use gcn_runtime::{Failure, stdio, thread};
+use gcn_runtime::thread::{self, Activity};
+use gcn_runtime::{Failure, stdio};
 
+use super::{guest, watchdog};
 use crate::complain;
 
-/// libgomp's exit handler may want a lock that a stopped thread holds for ever.
-const HANDLER_LIMIT: Duration = Duration::from_secs(3);
-/// A program that exits with an error does not wait longer than this for any one queued step.
+/// An exit with an error, or from a signal handler, waits no longer for any one queued step.
 const DRAIN_LIMIT_ON_ERROR: Duration = Duration::from_secs(2);
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 /// The thread on which we are ending the process, or zero.
 static ENDER: AtomicI32 = AtomicI32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
-static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
-static LIBGOMP_FINISHED: AtomicBool = AtomicBool::new(false);
+static IS_HURRIED: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
@@ -46,9 +48,9 @@ pub fn watch_process() {
         FORKED.store(true, Relaxed);
     }
     extern "C" fn after_libgomp() {
-        LIBGOMP_FINISHED.store(true, SeqCst);
+        watchdog::note_libgomp_is_due(false);
         // Queued work may have failed while libgomp's handler waited for it.
-        yield_to_failure();
+        guest::undisturbed(yield_to_failure);
     }
     // SAFETY: the handlers take no data, and this library is never unloaded.
     unsafe {
@@ -60,33 +62,30 @@ pub fn watch_process() {
 /// To be called when a device is initialised.
 pub fn watch_exit() {
     extern "C" fn before_libgomp(status: c_int, _: *mut c_void) {
-        EXIT_STATUS.store(status, SeqCst);
-        EXITING.store(true, SeqCst);
-        yield_to_failure();
-        if ENDER.load(SeqCst) != 0 || is_forked_child() {
-            // Without a watchdog we are no worse off.
-            let _ = thread::spawn(c"gcn-watchdog", move || {
-                std::thread::sleep(HANDLER_LIMIT);
-                if !LIBGOMP_FINISHED.load(SeqCst) {
-                    exit_now(status);
-                }
-            });
-        }
+        guest::undisturbed(|| {
+            let is_in_handler = watchdog::is_in_signal_handler();
+            IS_HURRIED.store(status != 0 || is_in_handler, SeqCst);
+            EXITING.store(true, SeqCst);
+            yield_to_failure();
+            watchdog::note_libgomp_is_due(true);
+            if is_forked_child() {
+                watch(
+                    status,
+                    "another thread was using the GPU when this process was forked",
+                );
+            } else if is_in_handler {
+                watch(
+                    status,
+                    "a signal handler called it while the GPU was being used",
+                );
+            }
+        });
     }
     static REGISTERED: Once = Once::new();
     // SAFETY: the handler ignores its data, and this library is never unloaded.
     REGISTERED.call_once(|| unsafe {
         on_exit(before_libgomp, std::ptr::null_mut());
     });
-}
-
-/// If another thread is reporting a failure, its status must be the one that counts.
-fn yield_to_failure() {
-    let ender = ENDER.load(SeqCst);
-    if ender != 0 && ender != thread::id() && !is_forked_child() {
-        std::thread::sleep(3 * HANDLER_LIMIT);
-        exit_now(1);
-    }
 }
 
 /// Has `handler` run at exit, before every handler that is registered so far. A child of `fork`
@@ -97,7 +96,7 @@ pub fn at_exit(handler: fn()) {
         let handler = *unsafe { Box::from_raw(handler.cast::<fn()>()) };
         if !is_forked_child() {
             // The panic has been printed, and nobody is left to tell.
-            let _ = std::panic::catch_unwind(handler);
+            let _ = guest::undisturbed(|| std::panic::catch_unwind(handler));
         }
     }
     // SAFETY: `call` expects this box, and this library is never unloaded.
@@ -124,7 +123,7 @@ pub fn drain_limit() -> Option<Duration> {
     if ENDER.load(SeqCst) != 0 {
         Some(Duration::ZERO)
     } else {
-        (EXIT_STATUS.load(SeqCst) != 0).then_some(DRAIN_LIMIT_ON_ERROR)
+        IS_HURRIED.load(SeqCst).then_some(DRAIN_LIMIT_ON_ERROR)
     }
 }
 
@@ -136,12 +135,17 @@ pub fn drain_limit() -> Option<Duration> {
 pub fn exit(status: i32, reason: Option<&dyn Display>) -> ! {
     let first = claim_the_end();
     if let Some(reason) = reason {
+        stdio::flush_languages();
         stdio::flush();
         complain(reason);
     }
     if !first || is_exiting() {
         exit_now(status);
     }
+    watch(
+        status,
+        "a thread that was using the GPU holds a lock that it needs",
+    );
     std::process::exit(status)
 }
 
@@ -177,7 +181,45 @@ fn claim_the_end() -> bool {
         Ok(_) => true,
         Err(ender) if ender == thread::id() || is_forked_child() => false,
         Err(_) => loop {
-            std::thread::sleep(HANDLER_LIMIT);
+            std::thread::sleep(Duration::MAX);
         },
     }
+}
+
+/// If another thread is reporting a failure, its status must be the one that counts. So it gets to
+/// end the process, unless it stays blocked: from glibc 2.41 on, its `exit` waits for this one.
+fn yield_to_failure() {
+    const SECONDS: u32 = 9;
+    let ender = ENDER.load(SeqCst);
+    if ender == 0 || ender == thread::id() || is_forked_child() {
+        return;
+    }
+    let mut blocked = 0;
+    while blocked < SECONDS {
+        std::thread::sleep(Duration::from_secs(1));
+        blocked = match thread::activity(ender) {
+            Some(Activity::Running | Activity::Waiting) => 0,
+            Some(Activity::Blocked { .. }) | None => blocked + 1,
+        };
+    }
+    exit_now(1)
+}
+
+/// Sees to it that the calling thread's exit ends. One that is cut short is never a success.
+fn watch(status: i32, cause: &'static str) {
+    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+    if IS_WATCHED.swap(true, SeqCst) {
+        return;
+    }
+    let failure = if status % 256 == 0 { 1 } else { status };
+    let take_over = || ENDER.store(thread::id(), SeqCst);
+    watchdog::watch(take_over, move || {
+        stdio::flush_everything();
+        complain(format_args!(
+            "exit ({status}) cannot finish, since {cause}; skipping the remaining destructors, \
+             and ending with status {failure}"
+        ));
+        // SAFETY: `_exit` has no preconditions.
+        unsafe { libc::_exit(failure) }
+    });
 }

@@ -2,4 +2,6 @@
 
 pub mod boundary;
 pub mod exit;
+pub mod guest;
+mod watchdog;
 pub mod worker;

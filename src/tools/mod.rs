@@ -14,7 +14,7 @@ use crate::observe::Observer;
 
 /// Does what must not wait until libgomp holds a device lock. To be called when GPUs are found.
 pub fn prepare() {
-    ompt::entry_point_in_process();
+    ompt::Tool::find();
 }
 
 /// Makes the observers of a device that is being initialised for the first time.

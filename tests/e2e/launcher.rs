@@ -71,3 +71,12 @@ fn an_installation_that_cannot_work_is_refused() {
     let refusal = launch(&prefix).arg("true").finish();
     refusal.assert_status(125).assert_says(&["is missing"]);
 }
+
+#[test]
+fn a_build_with_address_sanitizer_needs_no_variable() {
+    let program = Program::openmp("runtime/probe.c").flag("-fsanitize=address");
+    let run = program.run().arg("0");
+    run.clone().pass();
+    let run = run.extended().through(["env", "-u", "ASAN_OPTIONS"]);
+    run.pass().assert_prints(&["ran on the device"]);
+}

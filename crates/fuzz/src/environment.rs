@@ -8,7 +8,7 @@ pub fn check(input: &[u8]) {
     let text = String::from_utf8_lossy(input).replace('\0', "");
     let lookup = |name: &str| {
         let mut variables = text.lines().filter_map(|line| line.split_once('='));
-        Some(variables.find(|variable| variable.0 == name)?.1.to_owned())
+        Some(variables.find(|variable| variable.0 == name)?.1.into())
     };
     let mut env = Environment::new(&lookup);
 

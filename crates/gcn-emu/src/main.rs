@@ -9,8 +9,6 @@ mod options;
 mod preload;
 
 use std::fs::OpenOptions;
-use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -19,27 +17,18 @@ use clap::Parser;
 
 use crate::options::Options;
 
-// The statuses of `env` and `timeout`.
+/// The status for a failure of our own, as with `env` and `timeout`.
 const OWN_FAILURE: u8 = 125;
-const CANNOT_RUN: u8 = 126;
-const NOT_FOUND: u8 = 127;
 
 fn main() -> ExitCode {
     tool_docs::write_if_asked::<Options>();
-    let mut command = match prepare(&Options::parse()) {
-        Ok(command) => command,
+    match prepare(&Options::parse()) {
+        Ok(mut command) => tool_exec::exec("gcn-emu", &mut command),
         Err(error) => {
             eprintln!("gcn-emu: {error:#}");
-            return ExitCode::from(OWN_FAILURE);
+            ExitCode::from(OWN_FAILURE)
         }
-    };
-    let error = command.exec();
-    let program = command.get_program().display();
-    eprintln!("gcn-emu: cannot run {program}: {error}");
-    ExitCode::from(match error.kind() {
-        ErrorKind::NotFound => NOT_FOUND,
-        _ => CANNOT_RUN,
-    })
+    }
 }
 
 fn prepare(options: &Options) -> Result<Command> {

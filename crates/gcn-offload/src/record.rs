@@ -2,6 +2,8 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,7 +12,8 @@ use gcn_recording::{KernelPattern, LaunchRange, Writer, variables};
 use gcn_runtime::ProcessIdentity;
 use gcn_runtime::settings::Environment;
 
-use crate::run::{exec, offloading_command};
+use crate::NAME;
+use crate::run::offloading_command;
 
 const AFTER_HELP: &str = "\
 The output and the exit status are the command's, as with `gcn-offload run`. In a batch script,
@@ -24,8 +27,7 @@ Example:
 pub struct Options {
     /// A new or empty directory; %r stands for the MPI rank, and %p for the process id
     #[arg(long, short, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    output: String,
+    output: PathBuf,
 
     /// Names of kernels or of their functions, with * and ?, separated by commas [default: all]
     #[arg(long, value_name = "PATTERN")]
@@ -66,21 +68,23 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     ] {
         command.envs(value.map(|value| (name, value)));
     }
-    Ok(exec(&mut command))
+    Ok(tool_exec::exec(NAME, &mut command))
 }
 
-fn text(value: Option<impl ToString>) -> Option<String> {
-    value.map(|value| value.to_string())
+fn text(value: Option<impl ToString>) -> Option<OsString> {
+    value.map(|value| value.to_string().into())
 }
 
 /// The command may start its programs in other directories.
-fn absolute_pattern(pattern: &str) -> Result<String> {
-    if pattern.starts_with('/') {
-        return Ok(pattern.to_owned());
+fn absolute_pattern(pattern: &Path) -> Result<OsString> {
+    if pattern.is_absolute() {
+        return Ok(pattern.into());
     }
     let here = env::current_dir().context("cannot find the working directory")?;
-    let here = here
-        .to_str()
-        .context("the working directory's name is not UTF-8; give --output an absolute path")?;
-    Ok(format!("{}/{pattern}", here.replace('%', "%%")))
+    let pieces = here
+        .as_os_str()
+        .as_encoded_bytes()
+        .split(|&byte| byte == b'%');
+    let escaped = OsString::from_vec(Vec::from_iter(pieces).join(&b"%%"[..]));
+    Ok(Path::new(&escaped).join(pattern).into())
 }

@@ -1,18 +1,13 @@
 //! `gcn-offload run`: a command, with our libraries in the dynamic loader's sight.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use tool_exec::exec;
 
 use crate::NAME;
 use crate::installation::Installation;
-
-// The statuses of `env` and of the shell.
-const CANNOT_RUN: u8 = 126;
-const NOT_FOUND: u8 = 127;
 
 const AFTER_HELP: &str = "\
 The caller's LD_PRELOAD and LD_LIBRARY_PATH are kept, so this nests inside gcn-emu and mpirun.
@@ -32,7 +27,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    Ok(exec(&mut offloading_command(&options.command)?))
+    Ok(exec(NAME, &mut offloading_command(&options.command)?))
 }
 
 /// A program and its arguments, set up to use our plugin and extension library.
@@ -43,16 +38,4 @@ pub fn offloading_command(words: &[OsString]) -> Result<Command> {
         .args(arguments)
         .envs(Installation::locate()?.environment()?);
     Ok(command)
-}
-
-/// Replaces this process, so that the caller sees the command's status, signals and process id.
-/// Returns only if the command cannot be started, having said why.
-pub fn exec(command: &mut Command) -> ExitCode {
-    let error = command.exec();
-    let program = command.get_program().display();
-    eprintln!("{NAME}: cannot run {program}: {error}");
-    ExitCode::from(match error.kind() {
-        ErrorKind::NotFound => NOT_FOUND,
-        _ => CANNOT_RUN,
-    })
 }

@@ -1,5 +1,7 @@
 //! Names for the files that the processes of a parallel job write.
 
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 use crate::settings::Environment;
@@ -70,24 +72,24 @@ impl ProcessIdentity {
     /// Replaces `%p` with the process id, `%r` with the rank (zero without one) and `%%` with `%`.
     ///
     /// Where two ranks could still get one name, the rank goes before the extension.
-    pub fn output_path(&self, pattern: &str) -> PathBuf {
-        let mut text = String::new();
+    pub fn output_path(&self, pattern: impl AsRef<OsStr>) -> PathBuf {
+        let mut text = Vec::new();
         let mut is_unique = self.is_only_rank;
-        let mut characters = pattern.chars().peekable();
-        while let Some(character) = characters.next() {
-            match characters.next_if(|next| character == '%' && "pr%".contains(*next)) {
-                Some('p') => {
-                    text += &self.id.to_string();
+        let mut bytes = pattern.as_ref().as_bytes().iter().peekable();
+        while let Some(&byte) = bytes.next() {
+            match bytes.next_if(|next| byte == b'%' && b"pr%".contains(next)) {
+                Some(b'p') => {
+                    text.extend(self.id.to_string().bytes());
                     is_unique |= !self.spans_nodes;
                 }
-                Some('r') => {
-                    text += &self.rank.unwrap_or(0).to_string();
+                Some(b'r') => {
+                    text.extend(self.rank.unwrap_or(0).to_string().bytes());
                     is_unique = true;
                 }
-                _ => text.push(character),
+                _ => text.push(byte),
             }
         }
-        let mut path = PathBuf::from(text);
+        let mut path = PathBuf::from(OsString::from_vec(text));
         match (self.rank.filter(|_| !is_unique), path.file_stem()) {
             (None, _) => {}
             (Some(rank), None) => path.push(rank.to_string()),
@@ -110,7 +112,7 @@ mod tests {
     use super::*;
 
     fn path(pattern: &str, variables: &[(&str, &str)]) -> String {
-        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
+        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.into());
         let identity = ProcessIdentity {
             id: 77,
             ..ProcessIdentity::read(&Environment::new(&lookup))

@@ -1,30 +1,34 @@
 //! Settings from the environment.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsString};
+use std::os::unix::ffi::OsStringExt;
 
 /// Environment variables, and the complaints about those that were read.
 pub struct Environment<'a> {
-    lookup: &'a dyn Fn(&str) -> Option<String>,
+    lookup: &'a dyn Fn(&str) -> Option<OsString>,
     warnings: Vec<String>,
 }
 
 /// Reads a variable of this process, unless it is set-uid or otherwise privileged.
 pub fn process_variable(name: &str) -> Option<String> {
+    Some(process_bytes(name)?.to_string_lossy().into_owned())
+}
+
+fn process_bytes(name: &str) -> Option<OsString> {
     #[allow(unsafe_code)]
     // SAFETY: `getauxval` has no preconditions.
     let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-    let value = std::env::var_os(name).filter(|_| !privileged)?;
-    Some(value.to_string_lossy().into_owned())
+    std::env::var_os(name).filter(|_| !privileged)
 }
 
 impl<'a> Environment<'a> {
-    pub fn new(lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
+    pub fn new(lookup: &'a dyn Fn(&str) -> Option<OsString>) -> Self {
         let warnings = Vec::new();
         Self { lookup, warnings }
     }
 
     pub fn of_process() -> Environment<'static> {
-        Environment::new(&process_variable)
+        Environment::new(&process_bytes)
     }
 
     /// One line for each malformed value.
@@ -37,9 +41,14 @@ impl<'a> Environment<'a> {
         (self.lookup)(name).is_some()
     }
 
+    /// A value that names files, and so need not be UTF-8. An empty one counts as unset.
+    pub fn path(&self, name: &str) -> Option<OsString> {
+        (self.lookup)(name).filter(|value| !value.to_string_lossy().trim().is_empty())
+    }
+
     /// An empty value counts as unset.
     pub fn text(&self, name: &str) -> Option<String> {
-        (self.lookup)(name).filter(|value| !value.trim().is_empty())
+        Some(self.path(name)?.to_string_lossy().into_owned())
     }
 
     /// A value that `parse` accepts. Anything else is ignored with a warning.
@@ -120,8 +129,8 @@ pub struct Settings {
 impl Settings {
     pub fn read(env: &mut Environment<'_>) -> Self {
         let library = env
-            .text("HSA_RUNTIME_LIB")
-            .and_then(|name| CString::new(name).ok());
+            .path("HSA_RUNTIME_LIB")
+            .and_then(|name| CString::new(name.into_vec()).ok());
         let [teams, gangs, threads, workers] = [
             "GCN_NUM_TEAMS",
             "GCN_NUM_GANGS",
@@ -172,7 +181,7 @@ mod tests {
     use super::*;
 
     fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
-        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.to_owned());
+        let lookup = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.into());
         let mut env = Environment::new(&lookup);
         (Settings::read(&mut env), env.into_warnings())
     }

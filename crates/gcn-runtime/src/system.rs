@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use hsa::{AgentKind, Runtime};
 
-use crate::{FailureHandler, Gpu, Result, Settings, failure};
+use crate::{FailureHandler, Gpu, Result, Settings, failure, stdio};
 
 /// The runtime and its GPUs.
 pub struct System {
@@ -15,7 +15,7 @@ pub struct System {
 impl System {
     /// Starts the runtime and lists its GPUs. Nothing is allocated on them yet.
     pub fn discover(settings: &Settings, on_failure: FailureHandler) -> Result<Self> {
-        let runtime = Runtime::open(&settings.runtime_library)?;
+        let runtime = stdio::sparing_closed(|| Runtime::open(&settings.runtime_library))?;
         let mut gpus = Vec::new();
         for agent in runtime.agents()? {
             let wanted = match agent.kind()? {

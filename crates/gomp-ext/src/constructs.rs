@@ -5,10 +5,12 @@ use std::ffi::{c_int, c_uint};
 use std::ptr;
 
 use crate::caller::{Caller, export};
-use crate::context;
-use crate::libgomp::{EXIT_DATA, HOST_FALLBACK, Libgomp, NOWAIT, Pointer, Sizes};
+use crate::libgomp::{
+    DEFAULT_OF_CONSTRUCT, EXIT_DATA, HOST_FALLBACK, Libgomp, NOWAIT, Pointer, Sizes,
+};
 use crate::plugin::{Plugin, RegionKey};
 use crate::task::Dependences;
+use crate::{context, fallback};
 
 /// `ompt_target_t`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,14 +34,13 @@ struct Watched {
 
 impl Watched {
     fn on(libgomp: &'static Libgomp, device: c_int) -> Option<Self> {
-        const DEFAULT: c_int = -1;
         if device == HOST_FALLBACK {
             return None;
         }
         let plugin = libgomp.plugin_with_tool()?;
         // SAFETY: these calls have no preconditions, and the address is only looked up.
         let device = unsafe {
-            let named = if device == DEFAULT {
+            let named = if device == DEFAULT_OF_CONSTRUCT {
                 libgomp.omp_get_default_device()
             } else {
                 device
@@ -125,10 +126,12 @@ export! {
         kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer,
     ) {
         let libgomp = Libgomp::of(caller);
+        let watched = Watched::on(libgomp, device);
+        fallback::check_target(libgomp, device, function);
         // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
         // the program's arguments, with that list or an extension of it.
         unsafe {
-            region(Watched::on(libgomp, device), caller, Kind::Target, flags, depend, |depend| {
+            region(watched, caller, Kind::Target, flags, depend, |depend| {
                 libgomp.GOMP_target_ext(
                     device, function, count, addresses, sizes, kinds, flags, depend, arguments,
                 );

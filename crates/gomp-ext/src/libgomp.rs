@@ -17,6 +17,8 @@ pub type Body = unsafe extern "C" fn(Pointer);
 
 /// The host, as the device of a construct.
 pub const HOST_FALLBACK: c_int = -2;
+/// The default device, as that of a construct.
+pub const DEFAULT_OF_CONSTRUCT: c_int = -1;
 /// Flags of a construct.
 pub const NOWAIT: c_uint = 1;
 pub const EXIT_DATA: c_uint = 2;
@@ -32,11 +34,15 @@ macro_rules! functions {
         /// Each is absent from some release, or from another vendor's runtime.
         pub struct Functions {
             $(pub $name: Option<unsafe extern "C" fn($($type),*) $(-> $result)?>,)*
+            /// Only ever jumped to, with the program's own arguments.
+            pub GOACC_parallel_keyed: Option<unsafe extern "C" fn()>,
         }
 
         impl Functions {
             fn find(scope: &Scope) -> Self {
-                Self {$(
+                // SAFETY: the symbol is a function, and a scope stays loaded.
+                let parallel = unsafe { scope.get("GOACC_parallel_keyed") };
+                Self {GOACC_parallel_keyed: parallel.ok().map(|function| *function), $(
                     // SAFETY: libgomp gives the function this type, and a scope stays loaded.
                     $name: unsafe { scope.get(stringify!($name)) }.ok().map(|function| *function),
                 )*}
@@ -99,7 +105,7 @@ functions! {
         count: c_int, objects: Pointer) -> Pointer;
 }
 
-fn missing(name: &str) -> ! {
+pub fn missing(name: &str) -> ! {
     crate::fatal(format_args!(
         "{name} was called, but no OpenMP library in this process has it; link with -fopenmp, \
          or use a newer libgomp"

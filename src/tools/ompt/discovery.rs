@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Write;
-use std::sync::OnceLock;
+use std::path::Path;
 
 use gcn_runtime::stdio;
 use libloading::Library;
@@ -84,22 +84,17 @@ pub fn find_tool(log: &mut Log) -> Option<&'static StartResult> {
 }
 
 /// The process's own `ompt_start_tool`.
-///
-/// This should first be called while libgomp holds no device lock. It takes the loader's lock,
-/// and a thread in `dlopen` takes those two in the opposite order.
-pub fn entry_point_in_process() -> Option<StartTool> {
-    static FOUND: OnceLock<Option<StartTool>> = OnceLock::new();
-    // SAFETY: this only looks a name up, and OpenMP gives the function of that name this type.
-    *FOUND.get_or_init(|| unsafe {
-        // The executable comes first, but the loader sees its functions only if it exports them.
-        let exported = || Scope::GLOBAL.address_of(ENTRY_POINT);
-        function_at(executable::function(ENTRY_POINT).unwrap_or_else(exported))
-    })
+fn entry_point_in_process() -> Option<StartTool> {
+    // The executable comes first, but the loader sees its functions only if it exports them.
+    let exported = || Scope::GLOBAL.address_of(ENTRY_POINT);
+    // SAFETY: OpenMP gives the function of that name this type.
+    unsafe { function_at(executable::function(ENTRY_POINT).unwrap_or_else(exported)) }
 }
 
-fn in_library(name: &str, log: &mut Log) -> Option<&'static StartResult> {
+fn in_library(path: &Path, log: &mut Log) -> Option<&'static StartResult> {
+    let name = &path.to_string_lossy();
     // SAFETY: the user chooses which tools their own process loads.
-    let library = unsafe { Library::new(name) }.inspect_err(|error| {
+    let library = unsafe { Library::new(path) }.inspect_err(|error| {
         // The source is the loader's own message.
         let cause = error.source().unwrap_or(error);
         log.say(format_args!("cannot open {name}: {cause}"));

@@ -27,7 +27,6 @@ use abi::{Address, Event};
 use buffers::{Header, Trace, nanoseconds};
 use construct::Construct;
 pub use construct::connect_extension;
-pub use discovery::entry_point_in_process;
 use gcn_runtime::{Module, thread};
 use parking_lot::Mutex;
 pub use tool::Tool;

@@ -18,6 +18,15 @@ use crate::process::exit;
 
 static TOOL: OnceLock<Tool> = OnceLock::new();
 
+static CANDIDATE: ReentrantMutex<Cell<Option<Candidate>>> = ReentrantMutex::new(Cell::new(None));
+
+/// A tool that has accepted, and is yet to be initialised.
+struct Candidate {
+    start: &'static StartResult,
+    has_extension: bool,
+    log: Log,
+}
+
 pub struct Tool {
     start: &'static StartResult,
     /// OpenMP's number for the host.
@@ -31,23 +40,32 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// Looks for a tool the first time, and initialises it. Other threads wait meanwhile.
+    /// Looks for a tool. To be called once, while libgomp holds no device lock: this takes the
+    /// loader's lock, and a thread in `dlopen` takes those two in the opposite order.
+    pub fn find() {
+        let mut log = Log::open();
+        let candidate = discovery::find_tool(&mut log).map(|start| Candidate {
+            start,
+            has_extension: extension_comes_first(),
+            log,
+        });
+        CANDIDATE.lock().set(candidate);
+    }
+
+    /// Initialises the tool that was found, the first time. Other threads wait meanwhile.
     pub fn start(initial_device: impl FnOnce() -> c_int) -> Option<&'static Self> {
-        static TRIED: ReentrantMutex<Cell<bool>> = ReentrantMutex::new(Cell::new(false));
-        let tried = TRIED.lock();
-        if !tried.replace(true) {
-            let mut log = Log::open();
-            let start = discovery::find_tool(&mut log)?;
+        let candidate = CANDIDATE.lock();
+        if let Some(mut found) = candidate.take() {
             let tool = Self {
-                start,
+                start: found.start,
                 initial_device: initial_device(),
-                sees_constructs: construct::is_extension_connected() || extension_comes_first(),
+                sees_constructs: construct::is_extension_connected() || found.has_extension,
                 is_active: AtomicBool::new(true),
                 is_ending: AtomicBool::new(false),
                 callbacks: [const { AtomicPtr::new(ptr::null_mut()) }; _],
                 last_id: AtomicU64::new(0),
             };
-            TOOL.get_or_init(|| tool).initialize(&mut log);
+            TOOL.get_or_init(|| tool).initialize(&mut found.log);
         }
         Self::active()
     }

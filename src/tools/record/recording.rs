@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use gcn_recording::Writer;
 use gcn_runtime::Kernel;
+use gcn_runtime::stdio;
 use parking_lot::Mutex;
 
 use crate::complain;
@@ -79,7 +80,10 @@ impl ActiveRecording {
         }
         let attempt = || match &mut *slot {
             Some(writer) => work(writer),
-            None => work(slot.insert(Writer::create(&self.directory, WRITER)?)),
+            None => {
+                let writer = stdio::sparing_closed(|| Writer::create(&self.directory, WRITER));
+                work(slot.insert(writer?))
+            }
         };
         let result = attempt().inspect_err(|error| {
             self.has_failed.store(true, Relaxed);

@@ -4,6 +4,7 @@
 //! behind it. So nothing piles up in memory, and nothing is lost however the process ends.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -39,8 +40,9 @@ impl TimelineFile {
         };
         let (mut path, mut file) = (path.to_owned(), open(path)?);
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            let extension = path.extension().unwrap_or("json".as_ref()).display();
-            path = path.with_extension(format!("{}.{extension}", std::process::id()));
+            let mut extension = OsString::from(format!("{}.", std::process::id()));
+            extension.push(path.extension().unwrap_or("json".as_ref()));
+            path.set_extension(extension);
             file = open(&path)?;
         }
         if file.metadata()?.is_file() {

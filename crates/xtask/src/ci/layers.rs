@@ -26,6 +26,9 @@ const ARROWS: &[(&str, &str)] = &[
     ("gcn-offload", "tool-docs"),
     ("gcn-run", "tool-docs"),
     ("xtask", "program-gen"),
+    ("gcn-emu", "tool-exec"),
+    ("gcn-offload", "tool-exec"),
+    ("gcn-run", "tool-exec"),
 ];
 
 pub fn check() -> Result<()> {

@@ -5,24 +5,56 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_void};
+mod languages;
+mod standard;
+
+use std::cell::Cell;
 use std::ptr;
 use std::time::Duration;
 
+pub use languages::{find_languages, flush_cout};
+pub use standard::{Standard, sparing_closed};
+
 use crate::thread;
+
+thread_local! {
+    /// Whether this thread has written since it last flushed.
+    static IS_WRITING: Cell<bool> = const { Cell::new(false) };
+}
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
     static stderr: *mut libc::FILE;
 }
 
-/// Appends to the program's standard output.
+/// Appends to the program's standard output, after what it has printed in any language.
 pub fn write(text: &[u8]) {
+    if !IS_WRITING.replace(true) {
+        flush_languages();
+    }
     // SAFETY: the slice is readable, and the C library locks the stream.
     unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
 }
 
+/// Writes out what Fortran and C++ hold for standard output.
+pub fn flush_languages() {
+    languages::find_new_languages();
+    // Fortran flushes C's stream before each statement, so its own text is the older.
+    languages::flush_output_unit();
+    // While one of our threads is here, the program's may well be writing to the stream.
+    if !thread::is_ours() {
+        flush_cout();
+    }
+}
+
+/// Whether a write to standard output has failed.
+pub fn has_lost_output() -> bool {
+    // SAFETY: the C library locks the stream.
+    unsafe { libc::ferror(stdout) != 0 }
+}
+
 pub fn flush() {
+    IS_WRITING.set(false);
     // SAFETY: the C library locks the stream.
     unsafe { libc::fflush(stdout) };
 }
@@ -50,36 +82,21 @@ pub(crate) fn format_double(value: f64) -> Vec<u8> {
 
 /// Writes out C's streams, Fortran's units and `std::cout`, before an end that will not do so.
 ///
-/// A stuck thread may hold any of them, so the work is done on another thread and given up after
-/// a moment.
+/// A stuck thread may hold any of them, so the work is done on other threads, and given up after a
+/// moment.
 pub fn flush_everything() {
     const LIMIT: Duration = Duration::from_secs(3);
-    type Routine = Option<unsafe extern "C" fn(usize)>;
-
-    // SAFETY: both routines take one pointer; to Fortran's, null means every unit.
-    let flushers = unsafe {
-        let find = |name: &CStr| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        let routine = |name| std::mem::transmute::<*mut c_void, Routine>(find(name));
-        // An `ostream` that was never constructed has no table of virtual functions yet.
-        let cout =
-            Some(find(c"_ZSt4cout")).filter(|cout| !cout.is_null() && *cout.cast::<usize>() != 0);
-        [
-            routine(c"_ZNSo5flushEv").zip(cout.map(<*mut c_void>::expose_provenance)),
-            routine(c"_gfortran_flush_i4").zip(Some(0)),
-        ]
-    };
-    let flush_all = move || {
+    fn flush_streams() {
+        flush_cout();
         flush();
-        // SAFETY: each routine has the argument that was paired with it above.
-        unsafe {
-            for (flush, stream) in flushers.into_iter().flatten() {
-                flush(stream);
-            }
-            libc::fflush(ptr::null_mut());
+        // SAFETY: null means every stream, and the C library locks each.
+        unsafe { libc::fflush(ptr::null_mut()) };
+    }
+    languages::find_new_languages();
+    for work in [languages::flush_all_units, flush_streams] {
+        match thread::spawn(c"gcn-flush", work) {
+            Ok(mut thread) => _ = thread.join_within(LIMIT),
+            Err(_) => flush(),
         }
-    };
-    match thread::spawn(c"gcn-flush", flush_all) {
-        Ok(thread) => _ = thread.join_within(LIMIT),
-        Err(_) => flush(),
     }
 }

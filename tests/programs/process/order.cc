@@ -1,0 +1,16 @@
+// Host and device print in turn, while std::cout has a buffer of its own.
+#include <iostream>
+
+#include "device.h"
+
+int main()
+{
+    std::ios::sync_with_stdio(false);
+    require_device();
+    for (int i = 1; i <= 2; i++) {
+        std::cout << "host " << i << '\n';
+#pragma omp target
+        printf("device %d\n", i);
+    }
+    std::cout << "PASS\n";
+}
