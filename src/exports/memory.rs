@@ -7,10 +7,9 @@ use gcn_runtime::{DeviceAddress, HostSource, HostTarget};
 
 use super::resolved_by;
 use crate::copy::Transfer;
-use crate::device;
-use crate::memory;
 use crate::process::boundary;
 use crate::queue::{construct, nowait};
+use crate::{device, fallback, memory};
 
 fn host_pointer(address: Option<usize>) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address.unwrap_or(0))
@@ -20,6 +19,7 @@ fn host_pointer(address: Option<usize>) -> *mut c_void {
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void {
     boundary::report_or(ptr::null_mut(), || {
+        fallback::check_for_gcn_images()?;
         let block = device::get(device)?.allocate(size)?;
         construct::note_allocation(block, size);
         Ok(block.as_ptr())

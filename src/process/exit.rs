@@ -4,8 +4,8 @@
 //! `get_num_devices` and `init_device`. So a normal exit goes:
 //!
 //! 1. The tools' handlers, from [`at_exit`]. An OMPT tool ends here, before its destructors run.
-//! 2. The handler of [`watch_exit`] notes the status, which says how long queued work may take. It
-//!    starts the watchdog if the exit is ours, a forked child's or a signal handler's.
+//! 2. The handler of [`watch_exit`] notes the status, which says how long queued work may take. By
+//!    now the watchdog runs, if the exit is ours, a forked child's or a signal handler's.
 //! 3. libgomp's handler drains the queues, runs device destructors and finalises the devices.
 //! 4. The handler of [`watch_process`] notes that libgomp's has returned.
 //!
@@ -18,9 +18,9 @@
 
 use std::ffi::{c_int, c_void};
 use std::fmt::Display;
-use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use gcn_runtime::thread::{self, Activity};
@@ -28,6 +28,7 @@ use gcn_runtime::{Failure, stdio};
 
 use super::{guest, watchdog};
 use crate::complain;
+use crate::loader::{Scope, function_at};
 
 /// An exit with an error, or from a signal handler, waits no longer for any one queued step.
 const DRAIN_LIMIT_ON_ERROR: Duration = Duration::from_secs(2);
@@ -36,6 +37,8 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 /// The thread on which we are ending the process, or zero.
 static ENDER: AtomicI32 = AtomicI32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
+/// What `exit` was called with, once we know.
+static STATUS: OnceLock<i32> = OnceLock::new();
 static IS_HURRIED: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
@@ -57,28 +60,51 @@ pub fn watch_process() {
         libc::pthread_atfork(None, None, Some(in_child));
         libc::atexit(after_libgomp);
     }
+    watch_main_thread();
+}
+
+/// Only the exiting thread's destructors come before handlers that the program has yet to register,
+/// which may use the device. The main thread is the one that gets signals, and runs its destructors
+/// in `exit` alone.
+fn watch_main_thread() {
+    type Register = unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *const c_void);
+    extern "C" fn first(_: *mut c_void) {
+        guest::undisturbed(watch_if_interrupted);
+    }
+    if thread::id().cast_unsigned() != std::process::id() {
+        return;
+    }
+    // `build.rs` keeps this function from being linked.
+    let address = Scope::GLOBAL.address_of(c"__cxa_thread_atexit_impl");
+    // SAFETY: glibc gives the function these arguments. The destructor ignores its data, and the
+    // last is an address in this library, which is never unloaded.
+    unsafe {
+        if let Some(register) = function_at::<Register>(address) {
+            register(first, std::ptr::null_mut(), (&raw const STATUS).cast());
+        }
+    }
+}
+
+/// To be called within `exit`.
+fn watch_if_interrupted() {
+    if is_forked_child() {
+        watch("another thread was using the GPU when this process was forked");
+    } else if watchdog::is_in_signal_handler() {
+        IS_HURRIED.store(true, SeqCst);
+        watch("a signal handler called it while the GPU was being used");
+    }
 }
 
 /// To be called when a device is initialised.
 pub fn watch_exit() {
     extern "C" fn before_libgomp(status: c_int, _: *mut c_void) {
         guest::undisturbed(|| {
-            let is_in_handler = watchdog::is_in_signal_handler();
-            IS_HURRIED.store(status != 0 || is_in_handler, SeqCst);
+            STATUS.get_or_init(|| status);
+            watch_if_interrupted();
+            IS_HURRIED.fetch_or(status != 0, SeqCst);
             EXITING.store(true, SeqCst);
             yield_to_failure();
             watchdog::note_libgomp_is_due(true);
-            if is_forked_child() {
-                watch(
-                    status,
-                    "another thread was using the GPU when this process was forked",
-                );
-            } else if is_in_handler {
-                watch(
-                    status,
-                    "a signal handler called it while the GPU was being used",
-                );
-            }
         });
     }
     static REGISTERED: Once = Once::new();
@@ -142,10 +168,8 @@ pub fn exit(status: i32, reason: Option<&dyn Display>) -> ! {
     if !first || is_exiting() {
         exit_now(status);
     }
-    watch(
-        status,
-        "a thread that was using the GPU holds a lock that it needs",
-    );
+    STATUS.get_or_init(|| status);
+    watch("a thread that was using the GPU holds a lock that it needs");
     std::process::exit(status)
 }
 
@@ -206,17 +230,18 @@ fn yield_to_failure() {
 }
 
 /// Sees to it that the calling thread's exit ends. One that is cut short is never a success.
-fn watch(status: i32, cause: &'static str) {
+fn watch(cause: &'static str) {
     static IS_WATCHED: AtomicBool = AtomicBool::new(false);
     if IS_WATCHED.swap(true, SeqCst) {
         return;
     }
-    let failure = if status % 256 == 0 { 1 } else { status };
     let take_over = || ENDER.store(thread::id(), SeqCst);
     watchdog::watch(take_over, move || {
+        let status = STATUS.get().copied();
+        let failure = status.filter(|status| status % 256 != 0).unwrap_or(1);
         stdio::flush_everything();
         complain(format_args!(
-            "exit ({status}) cannot finish, since {cause}; skipping the remaining destructors, \
+            "exit cannot finish, since {cause}; skipping the remaining destructors, \
              and ending with status {failure}"
         ));
         // SAFETY: `_exit` has no preconditions.

@@ -105,6 +105,10 @@ impl RegionLaunch {
     /// To be called before this goes to another thread.
     #[must_use]
     pub fn queued(mut self) -> Self {
+        // That thread cannot safely do this when the output comes.
+        if self.launch.kernel.profile().prints {
+            stdio::flush_cout();
+        }
         self.observation.tell(|watch| watch.queued());
         self
     }

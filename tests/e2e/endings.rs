@@ -50,6 +50,13 @@ fn exit_during_a_copy_ends_the_process(
 }
 
 #[test]
+fn a_late_handler_that_uses_the_device_does_not_hang_the_exit() {
+    let outcome = interrupted(Gcc12).args(["alarm-in-copy", "0"]).finish();
+    assert_whole_or_failed(&outcome, 0, "signal handler");
+    outcome.assert_prints(&["early handler"]);
+}
+
+#[test]
 fn exit_during_a_copy_ends_the_process_though_libgomp_spins() {
     let run = interrupted(Gcc12).args(["signal-in-copy", "0"]);
     let outcome = run.env("OMP_WAIT_POLICY", "active").finish();
@@ -107,8 +114,11 @@ fn device_output_follows_fortrans(#[values(Gcc12, Gcc16)] compiler: Gcc) {
 
 #[test]
 fn device_output_follows_couts() {
-    let outcome = Program::openmp("process/order.cc").run().pass();
-    outcome.assert_stdout("host 1\ndevice 1\nhost 2\ndevice 2\nPASS\n");
+    let outcome = Program::openmp("process/order.cc")
+        .flag("-fno-exceptions")
+        .run()
+        .pass();
+    outcome.assert_stdout("host 1\ndevice 1\nhost 2\ndevice 2\nhost 3\ndevice 3\nPASS\n");
 }
 
 mod destructive {

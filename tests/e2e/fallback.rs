@@ -74,10 +74,7 @@ fn a_program_without_device_code_is_explained(#[values(Gcc12, Gcc16)] compiler: 
 #[rstest]
 fn a_program_with_other_device_code_is_explained(#[values(Gcc12)] compiler: Gcc) {
     let program = without_code(compiler).flag("-DNAME=main");
-    let run = program.flag("-DOTHER_IMAGES").run();
-    assert_one_line(run.clone().finish().assert_passed(), "no code for AMD GPUs");
-    let outcome = run.env(SUPPRESS, "1").finish();
-    outcome.assert_error(&[SUPPRESS, "no code for AMD GPUs"]);
+    assert_explained_or_stopped(program.flag("-DOTHER_IMAGES").run(), "no code for AMD GPUs");
 }
 
 #[rstest]

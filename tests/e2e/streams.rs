@@ -11,7 +11,9 @@ use crate::support::{Program, Run, installed, scratch_dir};
 const SIGPIPE: i32 = 128 + 13;
 
 fn printing() -> Run {
-    Program::openmp("process/order.cc").run()
+    Program::openmp("process/order.cc")
+        .flag("-fno-exceptions")
+        .run()
 }
 
 fn in_shell(run: Run, script: &str) -> Run {

@@ -59,6 +59,11 @@ static void *keep_copying(void *unused)
     return unused;
 }
 
+static void unmap(void)
+{
+#pragma omp target exit data map(delete : data[:SIZE])
+}
+
 static void *keep_printing(void *unused)
 {
     for (;; __atomic_fetch_add(&rounds, 1, __ATOMIC_SEQ_CST)) {
@@ -119,6 +124,12 @@ int main(int argc, char **argv)
 
     data = calloc(SIZE, 1);
 #pragma omp target enter data map(alloc : data[:SIZE])
+    if (CASE("alarm-in-copy")) {
+        atexit(unmap);
+        signal(SIGALRM, leave);
+        alarm(1);
+        keep_copying(NULL);
+    }
     CHECK_EQ(pthread_create(&thread, NULL, keep_copying, NULL), 0);
     while (__atomic_load_n(&rounds, __ATOMIC_SEQ_CST) < 2)
         usleep(1000);

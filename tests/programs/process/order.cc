@@ -12,5 +12,9 @@ int main()
 #pragma omp target
         printf("device %d\n", i);
     }
+    std::cout << "host 3\n";
+#pragma omp parallel num_threads(1)
+#pragma omp target nowait
+    puts("device 3");
     std::cout << "PASS\n";
 }

@@ -40,6 +40,8 @@ pub struct CodeProfile {
     pub calls_exit: bool,
     /// It makes reverse offloads.
     pub calls_host: bool,
+    /// It is seen to print, other than as libgomp and the C library do when they fail.
+    pub prints: bool,
     pub has_teams_construct: bool,
     /// It calls `omp_set_num_teams` or `omp_set_teams_thread_limit`.
     pub sets_team_limits: bool,
@@ -55,6 +57,7 @@ impl CodeProfile {
         calls_indirectly: true,
         calls_exit: true,
         calls_host: true,
+        prints: false,
         has_teams_construct: true,
         sets_team_limits: true,
     };
@@ -73,6 +76,7 @@ impl CodeProfile {
         self.calls_indirectly |= other.calls_indirectly;
         self.calls_exit |= other.calls_exit;
         self.calls_host |= other.calls_host;
+        self.prints |= other.prints;
         self.has_teams_construct |= other.has_teams_construct;
         self.sets_team_limits |= other.sets_team_limits;
     }
@@ -235,6 +239,7 @@ fn name_functions(
         let profile = &mut function.profile;
         profile.calls_exit |= matches!(name, "exit" | "_exit" | "_Exit");
         profile.calls_host |= name == "GOMP_target_ext";
+        profile.prints |= matches!(name, "printf" | "vprintf" | "puts" | "putchar");
         profile.has_teams_construct |= matches!(name, "GOMP_teams" | "GOMP_teams4");
         profile.sets_team_limits |=
             name.starts_with("omp_set_num_teams") || name.starts_with("omp_set_teams_thread_limit");
