@@ -373,7 +373,8 @@ void GOMP_OFFLOAD_openacc_async_queue_callback(struct goacc_asyncqueue *queue,
 
 /**
  * # Safety
- * `queue` is live, and `size` bytes at `from` are readable until it has made the copy.
+ * `queue` is live, and `size` bytes at `from` are readable until it has made the copy, or for
+ * a construct's private copies and temporaries until the construct has been queued.
  */
 bool GOMP_OFFLOAD_openacc_async_host2dev(int _device,
                                          void *to,
@@ -383,7 +384,8 @@ bool GOMP_OFFLOAD_openacc_async_host2dev(int _device,
 
 /**
  * # Safety
- * `queue` is live, and `size` bytes at `to` are writable until it has made the copy.
+ * `queue` is live, and `size` bytes at `to` are writable until it has made the copy, or for
+ * a construct's temporaries until the construct has been queued.
  */
 bool GOMP_OFFLOAD_openacc_async_dev2host(int _device,
                                          void *to,
