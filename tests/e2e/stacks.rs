@@ -68,6 +68,50 @@ fn guards_hold_back_no_other_kernel(
     program.run().env("GCN_MAX_QUEUES", queues).pass();
 }
 
+/// The bytes and the kind that `gcn-offload stacks` gives each kernel of `program`.
+fn listing(program: &Program) -> Vec<(u64, String, String)> {
+    let run = Run::tool("gcn-offload").arg("stacks").arg(program.build());
+    let outcome = run.without_gpu().finish();
+    let row = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().collect();
+        (words[0].parse().unwrap(), words[1].into(), words[2].into())
+    };
+    outcome.assert_status(0).stdout.lines().map(row).collect()
+}
+
+/// The emulator does not need to run the code for this.
+#[rstest]
+#[case(Gcc12, "gfx906")]
+#[case(Gcc16, "gfx90a")]
+#[case(Gcc16, "gfx10-3-generic")]
+#[case(Gcc16, "gfx11-generic")]
+fn the_code_of_each_generation_is_read(#[case] compiler: Gcc, #[case] isa: &str) {
+    let program = Program::openmp("stacks/kinds.c").compiler(compiler);
+    let rows = listing(&program.isa(isa));
+    for (name, kind, frames) in [
+        ("everyday", "proved", 0),
+        ("calling", "proved", 100_000),
+        ("pointing", "guarded", 100_000),
+        ("recursive", "guarded", 0),
+        ("variable", "guarded", 0),
+        // libgomp calls a task through a pointer, which for all we know may be any.
+        ("tasking", "guarded", 100_000),
+    ] {
+        let row = rows.iter().find(|row| row.2.starts_with(name)).unwrap();
+        let is_close = (frames..frames + 40_000).contains(&row.0);
+        assert!(row.1 == kind && is_close, "{row:?}");
+    }
+}
+
+#[test]
+fn a_program_without_device_code_has_no_stacks_to_list() {
+    let run = Run::tool("gcn-offload").args(["stacks", "/bin/sh"]);
+    let outcome = run.without_gpu().finish();
+    outcome
+        .assert_status(125)
+        .assert_says(&["no code for an AMD GPU"]);
+}
+
 mod destructive {
     use super::*;
 

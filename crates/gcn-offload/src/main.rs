@@ -1,10 +1,12 @@
 //! `gcn-offload`: runs and diagnoses programs that offload to AMD GPUs.
 
 mod doctor;
+mod embedded;
 mod installation;
 mod record;
 mod replay;
 mod run;
+mod stacks;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -35,6 +37,8 @@ enum Task {
     Record(record::Options),
     /// Run recorded launches again, without their program
     Replay(replay::Options),
+    /// Show how much stack each kernel of a program needs
+    Stacks(stacks::Options),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +48,7 @@ fn main() -> ExitCode {
         Task::Doctor(options) => doctor::run(&options),
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
+        Task::Stacks(options) => stacks::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{NAME}: {error:#}");

@@ -17,6 +17,7 @@ mod paths;
 mod progress;
 mod roots;
 mod setup;
+mod stack_bounds;
 mod test;
 mod workspace;
 

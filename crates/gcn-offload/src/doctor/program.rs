@@ -6,14 +6,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use gcn_runtime::{Error, Gpu, Image, ImageError, Module};
-use goblin::elf::Elf;
-use goblin::elf::header::{ELFMAG, EM_AMDGPU};
-use memchr::memmem;
 use serde::Serialize;
 
 use super::loader::{Dependency, Object};
 use super::lossy;
 use super::problems::Problems;
+use crate::embedded::code_objects;
 
 /// What GCC's start-up code adds to every image.
 const HOUSEKEEPING: [&str; 2] = ["_init_array", "_fini_array"];
@@ -114,18 +112,6 @@ fn images_in(object: &Object, gpus: &[Arc<Gpu>], problems: &mut Problems) -> Vec
         }
     }
     images
-}
-
-/// The AMDGPU ELF files inside `bytes`. `mkoffload` embeds each as an array with no lasting name.
-fn code_objects(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    memmem::find_iter(bytes, ELFMAG).filter_map(|start| {
-        let rest = &bytes[start..];
-        let header = Elf::parse_header(rest).ok()?;
-        // The linker puts the section headers last.
-        let table = u64::from(header.e_shnum) * u64::from(header.e_shentsize);
-        let size = usize::try_from(header.e_shoff.saturating_add(table)).ok()?;
-        (header.e_machine == EM_AMDGPU).then(|| rest.get(..size).unwrap_or(rest))
-    })
 }
 
 /// Loads the code on each GPU, since only ROCr knows all that has to match.

@@ -171,6 +171,10 @@ impl Image {
         self.kernels.contains_key(name)
     }
 
+    pub fn profile(&self, kernel: &str) -> Option<CodeProfile> {
+        self.kernel(kernel).map(|code| code.profile)
+    }
+
     pub(crate) fn kernel(&self, name: &str) -> Option<KernelCode> {
         self.kernels.get(name).copied()
     }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::job::{Job, Runtime, Subject};
-use super::outcome::{Evidence, Outcome, Verdict};
+use super::outcome::{Outcome, Verdict};
 use super::suite::Test;
 use crate::files;
 
@@ -130,7 +130,9 @@ fn execute(
         Runtime::Gcc => gcc_gcn_run(job.suite.gcc),
     };
     let report = scratch.join("report");
+    let stacks = scratch.join("stacks");
     fs::write(&report, "")?;
+    fs::write(&stacks, "")?;
     let start = Instant::now();
     let output = job
         .command("timeout")
@@ -139,6 +141,8 @@ fn execute(
         .arg(subject.prefix.join("bin/gcn-emu"))
         .args(["--arch", job.suite.arch(), "--report"])
         .arg(&report)
+        .arg("--stack-report")
+        .arg(&stacks)
         .arg("--")
         .args([&gcn_run, program])
         .current_dir(scratch)
@@ -146,7 +150,7 @@ fn execute(
         .output()
         .context("cannot start the emulator")?;
     let verdict = match output.status.code() {
-        Some(0) => Evidence::read(&report).verdict(test.launches),
+        Some(0) => subject.judge(test, program, [&report, &stacks]),
         Some(TIMED_OUT) => Verdict::Fail("times out".into()),
         _ => Verdict::Fail(format!("ends with {}", output.status)),
     };

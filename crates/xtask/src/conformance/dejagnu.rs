@@ -7,7 +7,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use super::job::{Job, Runtime, Subject};
-use super::outcome::{Evidence, Outcome, Verdict};
+use super::outcome::{Outcome, Verdict};
 use super::suite::Test;
 use crate::{files, install};
 
@@ -157,7 +157,8 @@ impl<'a> Attempt<'a> {
             (Verdict::Pass, Some(subject)) => match self.loaded_plugins(scratch).as_slice() {
                 [] => Verdict::HostOnly,
                 loaded if loaded.iter().all(|path| *path == plugin(subject)) => {
-                    Evidence::read(&file("report")).verdict(test.launches)
+                    let reports = [&*file("report"), &file("stacks")];
+                    subject.judge(test, Path::new(self.executable), reports)
                 }
                 loaded => Verdict::Fail(format!("loads the wrong plugin: {loaded:?}")),
             },

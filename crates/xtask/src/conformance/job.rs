@@ -8,9 +8,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::suite::Suite;
+use super::outcome::{Evidence, Verdict};
+use super::suite::{Suite, Test};
 use crate::command::Run;
 use crate::paths::Cache;
+use crate::stack_bounds;
 
 /// Whose plugin and gcn-run are under test.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -34,6 +36,22 @@ pub struct Subject<'a> {
     /// Our installed tree, which supplies the emulator in either case.
     pub prefix: &'a Path,
     pub runtime: Runtime,
+}
+
+impl Subject<'_> {
+    /// The verdict on a `program` that succeeded, from the emulator's two reports. With our
+    /// runtime, its kernels must also have kept within their proved stack bounds.
+    pub fn judge(self, test: &Test, program: &Path, [counters, stacks]: [&Path; 2]) -> Verdict {
+        let evidence = Evidence::read(counters);
+        if self.runtime == Runtime::Ours
+            && evidence.ran_regions()
+            && let Err(error) =
+                stack_bounds::check(&self.prefix.join("bin/gcn-emu"), program, stacks)
+        {
+            return Verdict::Fail(format!("{error:#}"));
+        }
+        evidence.verdict(test.launches)
+    }
 }
 
 pub struct Job<'a> {

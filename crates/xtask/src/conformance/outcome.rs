@@ -71,6 +71,10 @@ impl Evidence {
         })
     }
 
+    pub fn ran_regions(&self) -> bool {
+        self.regions > 0
+    }
+
     /// The verdict on a program that succeeded.
     pub fn verdict(&self, launches: bool) -> Verdict {
         if self.driver_requests == 0 {

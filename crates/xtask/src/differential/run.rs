@@ -12,8 +12,8 @@ use serde::Deserialize;
 use super::build::architecture;
 use super::case::Case;
 use crate::command::describe;
-use crate::files;
 use crate::paths::Cache;
+use crate::{files, stack_bounds};
 
 /// The status of `timeout` when it has ended its command.
 const TIMED_OUT: i32 = 124;
@@ -51,6 +51,8 @@ pub enum Verdict {
     WrongOutput,
     /// This many regions ran on the device, which is not the program's number.
     WrongRegions(usize),
+    /// The emulator measured a deeper stack than we have proved possible.
+    WrongBound(String),
 }
 
 impl fmt::Display for Verdict {
@@ -61,6 +63,7 @@ impl fmt::Display for Verdict {
             Self::Fails(status) => write!(f, "fails ({status})"),
             Self::WrongOutput => f.write_str("prints wrong values"),
             Self::WrongRegions(count) => write!(f, "runs {count} regions on the device"),
+            Self::WrongBound(how) => f.write_str(how),
         }
     }
 }
@@ -99,7 +102,8 @@ pub struct Subject<'a> {
 impl Runner<'_> {
     pub fn run(&self, subject: Subject, runtime: Runtime) -> Result<Outcome> {
         let report = tempfile::NamedTempFile::new()?;
-        let mut command = self.command(subject, runtime, Some(report.path()));
+        let stacks = tempfile::NamedTempFile::new()?;
+        let mut command = self.command(subject, runtime, Some([report.path(), stacks.path()]));
         let run = command
             .arg(subject.case.name())
             .stdin(Stdio::null())
@@ -109,15 +113,29 @@ impl Runner<'_> {
         let regions = regions(&files::read_lossy(report.path())?)
             .with_context(|| format!("{} does not count regions", self.emulator.display()))?;
         let (expected, due) = (subject.expected, subject.case.regions);
+        let mut verdict = judge(run.status, output == expected, regions, due);
+        if verdict == Verdict::Right
+            && runtime != Runtime::Gcc
+            && regions > 0
+            && let Err(error) =
+                stack_bounds::check(&self.emulator, subject.executable, stacks.path())
+        {
+            verdict = Verdict::WrongBound(format!("{error:#}"));
+        }
         Ok(Outcome {
-            verdict: judge(run.status, output == expected, regions, due),
+            verdict,
             output,
             errors: String::from_utf8_lossy(&run.stderr).into_owned(),
         })
     }
 
     /// Shielded from the user's own offloading settings.
-    pub fn command(&self, subject: Subject, runtime: Runtime, report: Option<&Path>) -> Command {
+    pub fn command(
+        &self,
+        subject: Subject,
+        runtime: Runtime,
+        reports: Option<[&Path; 2]>,
+    ) -> Command {
         let mut command = subject.case.gcc.system().command(self.cache, "timeout");
         command.env_clear().env("PATH", "/usr/bin:/bin");
         command.args(["--kill-after=2", &self.timeout_seconds.to_string(), "env"]);
@@ -132,8 +150,9 @@ impl Runner<'_> {
         if subject.case.needs_little_vram {
             command.args(LITTLE_VRAM);
         }
-        if let Some(report) = report {
-            command.arg("--report").arg(report);
+        if let Some([counters, stacks]) = reports {
+            command.arg("--report").arg(counters);
+            command.arg("--stack-report").arg(stacks);
         }
         command.args(self.emulator_options).arg("--");
         if runtime == Runtime::Extended {
