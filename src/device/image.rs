@@ -37,8 +37,8 @@ pub struct Region {
     pub name: CString,
     /// Gangs and workers that the code was compiled for, or zero.
     pub compiled_dims: [i32; 2],
-    /// GCC 13's and later code copes with fewer teams than it asked for.
-    pub tolerates_fewer_teams: bool,
+    /// GCC's own plugin gives it no more, from GCC 13 on.
+    pub gets_two_teams_per_unit: bool,
     /// Shared by an image's regions.
     pub team_counts: Arc<TeamCountGate>,
     module: Arc<Module>,
@@ -91,7 +91,7 @@ impl Device {
             libgomp,
             name: kernel.name,
             compiled_dims: kernel.acc_dims,
-            tolerates_fewer_teams: description.tolerates_fewer_teams,
+            gets_two_teams_per_unit: description.gets_two_teams_per_unit,
             module: Arc::clone(&module),
             languages: Arc::clone(&languages),
             team_counts: Arc::clone(&team_counts),

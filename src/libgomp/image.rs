@@ -42,7 +42,7 @@ pub struct ImageDescription<'a> {
     pub regions: Vec<KernelDescription>,
     pub variables: usize,
     pub indirect_functions: usize,
-    pub tolerates_fewer_teams: bool,
+    pub gets_two_teams_per_unit: bool,
 }
 
 pub struct KernelDescription {
@@ -102,7 +102,7 @@ impl ImageDescription<'_> {
             regions,
             variables: variables as usize,
             indirect_functions: indirect_functions as usize,
-            tolerates_fewer_teams: version != GCC_12,
+            gets_two_teams_per_unit: version != GCC_12,
         })
     }
 }

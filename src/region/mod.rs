@@ -44,8 +44,8 @@ impl RegionLaunch {
         track: Track,
     ) -> Result<Self> {
         let (kernel, requested) = (region.kernel()?, size::requested(dimensions));
-        let granted = match model {
-            Model::OpenAcc => size::for_openacc(region, kernel, requested),
+        let (granted, limits) = match model {
+            Model::OpenAcc => size::for_openacc(region, kernel, requested)?,
             _ => size::for_openmp(region, kernel, requested),
         };
         let (address, table) = match variables {
@@ -81,6 +81,7 @@ impl RegionLaunch {
                 kernel: Arc::clone(kernel),
                 model,
                 geometry: granted,
+                limits,
                 arguments: [address.0, 0],
             },
             table,

@@ -1,10 +1,16 @@
 //! How many teams and threads a region gets.
 //!
 //! The defaults are those of GCC's plugin, so that tuned programs behave as before. The user's
-//! variables override the program, and the hardware's limits come last.
+//! variables override them only within the sizes at which the kernel gives the same answer.
 
-use gcn_runtime::{Geometry, Kernel, Model};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::sync::Arc;
 
+use gcn_runtime::{Error, Geometry, Kernel, Model, Result, SizeLimits};
+use parking_lot::Mutex;
+
+use crate::complain;
 use crate::device::Region;
 
 /// How many waves on each compute unit OpenACC's defaults aim for.
@@ -20,57 +26,145 @@ fn positive(count: u32) -> Option<u32> {
     (count > 0).then_some(count)
 }
 
-pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> Geometry {
+pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> (Geometry, SizeLimits) {
     let (info, settings) = (kernel.gpu().info(), kernel.gpu().settings());
     let icvs = requested(region.device.team_limits());
-    let limit = positive(icvs.threads).filter(|_| kernel.profile().has_teams_construct);
+    let has_teams = kernel.profile().has_teams_construct || asked.teams != 1;
+    let mut limits = openmp_limits(kernel, asked, has_teams);
+
     // Vega 10 is known to hang with more.
     let default_threads = if info.processor == "gfx900" { 4 } else { 16 };
-    let mut threads = settings
-        .threads
+    let threads = (settings.threads)
         .or(positive(asked.threads))
-        .or(limit)
+        .or(positive(icvs.threads).filter(|_| has_teams))
         .unwrap_or(default_threads);
-    if kernel.profile().has_teams_construct {
-        // libgomp's device code takes a `thread_limit` clause for the number of threads that exist.
-        threads = threads.max(asked.threads);
-    }
-    let threads = threads.min(kernel.most_threads());
-
     let mut teams = positive(asked.teams)
         .or(positive(icvs.teams))
         .unwrap_or(info.compute_units);
-    if region.tolerates_fewer_teams {
+    if region.gets_two_teams_per_unit {
         teams = teams.min(2 * info.compute_units);
     }
-    let teams = settings
-        .teams
-        .unwrap_or(teams)
-        .min(kernel.most_teams(Model::OpenMp, threads));
-    Geometry { teams, threads }
+    let teams = settings.teams.unwrap_or(teams);
+    let threads = limits.nearest(Geometry { teams, threads }).threads;
+    let teams = teams.min(kernel.most_teams(Model::OpenMp, threads));
+    let usual = Geometry { teams, threads };
+
+    let mut size = limits.nearest(usual);
+    if size.teams > usual.teams {
+        let has_room = |threads| kernel.has_room_for(Model::OpenMp, Geometry { threads, ..size });
+        let mut fewer = limits.threads.clone().rev().filter(|&n| n <= threads);
+        match fewer.find(|&threads| has_room(threads)) {
+            Some(threads) => size.threads = threads,
+            // GCC's plugin runs these with fewer teams, which is right for a `distribute` loop.
+            None if region.gets_two_teams_per_unit => {
+                let (demanded, granted) = (size.teams, usual.teams);
+                let what = format_args!(
+                    "demands {demanded} teams, but gets {granted}, as the GPU has no room for \
+                     all; only code from GCC 15 on runs them in turn"
+                );
+                warn_once(kernel, what);
+                (size, limits.teams) = (usual, granted..=u32::MAX);
+            }
+            None => {}
+        }
+    }
+    match settings.teams {
+        Some(teams) if limits.teams.contains(&teams) => {}
+        Some(_) if has_teams => ignore_teams(kernel, format_args!("demands {} teams", size.teams)),
+        Some(_) => ignore_teams(kernel, "has no teams construct"),
+        None => {}
+    }
+    (size, limits)
 }
 
-pub fn for_openacc(region: &Region, kernel: &Kernel, asked: Geometry) -> Geometry {
+fn openmp_limits(kernel: &Kernel, asked: Geometry, has_teams: bool) -> SizeLimits {
+    let most = kernel.most_threads();
+    let limit = positive(asked.threads).map(|limit| limit.min(most));
+    if !has_teams {
+        // Every team would run the whole region, and nothing on the device holds to the limit.
+        return SizeLimits {
+            teams: 1..=1,
+            threads: 1..=limit.unwrap_or(most),
+        };
+    }
+    let loops = kernel.module().image().loops_over_teams();
+    let demanded = positive(asked.teams).filter(|_| !loops);
+    SizeLimits {
+        teams: demanded.unwrap_or(1)..=u32::MAX,
+        // libgomp's device code takes a `thread_limit` clause for the number of threads that exist.
+        threads: limit.unwrap_or(1)..=most,
+    }
+}
+
+fn ignore_teams(kernel: &Kernel, reason: impl Display) {
+    let what = format_args!("{reason}, so GCN_NUM_TEAMS and GCN_NUM_GANGS do not apply to it");
+    warn_once(kernel, what);
+}
+
+pub fn for_openacc(
+    region: &Region,
+    kernel: &Kernel,
+    asked: Geometry,
+) -> Result<(Geometry, SizeLimits)> {
     let (info, settings) = (kernel.gpu().info(), kernel.gpu().settings());
+    // GCC builds these sizes into the code, and makes 1 of a level that no loop is spread over.
     let compiled = requested(region.compiled_dims);
+    let most = kernel.most_threads();
+    if compiled.threads > most {
+        return Err(Error::TooManyWorkers {
+            kernel: Arc::clone(kernel.name()),
+            workers: compiled.threads,
+            most,
+        });
+    }
+    // Each gang runs the code outside gang loops, so their number can be part of the answer.
+    let demanded = positive(compiled.teams).or(positive(asked.teams));
+    let limits = SizeLimits {
+        teams: demanded.map_or(1..=u32::MAX, |gangs| gangs..=gangs),
+        threads: positive(compiled.threads).map_or(1..=most, |workers| workers..=workers),
+    };
+
     let defaults = requested(region.libgomp.acc_default_dims());
-    let gangs = positive(compiled.teams)
-        .or(positive(asked.teams))
-        .or(positive(defaults.teams));
+    let gangs = demanded.or(positive(defaults.teams));
     let workers = positive(compiled.threads)
         .or(positive(asked.threads))
         .or(positive(defaults.threads));
     let chosen = acc_defaults(gangs, workers, info.compute_units);
-
-    let threads = settings
-        .threads
-        .unwrap_or(chosen.threads)
-        .min(kernel.most_threads());
+    let threads = settings.threads.unwrap_or(chosen.threads);
+    let threads = limits.nearest(Geometry { threads, ..chosen }).threads;
     // A number of gangs that the user chose is binding: if it cannot run, that is an error.
     let fitted = || chosen.teams.min(kernel.most_teams(Model::OpenAcc, threads));
-    Geometry {
-        teams: settings.teams.or(gangs).unwrap_or_else(fitted),
-        threads,
+    let teams = settings.teams.or(gangs).unwrap_or_else(fitted);
+    let size = limits.nearest(Geometry { teams, threads });
+
+    let keeps_workers = compiled.threads > 0 && settings.threads.is_some_and(|n| n != threads);
+    match (size.teams != teams, keeps_workers) {
+        (false, false) => {}
+        (true, false) => ignore_teams(kernel, format_args!("needs num_gangs({})", size.teams)),
+        (false, true) => warn_once(
+            kernel,
+            format_args!(
+                "needs num_workers({threads}), so GCN_NUM_THREADS and GCN_NUM_WORKERS do not \
+                 apply to it"
+            ),
+        ),
+        (true, true) => warn_once(
+            kernel,
+            format_args!(
+                "needs num_gangs({}) and num_workers({threads}), so GCN_NUM_GANGS, \
+                 GCN_NUM_WORKERS and their synonyms do not apply to it",
+                size.teams
+            ),
+        ),
+    }
+    Ok((size, limits))
+}
+
+/// Says `what` of a kernel, unless a kernel of that name has had its warning.
+fn warn_once(kernel: &Kernel, what: impl Display) {
+    static WARNED: Mutex<BTreeSet<Arc<str>>> = Mutex::new(BTreeSet::new());
+    if WARNED.lock().insert(Arc::clone(kernel.name())) {
+        complain(format_args!("kernel {} {what}", kernel.name()));
     }
 }
 

@@ -26,6 +26,7 @@ mod gcn_run;
 mod host_side;
 mod injection;
 mod install;
+mod launch_sizes;
 mod launcher;
 mod libraries;
 mod memory;

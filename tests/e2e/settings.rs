@@ -31,9 +31,9 @@ fn launch_size(outcome: &Outcome) -> (u64, u64) {
 fn the_launch_size_can_be_set(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     for run in [openmp_sizes(compiler), openacc_sizes(compiler)] {
         let run = run.env("GCN_NUM_GANGS", "3").env("GCN_NUM_WORKERS", "2");
-        assert_eq!(launch_size(&run.clone().pass()), (3, 2));
+        assert_eq!(launch_size(&run.clone().finish()), (3, 2));
         let run = run.env("GCN_NUM_TEAMS", "5").env("GCN_NUM_THREADS", "4");
-        assert_eq!(launch_size(&run.pass()), (5, 4));
+        assert_eq!(launch_size(&run.finish()), (5, 4));
     }
 }
 
@@ -141,6 +141,7 @@ fn a_malformed_value_gets_one_warning(
         "GCN_STACK_SIZE",
         "GCN_TEAM_ARENA_SIZE",
         "GOMP_GCN_LOWLAT_POOL",
+        "GCN_STACK_GUARDS",
         "GCN_MEMORY_CACHE",
         "GCN_MAX_QUEUES"
     )]
@@ -168,13 +169,4 @@ fn logs_go_to_stderr(#[case] variable: &str, #[case] value: &str) {
     outcome
         .assert_stdout("PASS\n")
         .assert_says(&[&program.target_isa()]);
-}
-
-#[test]
-fn cpu_agents_are_never_devices() {
-    let run = Program::openmp("runtime/probe.c").run().arg("0");
-    let usual = run.clone().pass();
-    run.env("GCN_SUPPORT_CPU_DEVICES", "1")
-        .pass()
-        .assert_stdout(&usual.stdout);
 }

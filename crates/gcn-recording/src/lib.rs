@@ -21,8 +21,8 @@ mod writer;
 pub use content::{Content, ContentBuilder, ContentReader};
 pub use error::{Error, Problem, Result};
 pub use manifest::{
-    Address, Device, Ending, Image, Launch, MemoryKind, MemoryRange, Model, Obstacle, Outcome,
-    Resources, Variable,
+    Address, Device, Ending, Image, Launch, Limits, MemoryKind, MemoryRange, Model, Obstacle,
+    Outcome, Resources, Variable,
 };
 pub use reader::Recording;
 pub use selection::{KernelPattern, LaunchRange, variables};

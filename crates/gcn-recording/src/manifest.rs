@@ -1,7 +1,7 @@
 //! What the JSON files say. Field and variant names are part of the format.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,9 @@ pub struct Launch {
     pub device: Device,
     pub teams: u32,
     pub threads: u32,
+    /// Release 0.1.0 did not write these.
+    #[serde(default)]
+    pub limits: Option<Limits>,
     pub resources: Resources,
     pub arguments: [Address; 2],
     /// The kernel's own image comes first. There are none if memory was not saved.
@@ -52,6 +55,13 @@ pub struct Device {
     pub isa: String,
     pub compute_units: u32,
     pub xnack: bool,
+}
+
+/// The launch sizes at which the kernel does what the program means it to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub teams: RangeInclusive<u32>,
+    pub threads: RangeInclusive<u32>,
 }
 
 /// The sizes that the launch was given, in bytes.

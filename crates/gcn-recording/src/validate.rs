@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::manifest::covers;
-use crate::{Ending, Launch, MemoryKind, MemoryRange, PAGE, Problem};
+use crate::{Ending, Launch, Limits, MemoryKind, MemoryRange, PAGE, Problem};
 
 /// Where Linux puts a process's mappings, and so the driver its memory.
 const ADDRESSES: Range<usize> = PAGE..1 << 47;
@@ -39,6 +39,11 @@ pub(crate) fn launch(launch: &Launch, number: u32) -> Verdict {
     let (teams, threads) = (launch.teams, launch.threads);
     require(teams > 0 && (1..=MOST_THREADS).contains(&threads), || {
         format!("no launch has {teams} teams of {threads} threads")
+    })?;
+    let allows =
+        |limits: &Limits| limits.teams.contains(&teams) && limits.threads.contains(&threads);
+    require(launch.limits.as_ref().is_none_or(allows), || {
+        "its size is outside its own limits".into()
     })?;
     require(launch.resources.lds_per_team <= ALL_LDS, || {
         "the LDS size is impossible".into()

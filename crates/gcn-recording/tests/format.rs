@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use gcn_recording::{
-    Address, Content, ContentBuilder, Device, Ending, Image, Launch, MemoryKind, MemoryRange,
-    Model, Outcome, PAGE, Problem, Recording, Resources, Variable, Writer, fuzzing,
+    Address, Content, ContentBuilder, Device, Ending, Image, Launch, Limits, MemoryKind,
+    MemoryRange, Model, Outcome, PAGE, Problem, Recording, Resources, Variable, Writer, fuzzing,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -52,6 +52,10 @@ fn sample(writer: &mut Writer) -> Launch {
         },
         teams: 2,
         threads: 4,
+        limits: Some(Limits {
+            teams: 2..=u32::MAX,
+            threads: 1..=16,
+        }),
         resources: Resources {
             stack_per_thread: 32 << 10,
             arena_per_team: 64 << 10,

@@ -71,6 +71,11 @@ pub enum Error {
         size: usize,
         limit: usize,
     },
+    TooManyWorkers {
+        kernel: Arc<str>,
+        workers: u32,
+        most: u32,
+    },
     StackOverflow {
         device: usize,
         kernel: Arc<str>,
@@ -161,6 +166,14 @@ impl Error {
                 Bytes(*size),
                 Bytes(*limit)
             ),
+            Self::TooManyWorkers {
+                kernel,
+                workers,
+                most,
+            } => format!(
+                "kernel {kernel} was compiled for {workers} workers, but its registers allow only \
+                 {most} on this GPU"
+            ),
             Self::StackOverflow {
                 device,
                 kernel,
@@ -193,6 +206,9 @@ impl Error {
             Self::NoQueue { .. } => "all processes on a GPU share its queues, so run fewer of \
                                      them or lower their GCN_MAX_QUEUES"
                 .into(),
+            Self::TooManyWorkers { most, .. } => {
+                format!("rebuild it with num_workers({most}), or without that clause")
+            }
             Self::StackOverflow { .. } => "set GCN_STACK_SIZE to a larger number of bytes".into(),
             _ => return None,
         })

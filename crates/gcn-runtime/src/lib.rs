@@ -36,7 +36,7 @@ pub use image::{CodeProfile, Image, ImageError, StackGrowth, Symbol};
 pub use isa::Isa;
 pub use launch::{
     Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
-    ReverseCall, RunningKernel, StdoutHost,
+    ReverseCall, RunningKernel, SizeLimits, StdoutHost,
 };
 pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};

@@ -112,6 +112,10 @@ pub fn describe(launch: &Launch, occurrence: u64) -> format::Launch {
         },
         teams: launch.geometry.teams,
         threads: launch.geometry.threads,
+        limits: Some(format::Limits {
+            teams: launch.limits.teams.clone(),
+            threads: launch.limits.threads.clone(),
+        }),
         resources: Resources {
             stack_per_thread: narrow(footprint.stack_per_thread),
             arena_per_team: narrow(footprint.arena_per_team),

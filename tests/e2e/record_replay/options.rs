@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use rstest::rstest;
+
 use super::{Recording, assert_verifies, cases, launches, list, pointers};
-use crate::support::{installed, scratch_dir};
+use crate::support::{Gcc12, Program, installed, scratch_dir};
 
 #[test]
 fn the_first_launch_of_each_kernel_is_taken_and_listed() {
@@ -80,6 +82,30 @@ fn each_run_starts_from_the_recorded_memory() {
     unchanged
         .assert_quiet()
         .assert_prints(&["1 team of 4 threads: ", " ms"]);
+}
+
+#[rstest]
+#[case::no_teams(
+    Program::openmp,
+    "plain",
+    "--teams 1 and --threads 1 to 2",
+    "1 team of 2"
+)]
+#[case::demanded(Program::openmp, "teams", "--teams 20 or more", "20 teams of 4")]
+#[case::one_worker(Program::openacc, "gangs", "--threads 1,", "8 teams of 1")]
+fn a_sweep_keeps_to_the_sizes_that_the_kernel_can_take(
+    #[case] model: fn(&str) -> Program,
+    #[case] region: &str,
+    #[case] limits: &str,
+    #[case] size: &str,
+) {
+    let program = model("settings/counted.c").compiler(Gcc12);
+    let recording = Recording::of(&program, &[region, "20"], &["--kernel", region]);
+    let options = ["--verify", "--teams", "8", "--threads", "4"];
+    let outcome = assert_verifies(recording.replay(&options), 1);
+    let kernel = format!("{region}._omp_fn.0");
+    outcome.assert_says(&[&kernel, "can only run with", limits]);
+    outcome.assert_prints(&[size]);
 }
 
 #[test]

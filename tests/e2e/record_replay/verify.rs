@@ -10,7 +10,8 @@ fn with_two_teams(compiler: Gcc, case: &str) -> Recording {
     let run = recording
         .record(&["--kernel", "count_teams,round_off"])
         .arg(case);
-    run.env("GCN_NUM_TEAMS", "2").pass();
+    let outcome = run.env("GCN_NUM_TEAMS", "2").finish();
+    outcome.assert_passed().assert_offloaded();
     recording
 }
 

@@ -2,6 +2,10 @@
 #include "device.h"
 #include "repeat.h"
 
+#ifndef CLAUSE
+#define CLAUSE
+#endif
+
 enum { N = 128 };
 
 #define EACH_TERM(f) TEN(f, 1) TEN(f, 2) TEN(f, 3) TEN(f, 4) TEN(f, 5)
@@ -23,7 +27,7 @@ int main(void)
         x[i] = i % 7;
 
     int workers = 0;
-#pragma acc parallel loop worker copyin(x) copyout(y) copy(workers)
+#pragma acc parallel loop worker CLAUSE copyin(x) copyout(y) copy(workers)
     for (int half = 0; half < 2; half++) {
         workers = __builtin_goacc_parlevel_size(1);
 #pragma acc loop vector

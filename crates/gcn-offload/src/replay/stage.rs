@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use gcn_recording::{self as format, Address, MemoryKind, MemoryRange, Recording};
 use gcn_runtime::{
     Block, DeviceAddress, FailureHandler, Geometry, Gpu, Image, Isa, Kernel, Launch, Model, Module,
-    NoChoice, Purpose, Settings, System,
+    NoChoice, Purpose, Settings, SizeLimits, System,
 };
 
 use super::placement::Reservation;
@@ -107,7 +107,7 @@ impl<'a> Stage<'a> {
         self.kernel.gpu()
     }
 
-    pub fn launch(&self, geometry: Geometry) -> Result<Launch> {
+    pub fn launch(&self, geometry: Geometry, limits: &SizeLimits) -> Result<Launch> {
         let most = self.kernel.most_threads();
         ensure!(
             geometry.threads <= most,
@@ -122,6 +122,7 @@ impl<'a> Stage<'a> {
                 format::Model::OpenAcc => Model::OpenAcc,
             },
             geometry,
+            limits: limits.clone(),
             arguments: self.recorded.arguments.map(|address| address.0),
         })
     }

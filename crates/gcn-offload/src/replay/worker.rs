@@ -10,7 +10,7 @@ use gcn_runtime::{Ending, Failure, Geometry, Launch, Settings};
 
 use super::console::Console;
 use super::list::INCOMPLETE;
-use super::overrides::{geometries, warn_of_changes};
+use super::overrides::{geometries, limits, warn_of_changes};
 use super::stage::{self, Reservations, Stage};
 use super::supervisor::COLLISION;
 use super::times::{self, Trial};
@@ -35,7 +35,7 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
     start_logging(&mut env, false);
     let settings = Settings::read(&mut env);
     env.into_warnings().into_iter().for_each(warn);
-    warn_of_changes(options, &settings, recorded);
+    warn_of_changes(&settings, recorded);
 
     let varies_teams = options.teams.iter().any(|&teams| teams != recorded.teams);
     let gpus = stage::find_gpus(recorded, settings, varies_teams, end_after_fault)?;
@@ -50,7 +50,9 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
         gpu.processor
     ))?;
 
-    let launches = geometries(options, recorded).map(|geometry| stage.launch(geometry));
+    let limits = limits(&stage.kernel, recorded);
+    let launches = geometries(options, recorded, &limits).into_iter();
+    let launches = launches.map(|geometry| stage.launch(geometry, &limits));
     let launches: Vec<_> = launches.collect::<Result<_>>()?;
     let can_verify = options.verify && recorded.outcome.is_some();
     let verifier = can_verify.then(|| Verifier::new(recording, recorded, &options.tolerance));

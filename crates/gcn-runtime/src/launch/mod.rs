@@ -15,7 +15,7 @@ mod sizing;
 mod stacks;
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -68,12 +68,40 @@ impl fmt::Display for Geometry {
     }
 }
 
+/// The launch sizes at which a kernel does what the program means it to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SizeLimits {
+    pub teams: RangeInclusive<u32>,
+    pub threads: RangeInclusive<u32>,
+}
+
+impl SizeLimits {
+    pub fn exactly(Geometry { teams, threads }: Geometry) -> Self {
+        Self {
+            teams: teams..=teams,
+            threads: threads..=threads,
+        }
+    }
+
+    /// The allowed size that is nearest to `wanted`.
+    pub fn nearest(&self, wanted: Geometry) -> Geometry {
+        let nearest = |count: u32, allowed: &RangeInclusive<u32>| {
+            count.max(*allowed.start()).min(*allowed.end())
+        };
+        Geometry {
+            teams: nearest(wanted.teams, &self.teams),
+            threads: nearest(wanted.threads, &self.threads),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Launch {
     pub kernel: Arc<Kernel>,
     pub model: Model,
     /// At least one team, and at most [`Kernel::most_threads`].
     pub geometry: Geometry,
+    pub limits: SizeLimits,
     /// The address of the mapped variables' table and zero, or else `argc` and `argv`.
     pub arguments: [usize; 2],
 }
@@ -85,6 +113,7 @@ impl Launch {
             kernel,
             model: Model::Bare,
             geometry: Geometry::SINGLE,
+            limits: SizeLimits::exactly(Geometry::SINGLE),
             arguments: [argc, argv.0],
         }
     }

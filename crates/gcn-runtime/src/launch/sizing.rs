@@ -38,21 +38,40 @@ impl Kernel {
             .min(MOST_THREADS)
     }
 
+    /// The bytes that each team takes for its stacks and for its arena.
+    fn team_bytes(&self, model: Model, threads: u32) -> [usize; 2] {
+        let stacks = self.fitting_stacks(model, threads as usize);
+        let stacks = if stacks.in_scratch { 0 } else { stacks.total() };
+        [stacks, self.arena_size(model)]
+    }
+
     /// The most teams whose stacks and arenas leave half of the memory to the program.
     pub fn most_teams(&self, model: Model, threads: u32) -> u32 {
         let memory = self.gpu().info().memory_size / 2;
-        let stacks = self.fitting_stacks(model, threads as usize);
-        let stacks = if stacks.in_scratch { 0 } else { stacks.total() };
-        let by_size = [
-            (stacks, STACKS_LIMIT),
-            (self.arena_size(model), ARENAS_LIMIT),
-        ]
-        .map(|(per_team, limit)| limit.min(memory) / per_team.max(1));
-        by_size[0]
-            .min(by_size[1])
-            .max(1)
-            .try_into()
-            .unwrap_or(u32::MAX)
+        let [stacks, arena] = self.team_bytes(model, threads);
+        let most = |per_team: usize, limit: usize| limit.min(memory) / per_team.max(1);
+        narrow(most(stacks, STACKS_LIMIT).min(most(arena, ARENAS_LIMIT))).max(1)
+    }
+
+    /// Whether the stacks and arenas of such a launch fit beside the program's data.
+    pub fn has_room_for(&self, model: Model, Geometry { teams, threads }: Geometry) -> bool {
+        /// The runtime has memory of its own, for code and queues.
+        const RUNTIME_SHARE_DIVISOR: usize = 32;
+        let per_team = self.team_bytes(model, threads);
+        let [stacks, arenas] = per_team.map(|size| size.saturating_mul(teams as usize));
+        if stacks > STACKS_LIMIT || arenas > ARENAS_LIMIT {
+            return false;
+        }
+        let usage = self.gpu().memory_usage();
+        let fits_beside =
+            |used| stacks + arenas + used + usage.total / RUNTIME_SHARE_DIVISOR <= usage.total;
+        // Other launches' stacks and arenas make way, sooner or later.
+        let lasting = || {
+            let mut blocks = self.gpu().live_blocks();
+            blocks.retain(|block| !matches!(block.purpose, Purpose::Stacks | Purpose::Arenas));
+            blocks.iter().map(|block| block.capacity).sum()
+        };
+        fits_beside(usage.live) || fits_beside(lasting())
     }
 
     /// Bytes per team.

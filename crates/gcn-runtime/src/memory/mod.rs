@@ -45,8 +45,8 @@ impl Purpose {
                 "map less data at a time, or lower GCN_HEAP_SIZE or GCN_STACK_SIZE"
             }
             Self::Heap => "lower GCN_HEAP_SIZE",
-            Self::Stacks => "lower GCN_STACK_SIZE, or use fewer teams (GCN_NUM_TEAMS)",
-            Self::Arenas => "lower GCN_TEAM_ARENA_SIZE, or use fewer teams (GCN_NUM_TEAMS)",
+            Self::Stacks => "lower GCN_STACK_SIZE, or ask for fewer teams or gangs",
+            Self::Arenas => "ask for fewer teams, or from GCC 13 on lower GCN_TEAM_ARENA_SIZE",
         }
     }
 }
