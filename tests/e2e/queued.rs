@@ -33,6 +33,11 @@ fn many_small_copies_can_wait_behind_a_kernel() {
     run_ahead(Gcc12, "rows").finish().assert_passed();
 }
 
+#[rstest]
+fn the_extension_saves_the_scalars_of_a_kernels_construct(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    run_ahead(compiler, "kernels").extended().pass();
+}
+
 fn mixed_program(compiler: Gcc) -> Program {
     let program = Program::openmp("queued/nowait.f90").compiler(compiler);
     program.flag(source("queued/nowait_in_c.c"))

@@ -15,6 +15,7 @@ mod constructs;
 mod context;
 mod copy;
 mod fallback;
+mod kernels;
 mod libgomp;
 mod loader;
 mod memory;

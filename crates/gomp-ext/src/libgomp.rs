@@ -75,6 +75,8 @@ functions! {
         kinds: Pointer, flags: c_uint, depend: Sizes);
     fn GOMP_task(body: Body, data: Pointer, copy: Pointer, size: c_long, align: c_long,
         deferrable: bool, flags: c_uint, depend: *const usize, priority: c_int, detach: Pointer);
+    fn acc_deviceptr(host: Pointer) -> Pointer;
+    fn acc_wait(queue: c_int);
     fn omp_get_default_device() -> c_int;
     fn omp_get_num_devices() -> c_int;
     fn omp_get_schedule(kind: *mut c_uint, chunk: *mut c_int);

@@ -145,6 +145,25 @@ static void long_kernel(void)
     CHECK_EQ(count[0], LAUNCHES + 1);
 }
 
+/* No clause names the sums, so GCC reads them back as soon as each call returns.  */
+static __attribute__((noipa)) void kernels(int queue)
+{
+    static int terms[2];
+    int first = 0, second = 0;
+#pragma acc enter data create(terms)
+#pragma acc serial present(terms) async(1)
+    {
+        for (volatile int i = 0; i < 100000; i++) {}
+        terms[0] = 3, terms[1] = 4;
+    }
+#pragma acc kernels present(terms) async(1)
+    first = terms[0] + terms[1];
+#pragma acc kernels present(terms) num_gangs(queue) async(queue) wait(1)
+    second = terms[0] * terms[1];
+#pragma acc wait
+    CHECK(first == 7 && second == 12);
+}
+
 int main(int argc, char **argv)
 {
     require_device();
@@ -154,6 +173,8 @@ int main(int argc, char **argv)
         pipeline(0);
     } else if (CASE("backlog"))
         backlog();
+    else if (CASE("kernels"))
+        kernels(2);
     else if (CASE("rows"))
         rows();
     else if (CASE("long_kernel"))
