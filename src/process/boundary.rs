@@ -56,7 +56,7 @@ pub fn release(work: impl FnOnce() -> Result<()>) -> bool {
     }
 }
 
-/// Does `work`, or ends the process. For calls that have no failure value, and for our threads.
+/// Does `work`, or ends the process. For calls that have no failure value.
 /// libgomp's device lock must not be held.
 pub fn or_exit<T>(work: impl FnOnce() -> Result<T>) -> T {
     let end = |error| match error {
@@ -65,6 +65,17 @@ pub fn or_exit<T>(work: impl FnOnce() -> Result<T>) -> T {
         error => exit::exit(1, Some(&error)),
     };
     undisturbed(|| guarded(work).unwrap_or_else(end))
+}
+
+/// As [`or_exit`], for our own threads. An error runs no exit handler: libgomp's would take the
+/// queues away, and the program's next wait would return with its work undone.
+pub fn on_worker(work: impl FnOnce() -> Result<()>) {
+    or_exit(|| match guarded(work) {
+        Err(error) if !matches!(error, Error::Exit(_) | Error::Abort(_)) => {
+            exit::after_failure(&error, || ())
+        }
+        result => result,
+    });
 }
 
 /// As [`or_exit`], for calls that may be made under libgomp's device lock.

@@ -187,9 +187,9 @@ pub fn abort(failure: &Failure) -> ! {
     std::process::abort()
 }
 
-/// A GPU has stopped. Exit handlers would hang as soon as they touched it, so none are run.
+/// A GPU or a stream has stopped. Exit handlers could wait for it for ever, so none are run.
 /// `last_words` comes after the message.
-pub fn after_failure(failure: &Failure, last_words: impl FnOnce()) -> ! {
+pub fn after_failure(failure: &dyn Display, last_words: impl FnOnce()) -> ! {
     // This goes ahead even if an exit is under way, as that may be waiting for the GPU.
     ENDER.store(thread::id(), SeqCst);
     stdio::flush_everything();

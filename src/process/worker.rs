@@ -14,7 +14,7 @@ pub fn spawn(
     name: &'static CStr,
     work: impl FnOnce() -> Result<()> + Send + 'static,
 ) -> Result<()> {
-    thread::spawn(name, || boundary::or_exit(work))
+    thread::spawn(name, || boundary::on_worker(work))
         .map(drop)
         .map_err(Error::NoThread)
 }

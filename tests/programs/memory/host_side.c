@@ -178,9 +178,6 @@ int main(int argc, char **argv)
             download(bad, block, size);
         else
             upload(bad, pattern, size);
-        /* A queue's thread may be in exit already, and then libgomp has no queue left to wait for.  */
-        if (WAY("queued"))
-            sleep(30);
         FAIL("the copy succeeded");
     }
     for (int i = 0; i < LENGTH(sizes); i++)
