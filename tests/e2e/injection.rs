@@ -42,11 +42,9 @@ mod emulated {
     /// A run that got over the failure ends with no more than a healthy one holds.
     #[track_caller]
     fn assert_no_leak(outcome: &Outcome, healthy: &Outcome) {
-        if outcome.stdout.contains("on the device") {
-            for resource in ["vram_bytes", "live_queues"] {
-                let leaked = outcome.counter(resource) > healthy.counter(resource);
-                outcome.check(!leaked, format_args!("leaked {resource}"));
-            }
+        for resource in ["vram_bytes", "live_queues"] {
+            let leaked = outcome.counter(resource) > healthy.counter(resource);
+            outcome.check(!leaked, format_args!("leaked {resource}"));
         }
     }
 
@@ -65,8 +63,9 @@ mod emulated {
         const RELEASES: [&str; 4] = ["free", "destroy", "unlock", "shut_down"];
         let run = workload(program, compiler);
         let healthy = run.clone().pass();
-        let mut errors = 0;
-        for number in 1..=hsa_calls(&healthy).len() {
+        let count = hsa_calls(&healthy).len();
+        let (mut errors, mut leak_checks) = (0, 0);
+        for number in 1..=count {
             let outcome = run
                 .clone()
                 .env("SHIM_FAIL_CALL", number.to_string())
@@ -77,11 +76,21 @@ mod emulated {
             // A release that fails has to leak.
             let calls = hsa_calls(&outcome);
             let failed = calls.get(number - 1).map_or("", |call| &call.name);
-            if !RELEASES.iter().any(|verb| failed.contains(verb)) {
+            let is_release = RELEASES.iter().any(|verb| failed.contains(verb));
+            if !is_release && outcome.stdout.contains("on the device") {
                 assert_no_leak(&outcome, &healthy);
+                leak_checks += 1;
             }
         }
-        assert!(errors > 0, "no failure was injected");
+        // About a third of the failures end the run, and it gets over a fifth on the device.
+        assert!(
+            errors >= count / 5,
+            "only {errors} of {count} ended the run"
+        );
+        assert!(
+            leak_checks >= count / 10,
+            "only {leak_checks} of {count} were survived"
+        );
     }
 
     #[rstest]
@@ -93,17 +102,28 @@ mod emulated {
         #[case] compiler: Gcc,
     ) {
         let run = workload(program, compiler);
-        let mut errors = 0;
-        for number in 1..=run.clone().pass().counter("driver_requests") {
+        let requests = run.clone().pass().counter("driver_requests");
+        let (mut errors, mut given_up) = (0, 0);
+        for number in 1..=requests {
             let outcome = run
                 .clone()
                 .emulator(["--fail-request", &number.to_string()])
                 .finish();
-            if !rocr_gave_up(&outcome) {
+            if rocr_gave_up(&outcome) {
+                given_up += 1;
+            } else {
                 assert_clean(&outcome);
-                errors += usize::from(outcome.status != 0);
+                errors += u64::from(outcome.status != 0);
             }
         }
-        assert!(errors > 0, "no failure reached the plugin");
+        // ROCr gives up on about one request in six, and passes on the failure of one in four.
+        assert!(
+            given_up <= requests / 4,
+            "ROCr gave up on {given_up} of {requests}"
+        );
+        assert!(
+            errors >= requests / 8,
+            "only {errors} of {requests} reached the plugin"
+        );
     }
 }
