@@ -70,12 +70,17 @@ pub fn region(dialect: Dialect, region: &Region) -> Vec<Directive> {
         if !matches!(name, "target" | "kernels") {
             clauses.extend(reduction(&region.assignment));
         }
-        // Not every construct makes the counter of an inner Fortran loop private.
         if dialect == Dialect::new(Api::OpenMp, Language::Fortran)
-            && region.assignment.rounds > 1
             && name == construct.inner.unwrap_or(construct.outer)
         {
-            clauses.push("private(k)".into());
+            // These would copy the counter back, perhaps after its procedure has returned.
+            if name.starts_with("target") && (name.ends_with("simd") || name.ends_with("loop")) {
+                clauses.push("private(i)".into());
+            }
+            // Not every construct makes the counter of an inner loop private.
+            if region.assignment.rounds > 1 {
+                clauses.push("private(k)".into());
+            }
         }
         if name == construct.outer {
             clauses.extend(data_clauses(dialect, &region.maps, None));

@@ -41,11 +41,14 @@ pub fn is_mishandled(
             // And an aggregate is copied to the stack of each gang's first worker alone.
             memory.mapped(object).is_some() || has_workers && object.shape != Shape::Scalar
         }
-        // `kernels` maps a scalar by force, which libgomp refuses if it is present.
+        // `kernels` maps a scalar by force, which libgomp refuses if it is present. And the host
+        // takes the result from a temporary as soon as the construct is queued.
         (Api::OpenAcc, _, _, Site::Region(region)) if object.shape == Shape::Scalar => {
+            let is_queued_result = region.timing.mode != Mode::Synchronous
+                && region.assignment.target.object.id == object.id;
             region.construct.outer.starts_with("kernels")
                 && map.spelling == Spelling::Implicit
-                && memory.mapped(object).is_some()
+                && (memory.mapped(object).is_some() || is_queued_result)
         }
         // The member's first bytes are taken for a pointer.
         (Api::OpenAcc, Language::Fortran, _, _) if is_member => has_bounds,
