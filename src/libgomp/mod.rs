@@ -28,6 +28,7 @@ pub use callback::Callback;
 pub use image::{ImageDescription, KernelDescription};
 pub use language::Languages;
 use object::Object;
+pub use object::{file_at, has_file_named};
 pub use program::Imports;
 
 /// A process can hold more than one libgomp, as when a Python package bundles its own.

@@ -1,9 +1,10 @@
 //! Whether host memory can change without a store to its own address.
 
-use gcn_runtime::is_file_or_shared;
+use gcn_runtime::{is_being_copied, is_file_or_shared};
 
 use super::HostBytes;
 use crate::device::{self, Device};
+use crate::libgomp;
 
 /// Whether `bytes` start in shared, managed or pinned memory, so that a kernel or a write through
 /// another mapping could change them. In doubt, they do. This takes several system calls.
@@ -11,14 +12,28 @@ pub fn has_other_writers(bytes: HostBytes) -> bool {
     let start = bytes.range().start;
     let first = bytes.part(start..bytes.range().end.min(start + 1));
     let is_open_to = |device: &Device| {
-        let is_known = device.gpu().agent().runtime().allocation_at(start);
-        !matches!(is_known, Ok(None))
-            || super::MANAGED.of(device).lock().covers(&first.range())
-            // Under XNACK, the driver would say this of all memory.
-            || !device.reaches_all_memory()
-                && super::can_reach(device, first.range()).unwrap_or(true)
+        super::MANAGED.of(device).lock().covers(&first.range())
+            || is_pinned(device, start)
+            || may_be_managed_by_hip(device, first)
     };
     // Asking whether a shared page is readable also brings it in, so that the kernel can tell.
     first.is_readable()
         && (is_file_or_shared(start).unwrap_or(true) || device::all().iter().any(is_open_to))
+}
+
+/// A large copy of ours pins pages too, for as long as it lasts, but shows them to no kernel.
+fn is_pinned(device: &Device, address: usize) -> bool {
+    let runtime = device.gpu().agent().runtime();
+    !is_being_copied(address)
+        && !matches!(runtime.allocation_at(address), Ok(None))
+        && !is_being_copied(address)
+}
+
+/// The driver says the same of pages that a large copy once pinned, and under XNACK of all memory.
+/// So its word counts only where HIP could have allocated them.
+fn may_be_managed_by_hip(device: &Device, bytes: HostBytes) -> bool {
+    !device.reaches_all_memory()
+        && super::can_reach(device, bytes.range()).unwrap_or(true)
+        && libgomp::has_file_named("libamdhip64")
+        && libgomp::file_at(bytes.range().start).is_none()
 }

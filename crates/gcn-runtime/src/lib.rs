@@ -44,7 +44,8 @@ pub use output_path::ProcessIdentity;
 pub use settings::Settings;
 pub use system::System;
 pub use transfer::{
-    HostSource, HostTarget, Shape, Strided, is_file_or_shared, is_mapped, live_stack,
+    HostSource, HostTarget, Shape, Strided, is_being_copied, is_file_or_shared, is_mapped,
+    live_stack,
 };
 
 /// The granularity of pinning and of device allocations.

@@ -104,6 +104,25 @@ static void private_arrays(void)
     check_seen(4);
 }
 
+/* ROCr leaves the pages of a large copy open to the GPU, which is no sign that a kernel wrote them.  */
+static void beside_a_large_copy(void)
+{
+    enum { LARGE = MIB + 64 };
+    static char memory[LARGE + 8] __attribute__((aligned(8)));
+    long *scalar = (long *)(memory + LARGE);
+    char *target = acc_malloc(LARGE);
+    acc_memcpy_from_device(memory, target, LARGE);
+    close_gate(1);
+    for (int step = 0; step < STEPS; step++) {
+        *scalar = step + 1;
+#pragma acc serial copyin(scalar[:1]) firstprivate(step) present(seen) async(1)
+        seen[step] = 5 * *scalar;
+    }
+    open_gate();
+    check_seen(5);
+    acc_free(target);
+}
+
 /* Here the variables are real, and each region takes over what the one before brought back.  */
 static void chains(void)
 {
@@ -179,6 +198,7 @@ int main(void)
     loop_variables();
     dead_temporaries();
     private_arrays();
+    beside_a_large_copy();
     chains();
     partial_update();
     aliases();

@@ -17,7 +17,7 @@ mod staging;
 use access::Access;
 pub use access::{is_file_or_shared, is_mapped};
 use claim::PageClaim;
-pub(crate) use claim::is_being_copied;
+pub use claim::is_being_copied;
 use host_side::Span;
 pub use host_side::{HostSource, HostTarget};
 pub use ordinary::live_stack;
