@@ -67,13 +67,12 @@ pub fn nonzero<T: Default + PartialEq>(value: T) -> (T, bool) {
     (value, flag)
 }
 
-// Carries are spelled as comparisons because `overflowing_add` does not vectorise.
+// Carries are spelled out because `overflowing_add` does not vectorise.
 
 #[inline]
 pub fn add_carry(a: u32, b: u32, carry: bool) -> (u32, bool) {
-    let partial = a.wrapping_add(b);
-    let sum = partial.wrapping_add(carry.into());
-    (sum, (partial < a) | (sum < partial))
+    let sum = a.wrapping_add(b).wrapping_add(carry.into());
+    (sum, ((a & b | (a | b) & !sum) as i32) < 0)
 }
 
 #[inline]

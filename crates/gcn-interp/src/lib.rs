@@ -51,7 +51,7 @@ pub use decode::{DecodeError, decode, decode_for};
 pub use descriptor::KernelDescriptor;
 pub use dispatch::{Dispatch, DispatchError, Scratch, check_group, waves_in_group};
 pub use instruction::Instruction;
-pub use memory::{Access, CachePolicy, Fault, Memory, Origin};
+pub use memory::{Access, CachePolicy, Fault, Lanes, Memory, Origin};
 pub use scheduler::Schedule;
 pub use stop::{Stop, StopReason};
 pub use workgroup::{Progress, Status, WorkGroup};

@@ -62,6 +62,26 @@ pub struct Origin {
     pub cache: CachePolicy,
 }
 
+/// The addresses of one instruction's lanes.
+#[derive(Clone, Copy)]
+pub struct Lanes<'a> {
+    /// What every offset is added to.
+    pub base: u64,
+    /// One for each lane. Those of inactive lanes can be anything.
+    pub offsets: &'a [u32; WAVE_SIZE],
+    /// The active lanes.
+    pub mask: u64,
+}
+
+impl Lanes<'_> {
+    /// Each active lane and its address, lowest first.
+    #[inline(always)]
+    pub fn active(self) -> impl Iterator<Item = (usize, u64)> {
+        set_bits(self.mask)
+            .map(move |lane| (lane, self.base.wrapping_add(self.offsets[lane].into())))
+    }
+}
+
 /// The device's view of global memory. LDS never reaches it; scratch does.
 ///
 /// Addresses come straight from the program, so they can be anything, and an address plus a
@@ -78,35 +98,17 @@ pub trait Memory {
     /// Stores `bytes` at `address`.
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault>;
 
-    /// Does a [`read`](Self::read) for each lane in the mask `lanes`, lowest first, up to the
-    /// first fault. `bytes` has an equal share for every lane of the wave.
-    ///
-    /// This is compiled for each implementation, so that an inlined `read` knows its length.
-    fn gather(
-        &mut self,
-        addresses: &[u64; WAVE_SIZE],
-        lanes: u64,
-        bytes: &mut [u8],
-    ) -> Result<(), Fault> {
-        match bytes.len() / WAVE_SIZE {
-            4 => read_each(self, addresses, lanes, bytes, 4),
-            8 => read_each(self, addresses, lanes, bytes, 8),
-            size => read_each(self, addresses, lanes, bytes, size),
-        }
+    /// Does a [`read`](Self::read) for each active lane, lowest first, up to the first fault.
+    /// `bytes` has an equal share for every lane of the wave: 1, 2, 4, 8 or 16.
+    fn gather(&mut self, lanes: Lanes<'_>, bytes: &mut [u8]) -> Result<(), Fault> {
+        let size = bytes.len() / WAVE_SIZE;
+        (lanes.active()).try_for_each(|(lane, at)| self.read(at, &mut bytes[lane * size..][..size]))
     }
 
     /// As [`Self::gather`], with a [`write`](Self::write) for each lane.
-    fn scatter(
-        &mut self,
-        addresses: &[u64; WAVE_SIZE],
-        lanes: u64,
-        bytes: &[u8],
-    ) -> Result<(), Fault> {
-        match bytes.len() / WAVE_SIZE {
-            4 => write_each(self, addresses, lanes, bytes, 4),
-            8 => write_each(self, addresses, lanes, bytes, 8),
-            size => write_each(self, addresses, lanes, bytes, size),
-        }
+    fn scatter(&mut self, lanes: Lanes<'_>, bytes: &[u8]) -> Result<(), Fault> {
+        let size = bytes.len() / WAVE_SIZE;
+        (lanes.active()).try_for_each(|(lane, at)| self.write(at, &bytes[lane * size..][..size]))
     }
 
     /// Atomically stores `new` if the word at `address` equals `expected`, and returns the value
@@ -133,32 +135,4 @@ pub trait Memory {
     /// Gives the origin of the data accesses that follow, if the dispatch
     /// [announces them](crate::Dispatch::announces_accesses). Each lane then has its own accesses.
     fn announce(&mut self, _origin: Origin) {}
-}
-
-#[inline(always)]
-fn read_each(
-    memory: &mut (impl Memory + ?Sized),
-    addresses: &[u64; WAVE_SIZE],
-    lanes: u64,
-    bytes: &mut [u8],
-    size: usize,
-) -> Result<(), Fault> {
-    for lane in set_bits(lanes) {
-        memory.read(addresses[lane], &mut bytes[lane * size..][..size])?;
-    }
-    Ok(())
-}
-
-#[inline(always)]
-fn write_each(
-    memory: &mut (impl Memory + ?Sized),
-    addresses: &[u64; WAVE_SIZE],
-    lanes: u64,
-    bytes: &[u8],
-    size: usize,
-) -> Result<(), Fault> {
-    for lane in set_bits(lanes) {
-        memory.write(addresses[lane], &bytes[lane * size..][..size])?;
-    }
-    Ok(())
 }

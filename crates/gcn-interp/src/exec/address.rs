@@ -1,23 +1,16 @@
 //! How each kind of vector memory instruction finds a lane's [`Location`].
 
-use multiversion::multiversion;
-
 use super::location::Location;
-use super::{Op, Wave, row};
+use super::{Op, Wave};
+use crate::Family;
 use crate::integer::{bit, field, join};
-use crate::registers::{FLAT_SCRATCH, PRIVATE_BASE, Row, SHARED_BASE, ZERO};
-use crate::{Family, WAVE_SIZE};
+use crate::registers::{FLAT_SCRATCH, PRIVATE_BASE, SHARED_BASE, ZERO};
 
 pub trait Mode {
     /// How many words the first source has, if adding to it moves the location by as much.
     const LINEAR_DWORDS: Option<usize>;
 
     fn locate(wave: &Wave, op: &Op, lane: usize) -> Location;
-
-    /// Writes every lane's address, and returns true, if all are known to be in global memory.
-    fn global_addresses(_registers: &[u32], _op: &Op, _addresses: &mut [u64; WAVE_SIZE]) -> bool {
-        false
-    }
 }
 
 /// A 64-bit address that may lie in the LDS or scratch aperture.
@@ -49,13 +42,6 @@ impl Mode for Flat {
             Location::Global(address)
         }
     }
-
-    fn global_addresses(registers: &[u32], op: &Op, addresses: &mut [u64; WAVE_SIZE]) -> bool {
-        // Inactive lanes count too. That is quicker, and a false alarm only costs time.
-        let high = row(registers, op.sources[0].index() + WAVE_SIZE);
-        let apertures = [SHARED_BASE, PRIVATE_BASE].map(|base| registers[base + 1]);
-        !contains_either(high, apertures) && Global::global_addresses(registers, op, addresses)
-    }
 }
 
 impl Mode for Global {
@@ -69,12 +55,6 @@ impl Mode for Global {
                 .wrapping_add_signed(op.memory.offset.into()),
         )
     }
-
-    fn global_addresses(registers: &[u32], op: &Op, addresses: &mut [u64; WAVE_SIZE]) -> bool {
-        let [low, high] = [0, WAVE_SIZE].map(|word| row(registers, op.sources[0].index() + word));
-        add_to_lanes(i64::from(op.memory.offset) as u64, low, high, addresses);
-        true
-    }
 }
 
 impl Mode for Based {
@@ -86,13 +66,6 @@ impl Mode for Based {
             .wide(wave.registers, 0)
             .wrapping_add_signed(op.memory.offset.into());
         Location::Global(base.wrapping_add(op.sources[0].narrow(wave.registers, lane).into()))
-    }
-
-    fn global_addresses(registers: &[u32], op: &Op, addresses: &mut [u64; WAVE_SIZE]) -> bool {
-        let base = (op.sources[1].wide(registers, 0)).wrapping_add_signed(op.memory.offset.into());
-        let offsets = row(registers, op.sources[0].index());
-        add_to_lanes(base, offsets, &[0; WAVE_SIZE], addresses);
-        true
     }
 }
 
@@ -162,18 +135,6 @@ impl Mode for Buffer {
             room,
         }
     }
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-fn add_to_lanes(base: u64, low: &Row, high: &Row, sums: &mut [u64; WAVE_SIZE]) {
-    for (lane, sum) in sums.iter_mut().enumerate() {
-        *sum = base.wrapping_add(join(low[lane], high[lane]));
-    }
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-fn contains_either(words: &Row, [a, b]: [u32; 2]) -> bool {
-    (words.iter()).fold(false, |found, &word| found | (word == a) | (word == b))
 }
 
 fn private(wave: &Wave, lane: usize, offset: u32) -> Location {

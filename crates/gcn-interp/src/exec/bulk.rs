@@ -3,39 +3,38 @@
 //! Consecutive lanes make one long access. Lanes scattered over global memory make one call, in
 //! which the [`Memory`](crate::Memory) visits them in a loop of its own.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use std::ops::Range;
+
+use bytemuck::{cast_ref, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
 use super::address::Mode;
-use super::dense::{GROUP, lane_masks, merge};
+use super::dense::{lane_masks, merge};
 use super::location::Location;
 use super::{Op, Wave, row, row_mut};
 use crate::integer::ones;
 use crate::registers::Row;
-use crate::{Fault, WAVE_SIZE};
+use crate::{Fault, Lanes, WAVE_SIZE};
 
 /// How the active lanes' locations lie.
 enum Shape {
-    Consecutive,
-    /// In global memory, at the addresses that are now in the wave's [`Staging`].
-    Scattered,
+    /// As an array indexed by the lane number, whose first active lane's element is here.
+    Consecutive(Location),
+    /// In global memory, at this address plus the first source's low word.
+    Scattered(u64),
 }
 
 /// `None` leaves the load to be done lane by lane.
 #[inline(always)]
 pub fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Result<(), Fault>> {
-    let exec = wave.exec();
-    let result = match shape::<M>(wave, op, BYTES)? {
-        Shape::Consecutive => runs(exec).try_for_each(|(first, end)| {
-            let from = M::locate(wave, op, first);
-            let bytes = &mut cast_slice_mut(&mut wave.staging.data)[first * BYTES..end * BYTES];
-            from.read(wave.memory, wave.lds, bytes)
-        }),
-        Shape::Scattered => {
-            let Staging { data, addresses } = wave.staging;
-            let bytes = &mut cast_slice_mut(data)[..WAVE_SIZE * BYTES];
-            wave.memory.gather(addresses, exec, bytes)
-        }
+    let (exec, shape) = (wave.exec(), shape::<M, BYTES>(wave, op)?);
+    let bytes = &mut cast_slice_mut(&mut wave.staging.data)[..WAVE_SIZE * BYTES];
+    let result = match shape {
+        Shape::Consecutive(start) => runs(exec, start, BYTES)
+            .try_for_each(|(from, part)| from.read(wave.memory, wave.lds, &mut bytes[part])),
+        Shape::Scattered(base) => wave
+            .memory
+            .gather(lanes(wave.registers, op, base, exec), bytes),
     };
     Some(result.map(|()| unpack::<BYTES>(wave.staging, wave.registers, op.dest.into(), exec)))
 }
@@ -43,31 +42,57 @@ pub fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Res
 /// `None` leaves the store to be done lane by lane.
 #[inline(always)]
 pub fn store<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Result<(), Fault>> {
-    let (exec, shape) = (wave.exec(), shape::<M>(wave, op, BYTES)?);
-    pack::<BYTES>(wave.registers, op.memory.data[0].into(), wave.staging);
+    let (exec, shape, data) = (
+        wave.exec(),
+        shape::<M, BYTES>(wave, op)?,
+        op.memory.data[0].into(),
+    );
+    let bytes: &[u8] = if BYTES == 4 {
+        cast_slice(row(wave.registers, data))
+    } else {
+        pack::<BYTES>(wave.registers, data, wave.staging);
+        &cast_slice(&wave.staging.data)[..WAVE_SIZE * BYTES]
+    };
     Some(match shape {
-        Shape::Consecutive => runs(exec).try_for_each(|(first, end)| {
-            let to = M::locate(wave, op, first);
-            let bytes = &cast_slice(&wave.staging.data)[first * BYTES..end * BYTES];
-            to.write(wave.memory, wave.lds, bytes)
-        }),
-        Shape::Scattered => {
-            let Staging { data, addresses } = wave.staging;
-            let bytes = &cast_slice(data)[..WAVE_SIZE * BYTES];
-            wave.memory.scatter(addresses, exec, bytes)
-        }
+        Shape::Consecutive(start) => runs(exec, start, BYTES)
+            .try_for_each(|(to, part)| to.write(wave.memory, wave.lds, &bytes[part])),
+        Shape::Scattered(base) => wave
+            .memory
+            .scatter(lanes(wave.registers, op, base, exec), bytes),
     })
 }
 
 #[inline(always)]
-fn shape<M: Mode>(wave: &mut Wave, op: &Op, bytes: usize) -> Option<Shape> {
-    if wave.exec() == 0 {
-        None
-    } else if is_consecutive::<M>(wave, op, bytes) {
-        Some(Shape::Consecutive)
-    } else {
-        M::global_addresses(wave.registers, op, &mut wave.staging.addresses)
-            .then_some(Shape::Scattered)
+fn lanes<'a>(registers: &'a [u32], op: &Op, base: u64, mask: u64) -> Lanes<'a> {
+    let offsets = row(registers, op.sources[0].index());
+    Lanes {
+        base,
+        offsets,
+        mask,
+    }
+}
+
+#[inline(always)]
+fn shape<M: Mode, const BYTES: usize>(wave: &Wave, op: &Op) -> Option<Shape> {
+    let (exec, dwords) = (wave.exec(), M::LINEAR_DWORDS?);
+    let first = (exec != 0).then(|| exec.trailing_zeros() as usize)?;
+    let low = row(wave.registers, op.sources[0].index());
+    let high = match dwords {
+        1 => &[0; WAVE_SIZE],
+        _ => row(wave.registers, op.sources[0].index() + WAVE_SIZE),
+    };
+    // Lanes with one high word are in one aperture, too.
+    let span = (WAVE_SIZE * BYTES) as u32;
+    let is_array = is_array::<BYTES>(low, high, exec)? && low[first].checked_add(span).is_some();
+    match M::locate(wave, op, first) {
+        start @ Location::Global(_) if is_array => Some(Shape::Consecutive(start)),
+        Location::Global(address) => {
+            Some(Shape::Scattered(address.wrapping_sub(low[first].into())))
+        }
+        start @ Location::Lds(offset) if is_array && offset.checked_add(span).is_some() => {
+            Some(Shape::Consecutive(start))
+        }
+        _ => None,
     }
 }
 
@@ -76,15 +101,11 @@ fn shape<M: Mode>(wave: &mut Wave, op: &Op, bytes: usize) -> Option<Shape> {
 pub struct Staging {
     /// Every lane's data, as an array in memory would hold it.
     data: [u32; 4 * WAVE_SIZE],
-    addresses: [u64; WAVE_SIZE],
 }
 
 impl Default for Staging {
     fn default() -> Self {
-        Self {
-            data: [0; _],
-            addresses: [0; _],
-        }
+        Self { data: [0; _] }
     }
 }
 
@@ -118,55 +139,54 @@ fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Stagin
     }
 }
 
-/// Whether the active lanes' locations are those of an array indexed by the lane number.
-/// Some lane must be active.
-fn is_consecutive<M: Mode>(wave: &Wave, op: &Op, bytes: usize) -> bool {
-    let exec = wave.exec();
-    let Some(dwords) = M::LINEAR_DWORDS else {
-        return false;
-    };
-    let first = exec.trailing_zeros() as usize;
-    let low = row(wave.registers, op.sources[0].index());
-    let high = row(
-        wave.registers,
-        op.sources[0].index() + (dwords - 1) * WAVE_SIZE,
-    );
-    let span = (WAVE_SIZE * bytes) as u32;
-    let is_linear = match M::locate(wave, op, first) {
-        Location::Global(_) => true,
-        Location::Lds(offset) => offset.checked_add(span).is_some(),
-        Location::Bounded { .. } | Location::Interleaved { .. } => false,
-    };
-    is_linear
-        && low[first].checked_add(span).is_some()
-        && is_progression(low, bytes as u32, exec)
-        && (dwords == 1 || is_progression(high, 0, exec))
-}
-
-/// Whether the lanes in `mask`, which is not empty, go up by `step` per lane.
+/// Whether the low words of the lanes in `mask`, which is not empty, go up by `BYTES` per lane.
+/// `None` if their high words differ.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-fn is_progression(words: &Row, step: u32, mask: u64) -> bool {
-    let first = mask.trailing_zeros();
-    let start = words[first as usize].wrapping_sub(first * step);
-    let mut expected: [u32; GROUP] =
-        std::array::from_fn(|lane| start.wrapping_add(lane as u32 * step));
-    let mut differences = [0; GROUP];
-    for (words, bits) in words.as_chunks::<GROUP>().0.iter().zip(mask.to_le_bytes()) {
-        let is_active = lane_masks(bits);
-        for lane in 0..GROUP {
-            differences[lane] |= (words[lane] ^ expected[lane]) & is_active[lane];
-            expected[lane] = expected[lane].wrapping_add(GROUP as u32 * step);
-        }
+fn is_array<const BYTES: usize>(low: &Row, high: &Row, mask: u64) -> Option<bool> {
+    let first = mask.trailing_zeros() as usize % WAVE_SIZE;
+    let (start, top) = (low[first].wrapping_sub((first * BYTES) as u32), high[first]);
+    if mask == u64::MAX {
+        return compare::<BYTES>(low, start, high, top, &[u32::MAX; WAVE_SIZE]);
     }
-    differences == [0; GROUP]
+    let groups = mask.to_le_bytes().map(|bits| *lane_masks(bits));
+    compare::<BYTES>(low, start, high, top, cast_ref(&groups))
 }
 
-/// The runs of set bits, each as its first position and the one past its last.
-fn runs(mut mask: u64) -> impl Iterator<Item = (usize, usize)> {
+#[inline(always)]
+fn compare<const BYTES: usize>(
+    low: &Row,
+    start: u32,
+    high: &Row,
+    top: u32,
+    is_active: &Row,
+) -> Option<bool> {
+    let (mut in_low, mut in_high) = (0, 0);
+    for lane in 0..WAVE_SIZE {
+        in_low |= (low[lane].wrapping_sub((lane * BYTES) as u32) ^ start) & is_active[lane];
+        in_high |= (high[lane] ^ top) & is_active[lane];
+    }
+    (in_high == 0).then_some(in_low == 0)
+}
+
+/// The runs of active lanes in an array whose first active element is at `start`: where each run
+/// lies, and which bytes of the wave's data it has.
+#[inline(always)]
+fn runs(
+    mut mask: u64,
+    start: Location,
+    bytes: usize,
+) -> impl Iterator<Item = (Location, Range<usize>)> {
+    let lowest = mask.trailing_zeros() as usize;
     std::iter::from_fn(move || {
-        let first = (mask != 0).then(|| mask.trailing_zeros())?;
-        let end = first + (mask >> first).trailing_ones();
-        mask &= !ones(end);
-        Some((first as usize, end as usize))
+        let first = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        let end = first + (mask >> first).trailing_ones() as usize;
+        mask &= !ones(end as u32);
+        let distance = ((first - lowest) * bytes) as u32;
+        let location = match start {
+            Location::Global(address) => Location::Global(address.wrapping_add(distance.into())),
+            Location::Lds(offset) => Location::Lds(offset + distance),
+            _ => unreachable!("no other location is in an array"),
+        };
+        Some((location, first * bytes..end * bytes))
     })
 }

@@ -8,7 +8,7 @@ use bytemuck::cast;
 use multiversion::multiversion;
 
 use super::vector::Values;
-use super::{Op, Wave, row_mut};
+use super::{Flow, Op, Wave, row_mut};
 use crate::WAVE_SIZE;
 use crate::integer::{halves, join};
 use crate::operation::Operation;
@@ -22,7 +22,7 @@ type Sources<'a> = [[RowView<'a>; 2]; 3];
 
 /// Runs an instruction that computes `function` in every lane.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) {
+pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) -> Flow {
     let exec = wave.exec();
     let flags = if const { F::SIGNATURE.reads_flag() } {
         wave.pair(op.flag_in.into())
@@ -52,6 +52,7 @@ pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) 
     if F::SIGNATURE.sets_flag {
         wave.set_pair(op.flag_out.into(), flags & exec);
     }
+    Flow::Next
 }
 
 /// Takes a lane from each half of the wave, so that masks are 32 bits wide like the data.

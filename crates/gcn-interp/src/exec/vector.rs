@@ -10,11 +10,10 @@ use crate::operation::{Operands, Operation, Signature, Type};
 /// Up to this many active lanes, visiting them beats computing all 64.
 const SPARSE_LANES: u32 = 3;
 
-/// A row's function, compiled for one lane and for all.
-pub struct LaneFunctions {
+/// A row's function, for the lanes that are done one by one.
+pub struct LaneFunction {
     pub signature: Signature,
     pub one: fn(&Values) -> (u64, bool),
-    pub all: fn(&mut Wave, &Op),
 }
 
 /// One lane's operands, already read.
@@ -51,11 +50,17 @@ pub fn execute<Args, F: Operation<Args>>(
     wave: &mut Wave,
     op: &Op,
     function: F,
-    lanes: &LaneFunctions,
+    lanes: &LaneFunction,
 ) -> Flow {
     let exec = wave.exec();
     if !exec.is_power_of_two() {
-        return execute_many(wave, op, lanes);
+        // Half-precision arithmetic is done in software, so its loops would not vectorise.
+        let is_half = const { matches!(F::SIGNATURE.source_type(0), Some(Type::F16)) };
+        let beyond_sparse = (0..SPARSE_LANES).fold(exec, |mask, _| mask & mask.wrapping_sub(1));
+        return match is_half || beyond_sparse == 0 {
+            true => execute_sparse(wave, op, lanes),
+            false => dense::execute(wave, op, function),
+        };
     }
     let lane = exec.trailing_zeros() as usize;
     let flag = const { F::SIGNATURE.reads_flag() } && wave.pair(op.flag_in.into()) & exec != 0;
@@ -70,34 +75,8 @@ pub fn execute<Args, F: Operation<Args>>(
     Flow::Next
 }
 
-#[inline(always)]
-pub fn execute_all<Args, F: Operation<Args>>(
-    wave: &mut Wave,
-    op: &Op,
-    function: F,
-    lanes: &LaneFunctions,
-) {
-    // Half-precision arithmetic is done in software, so its loops would not vectorise.
-    if const { matches!(F::SIGNATURE.source_type(0), Some(Type::F16)) } {
-        execute_sparse(wave, op, lanes);
-    } else {
-        dense::execute(wave, op, function);
-    }
-}
-
 #[inline(never)]
-fn execute_many(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) -> Flow {
-    let beyond_sparse = (0..SPARSE_LANES).fold(wave.exec(), |mask, _| mask & mask.wrapping_sub(1));
-    if beyond_sparse == 0 {
-        execute_sparse(wave, op, lanes);
-    } else {
-        (lanes.all)(wave, op);
-    }
-    Flow::Next
-}
-
-#[inline(never)]
-fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) {
+fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunction) -> Flow {
     let signature = &lanes.signature;
     let (flags_in, mut flags_out) = (wave.pair(op.flag_in.into()), 0);
     for lane in set_bits(wave.exec()) {
@@ -118,4 +97,5 @@ fn execute_sparse(wave: &mut Wave, op: &Op, lanes: &LaneFunctions) {
     if signature.sets_flag {
         wave.set_pair(op.flag_out.into(), flags_out);
     }
+    Flow::Next
 }

@@ -54,10 +54,9 @@ macro_rules! scalar {
 /// The action of a vector instruction that computes `$function` in each active lane.
 macro_rules! vector {
     ($function:expr) => {{
-        static LANES: $crate::exec::vector::LaneFunctions = $crate::exec::vector::LaneFunctions {
+        static LANES: $crate::exec::vector::LaneFunction = $crate::exec::vector::LaneFunction {
             signature: $crate::operation::Signature::of(&$function),
             one: |values| $crate::operation::Operation::apply(&$function, values),
-            all: |wave, op| $crate::exec::vector::execute_all(wave, op, $function, &LANES),
         };
         $crate::table::Alu {
             signature: LANES.signature,

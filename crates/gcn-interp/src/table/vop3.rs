@@ -24,7 +24,7 @@ operations! { vector;
     v_bfi_b32           |a: u32, b: u32, c: u32| a & b | !a & c;
     v_fma_f32           f32::mul_add;
     v_fma_f64           f64::mul_add;
-    v_alignbit_b32      |a: u32, b: u32, c: u32| (join(b, a) >> (c & 31)) as u32;
+    v_alignbit_b32      |a: u32, b: u32, c: u32| b >> (c & 31) | a << 1 << (!c & 31);
     v_alignbyte_b32     |a: u32, b: u32, c: u32| (join(b, a) >> (8 * (c & 3))) as u32;
     v_min3_f32          |a: f32, b: f32, c: f32| min(min(a, b), c);
     v_min3_i32          |a: i32, b: i32, c: i32| a.min(b).min(c);

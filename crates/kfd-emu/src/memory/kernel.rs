@@ -1,8 +1,9 @@
 //! Memory as waves see it: the interpreter's hot path.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::fence;
 
-use gcn_interp::{Access, Fault, Memory};
+use gcn_interp::{Access, Fault, Lanes, Memory, WAVE_SIZE};
 
 use super::space::Extent;
 use super::span::Span;
@@ -24,6 +25,17 @@ struct CachedPage<'a> {
     in_vram: bool,
 }
 
+/// A run of VRAM pages that are ready for use. Lanes scattered over it need no translation.
+#[derive(Clone, Copy)]
+struct Window<'a> {
+    address: u64,
+    span: Span<'a>,
+    writable: bool,
+}
+
+/// The most windows that are opened in a time slice, since each takes a search.
+const MAX_WINDOWS: usize = 16;
+
 /// A translation cache for one time slice. The borrow keeps its pages from being unmapped.
 pub struct KernelMemory<'a> {
     bus: Bus<'a>,
@@ -31,6 +43,7 @@ pub struct KernelMemory<'a> {
     /// The VRAM buffers last translated for reading and for writing, with their addresses. A
     /// buffer has one set of permissions, so its other pages need no walk of the page table.
     last_buffers: [Option<(u64, &'a Vram)>; 2],
+    windows: Vec<Window<'a>>,
     /// Data accesses to host memory and to VRAM.
     accesses: [u64; 2],
     has_written: bool,
@@ -51,6 +64,7 @@ impl<'a> KernelMemory<'a> {
             bus,
             pages: [empty; CACHED_PAGES],
             last_buffers: [None; 2],
+            windows: Vec::new(),
             accesses: [0; 2],
             has_written: false,
             clock_megahertz,
@@ -114,6 +128,97 @@ impl<'a> KernelMemory<'a> {
         Ok(())
     }
 
+    /// A window that holds the first lane, and where the lanes' base lies in it.
+    #[inline(always)]
+    fn window(&mut self, lanes: Lanes<'_>, write: bool) -> Option<(Span<'a>, usize)> {
+        let (_, address) = lanes.active().next()?;
+        let serves = |it: &&Window<'_>| {
+            address.wrapping_sub(it.address) < it.span.len() as u64 && (it.writable || !write)
+        };
+        let window = match self.windows.iter().rev().find(serves) {
+            Some(&window) => window,
+            None if self.windows.len() < MAX_WINDOWS => self.open_window(address, write)?,
+            None => return None,
+        };
+        Some((
+            window.span,
+            to_usize(lanes.base.wrapping_sub(window.address)),
+        ))
+    }
+
+    #[cold]
+    fn open_window(&mut self, address: u64, writable: bool) -> Option<Window<'a>> {
+        // Host pages can go away at any time, so they get an empty window that uses up a search.
+        let (address, span) = match self.bus.translate(address, 1, writable).ok()? {
+            Extent::Host(_) => (address, Span::EMPTY),
+            Extent::Vram(_, vram, range) => {
+                let (start, span) = vram.ready_around(range.start);
+                (address - (range.start - start) as u64, span)
+            }
+        };
+        self.has_written |= writable;
+        self.windows.push(Window {
+            address,
+            span,
+            writable,
+        });
+        self.windows.last().copied()
+    }
+
+    #[inline(always)]
+    fn gather_each<const N: usize>(
+        &mut self,
+        lanes: Lanes<'_>,
+        bytes: &mut [u8],
+    ) -> Result<(), Fault> {
+        let data = &mut bytes.as_chunks_mut::<N>().0[..WAVE_SIZE];
+        let left = self.through_window(lanes, false, |span, offset, lane| {
+            data[lane] = span.get(offset)?;
+            Some(())
+        });
+        fence(Acquire);
+        left.active()
+            .try_for_each(|(lane, address)| self.read(address, &mut data[lane]))
+    }
+
+    #[inline(always)]
+    fn scatter_each<const N: usize>(
+        &mut self,
+        lanes: Lanes<'_>,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        let data = &bytes.as_chunks::<N>().0[..WAVE_SIZE];
+        fence(Release);
+        let left = self.through_window(lanes, true, |span, offset, lane| {
+            span.set(offset, data[lane])
+        });
+        left.active()
+            .try_for_each(|(lane, address)| self.write(address, &data[lane]))
+    }
+
+    /// Serves lanes in order for as long as `access` finds them in one window. Returns the others.
+    #[inline(always)]
+    fn through_window<'b>(
+        &mut self,
+        lanes: Lanes<'b>,
+        write: bool,
+        mut access: impl FnMut(Span<'a>, usize, usize) -> Option<()>,
+    ) -> Lanes<'b> {
+        let Some((span, base)) = self.window(lanes, write) else {
+            return lanes;
+        };
+        let mut misses = |&lane: &usize| {
+            access(span, base.wrapping_add(lanes.offsets[lane] as usize), lane).is_none()
+        };
+        let missed = match lanes.mask {
+            u64::MAX => (0..WAVE_SIZE).find(&mut misses),
+            _ => lanes.active().map(|(lane, _)| lane).find(&mut misses),
+        };
+        let mask = missed.map_or(0, |lane| lanes.mask >> lane << lane);
+        self.accesses[1] += u64::from((lanes.mask ^ mask).count_ones());
+        Lanes { mask, ..lanes }
+    }
+
     #[inline(never)]
     fn read_across_pages(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
         let (first, rest) = bytes.split_at_mut(room_in_page(address));
@@ -153,6 +258,28 @@ impl Memory for KernelMemory<'_> {
         let (span, offset) = self.page(address, Access::Write)?;
         span.write(offset, bytes);
         Ok(())
+    }
+
+    fn gather(&mut self, lanes: Lanes<'_>, bytes: &mut [u8]) -> Result<(), Fault> {
+        match bytes.len() / WAVE_SIZE {
+            1 => self.gather_each::<1>(lanes, bytes),
+            2 => self.gather_each::<2>(lanes, bytes),
+            4 => self.gather_each::<4>(lanes, bytes),
+            8 => self.gather_each::<8>(lanes, bytes),
+            16 => self.gather_each::<16>(lanes, bytes),
+            size => unreachable!("no lane gathers {size} bytes"),
+        }
+    }
+
+    fn scatter(&mut self, lanes: Lanes<'_>, bytes: &[u8]) -> Result<(), Fault> {
+        match bytes.len() / WAVE_SIZE {
+            1 => self.scatter_each::<1>(lanes, bytes),
+            2 => self.scatter_each::<2>(lanes, bytes),
+            4 => self.scatter_each::<4>(lanes, bytes),
+            8 => self.scatter_each::<8>(lanes, bytes),
+            16 => self.scatter_each::<16>(lanes, bytes),
+            size => unreachable!("no lane scatters {size} bytes"),
+        }
     }
 
     fn compare_exchange_u32(&mut self, address: u64, old: u32, new: u32) -> Result<u32, Fault> {
@@ -198,8 +325,6 @@ impl Drop for KernelMemory<'_> {
 
 #[cfg(test)]
 mod tests {
-    use gcn_interp::WAVE_SIZE;
-
     use super::*;
     use crate::gpu::{Gpu, GpuSet};
     use crate::memory::{AddressSpace, Backing, Buffer};
@@ -249,18 +374,50 @@ mod tests {
         });
     }
 
+    /// Lanes from 0 on, at these distances from [`WRITABLE`].
+    fn offsets(distances: &[u64]) -> [u32; WAVE_SIZE] {
+        std::array::from_fn(|lane| distances.get(lane).map_or(0, |&it| it.try_into().unwrap()))
+    }
+
     #[test]
     fn scattered_lanes_cross_pages_and_stop_at_the_first_fault() {
         with_memory(|memory| {
-            let mut addresses = [0; WAVE_SIZE];
-            addresses[1..4].copy_from_slice(&[WRITABLE + PAGE - 3, READ_ONLY, WRITABLE]);
-            let (mut lanes, mut found) = ([[0; 8]; WAVE_SIZE], [[0; 8]; WAVE_SIZE]);
-            lanes[1] = *b"straddle";
-            let stored = memory.scatter(&addresses, 0b1110, lanes.as_flattened());
+            let (base, offsets) = (WRITABLE, &offsets(&[0, PAGE - 3, 2 * PAGE, 0]));
+            let lanes = |mask| Lanes {
+                base,
+                offsets,
+                mask,
+            };
+            let (mut data, mut found) = ([[0; 8]; WAVE_SIZE], [[0; 8]; WAVE_SIZE]);
+            data[1] = *b"straddle";
+            // The second round finds the pages ready, and so goes through a window.
+            for _ in 0..2 {
+                let stored = memory.scatter(lanes(0b1110), data.as_flattened());
+                assert_eq!(stored, fault(READ_ONLY, Access::Write));
+                assert_eq!(
+                    memory.gather(lanes(0b1010), found.as_flattened_mut()),
+                    Ok(())
+                );
+                assert_eq!(found[..4], [[0; 8], *b"straddle", [0; 8], [0xcd; 8]]);
+            }
+        });
+    }
+
+    #[test]
+    fn a_window_opens_no_unready_page_and_no_other_kind_of_access() {
+        with_memory(|memory| {
+            let (base, offsets) = (READ_ONLY, &offsets(&[0, PAGE - 2, PAGE + 8]));
+            let lanes = Lanes {
+                base,
+                offsets,
+                mask: u64::MAX,
+            };
+            let mut found = [[0; 4]; WAVE_SIZE];
+            memory.read(READ_ONLY, &mut found[0]).unwrap();
+            memory.gather(lanes, found.as_flattened_mut()).unwrap();
+            assert_eq!(found, [[0xcd; 4]; WAVE_SIZE]);
+            let stored = memory.scatter(lanes, found.as_flattened());
             assert_eq!(stored, fault(READ_ONLY, Access::Write));
-            let loaded = memory.gather(&addresses, 0b1010, found.as_flattened_mut());
-            assert_eq!(loaded, Ok(()));
-            assert_eq!(found[..4], [[0; 8], *b"straddle", [0; 8], [0xcd; 8]]);
         });
     }
 }

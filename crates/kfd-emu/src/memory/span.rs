@@ -17,6 +17,9 @@ pub struct Span<'a> {
     memory: PhantomData<&'a [AtomicU8]>,
 }
 
+/// From this many bytes on, a wave's access is a copy rather than a loop over words.
+const LONG: usize = 128;
+
 /// Loads `$bytes`, a whole number of `$atomic`s, from the suitably aligned `$from`.
 macro_rules! load_as {
     ($atomic:ty, $from:expr, $bytes:expr) => {{
@@ -86,6 +89,11 @@ impl<'a> Span<'a> {
             // The commonest lengths get their own arms, in which the loop disappears.
             (4, 2..) => load_as!(AtomicU32, from, bytes[..4]),
             (8, 3..) => load_as!(AtomicU64, from, bytes[..8]),
+            // SAFETY: `at` has checked the bounds, and `bytes` is ours alone. The C library copies
+            // such lengths in vectors, which split no aligned word. Races are as for `copy_from`.
+            (LONG.., 2..) => unsafe {
+                from.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
+            },
             (_, 3..) => load_as!(AtomicU64, from, bytes),
             (_, 2) => load_as!(AtomicU32, from, bytes),
             (_, 1) => load_as!(AtomicU16, from, bytes),
@@ -102,11 +110,30 @@ impl<'a> Span<'a> {
         match (bytes.len(), (to.addr() | bytes.len()).trailing_zeros()) {
             (4, 2..) => store_as!(AtomicU32, u32, to, bytes[..4]),
             (8, 3..) => store_as!(AtomicU64, u64, to, bytes[..8]),
+            // SAFETY: as for `read`.
+            (LONG.., 2..) => unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) },
             (_, 3..) => store_as!(AtomicU64, u64, to, bytes),
             (_, 2) => store_as!(AtomicU32, u32, to, bytes),
             (_, 1) => store_as!(AtomicU16, u16, to, bytes),
             (_, 0) => store_as!(AtomicU8, u8, to, bytes),
         }
+    }
+
+    /// The `N` bytes at `offset`, unless they reach past the end. The caller supplies any fence.
+    #[inline(always)]
+    pub fn get<const N: usize>(self, offset: usize) -> Option<[u8; N]> {
+        let is_inside = offset < (self.length + 1).saturating_sub(N);
+        // SAFETY: the bytes are within the span. One move of the host's loads them, which splits
+        // no aligned word. Races are as for `copy_from`.
+        is_inside.then(|| unsafe { self.start.add(offset).cast::<[u8; N]>().read() })
+    }
+
+    /// Stores `bytes` at `offset`, likewise.
+    #[inline(always)]
+    pub fn set<const N: usize>(self, offset: usize, bytes: [u8; N]) -> Option<()> {
+        let is_inside = offset < (self.length + 1).saturating_sub(N);
+        // SAFETY: as for `get`.
+        is_inside.then(|| unsafe { self.start.add(offset).cast::<[u8; N]>().write(bytes) })
     }
 
     /// The word at `offset`, unless it is misaligned.

@@ -81,6 +81,26 @@ impl Vram {
         (start < self.length).then(|| self.span(start..start + PAGE, false))
     }
 
+    /// The offset and the bytes of a run of pages around `offset` that are all ready for use.
+    pub fn ready_around(&self, offset: usize) -> (usize, Span<'_>) {
+        /// Bounds the time spent looking, in pages to each side.
+        const REACH: usize = 2048;
+        let mut range = 0..self.length;
+        if let Some((before, after)) = self
+            .states
+            .split_at_checked(offset / PAGE)
+            .filter(|_| !self.states.is_empty())
+        {
+            let is_ready = |state: &&AtomicU8| state.load(Acquire) == IN_USE;
+            let below = before.iter().rev().take(REACH).take_while(is_ready).count();
+            let above = after.iter().take(REACH).take_while(is_ready).count();
+            range = (before.len() - below) * PAGE..(before.len() + above) * PAGE;
+        }
+        // SAFETY: the mapping is readable and writable, and lives as long as `self`.
+        let whole = unsafe { Span::new(self.pages.address(), self.length) };
+        (range.start, whole.part(range.start, range.len()))
+    }
+
     /// Whether `range` is known to hold only junk, without touching it.
     pub fn is_untouched(&self, range: &Range<usize>) -> bool {
         let untouched = |(_, state): (_, &AtomicU8)| state.load(Acquire) == UNTOUCHED;
