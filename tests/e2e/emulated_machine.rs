@@ -56,3 +56,17 @@ fn constructors_are_no_evidence_of_offloading(
     let on_device = program.run().arg("device").plugin(plugin).pass();
     assert_eq!(on_device.counter("regions"), 1);
 }
+
+#[rstest]
+fn no_fence_is_missing(
+    #[values(Plugin::Ours, Plugin::Stock)] plugin: Plugin,
+    #[values(Gcc::Gcc12, Gcc::Gcc16)] compiler: Gcc,
+) {
+    let program = Program::openmp("runtime/probe.c").compiler(compiler);
+    let run = program
+        .run()
+        .args(["0", "1", "0"])
+        .plugin(plugin)
+        .devices(2);
+    run.emulator(["--strict", "--peer-access"]).pass();
+}

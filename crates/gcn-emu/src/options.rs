@@ -74,6 +74,10 @@ pub struct Options {
     #[arg(long)]
     zero_vram: bool,
 
+    /// Abort at a missing fence, or at a packet or arguments reused too soon; slower
+    #[arg(long)]
+    strict: bool,
+
     /// How the GPU notices new work
     #[arg(long, value_name = "HOW", value_enum, default_value_t = Doorbell::Poll)]
     doorbell: Doorbell,
@@ -133,6 +137,7 @@ impl Options {
             format!("zero-vram={}", self.zero_vram),
             format!("trap-doorbells={}", self.doorbell == Doorbell::Trap),
             format!("latency={}", self.latency),
+            format!("strict={}", self.strict),
             format!("trace={}", self.trace),
         ];
         settings.extend(self.vram.map(|bytes| format!("vram={bytes}")));

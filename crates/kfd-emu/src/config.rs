@@ -23,6 +23,7 @@ pub struct Config {
     pub skip_kernels: bool,
     pub zero_vram: bool,
     pub trap_doorbells: bool,
+    pub strict: bool,
     pub trace: bool,
     pub host_threads: Option<usize>,
     pub seed: Option<u64>,
@@ -64,6 +65,7 @@ impl Config {
             skip_kernels: false,
             zero_vram: false,
             trap_doorbells: false,
+            strict: false,
             trace: false,
             host_threads: None,
             seed: None,
@@ -96,6 +98,7 @@ impl Config {
             "skip-kernels" => self.skip_kernels = parse(value)?,
             "zero-vram" => self.zero_vram = parse(value)?,
             "trap-doorbells" => self.trap_doorbells = parse(value)?,
+            "strict" => self.strict = parse(value)?,
             "trace" => self.trace = parse(value)?,
             "host-threads" => self.host_threads = Some(parse(value).filter(|&count| count > 0)?),
             "seed" => self.seed = Some(parse(value)?),
@@ -106,7 +109,7 @@ impl Config {
         (self.models.len() <= MAX_GPUS).then_some(())
     }
 
-    pub fn gpus(&self) -> impl Iterator<Item = Gpu> + use<> {
+    pub fn gpus(&self) -> impl Iterator<Item = Gpu> + Clone + use<> {
         Gpu::first(self.models.len())
     }
 

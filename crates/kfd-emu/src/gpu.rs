@@ -22,7 +22,7 @@ pub struct Gpu(u8);
 
 impl Gpu {
     /// The first `count` GPUs, in order.
-    pub fn first(count: usize) -> impl Iterator<Item = Self> {
+    pub fn first(count: usize) -> impl Iterator<Item = Self> + Clone {
         (0..u8::MAX).take(count.min(MAX_GPUS)).map(Self)
     }
 

@@ -1,4 +1,5 @@
 //! AMD's and LLVM's own software, which was written for hardware, with no variable set.
+//! HIP and LLVM are also the controls for `--strict`.
 //!
 //! The usual forky root lacks it, so these tests run on request; `docs/emulator.md` says how.
 
@@ -21,8 +22,8 @@ fn compile(file: &str, name: &str, command: &str) -> PathBuf {
 }
 
 #[track_caller]
-fn run(gpu: &str, program: &Path, stdout: &str) -> Run {
-    let run = System::Forky.emulate(&format!("--arch {gpu}"), &[program]);
+fn run(gpu: &str, options: &str, program: &Path, stdout: &str) -> Run {
+    let run = System::Forky.emulate(&format!("--arch {gpu} {options}"), &[program]);
     assert_eq!((run.status, &*run.stdout), (0, stdout), "{run:#?}");
     assert!(run.counter("wave_instructions") > 0);
     run
@@ -34,7 +35,12 @@ fn hip() {
     for gpu in GPUS {
         let command = format!("hipcc -O2 --offload-arch={gpu}");
         let program = compile("features.hip", &format!("hip-{gpu}"), &command);
-        run(gpu, &program, "thread 1 says hello and 2.5\npassed\n");
+        run(
+            gpu,
+            "--strict",
+            &program,
+            "thread 1 says hello and 2.5\npassed\n",
+        );
         let failed =
             System::Forky.emulate(&format!("--arch {gpu}"), &[&program, Path::new("assert")]);
         let is_named = failed
@@ -49,7 +55,7 @@ fn hip() {
 fn opencl() {
     let program = compile("opencl.c", "opencl", "gcc-16 -lOpenCL");
     for gpu in GPUS {
-        run(gpu, &program, "passed\n");
+        run(gpu, "", &program, "passed\n");
     }
 }
 
@@ -60,7 +66,7 @@ fn llvms_openmp() {
         let command =
             format!("clang-21 -O2 -fopenmp --offload-arch={gpu} -Wl,-rpath,/usr/lib/llvm-21/lib");
         let program = compile("offload.c", &format!("llvm-{gpu}"), &command);
-        let run = run(gpu, &program, crate::gcc::OFFLOAD_OUTPUT);
+        let run = run(gpu, "--strict", &program, crate::gcc::OFFLOAD_OUTPUT);
         assert_eq!(run.counter("regions"), 2);
     }
 }

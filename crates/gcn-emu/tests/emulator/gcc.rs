@@ -61,7 +61,7 @@ fn rocminfo_lists_mixed_gpus() {
 #[test]
 fn the_plugin_of_gcc_12_offloads() {
     let program = offload(System::Host, "gfx906", "MAPPED");
-    for options in ["", "--doorbell trap --seed 3 --compute-units 3"] {
+    for options in ["", "--strict", "--doorbell trap --seed 3 --compute-units 3"] {
         assert_offloaded(&System::Host.emulate(options, &[&program]));
     }
 }
@@ -70,6 +70,7 @@ fn the_plugin_of_gcc_12_offloads() {
 fn the_plugin_of_gcc_16_offloads_with_each_kind_of_memory() {
     let variants = [
         ("gfx9-4-generic", "MAPPED", "--arch gfx942"),
+        ("gfx9-4-generic", "MAPPED", "--arch gfx942 --strict"),
         ("gfx90a", "MANAGED", "--arch gfx90a"),
         ("gfx90a", "UNIFIED", "HSA_XNACK=1 --arch gfx90a"),
     ];

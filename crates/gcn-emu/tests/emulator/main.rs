@@ -6,4 +6,5 @@ mod gcc;
 mod memory;
 mod process;
 mod queues;
+mod strict;
 mod support;

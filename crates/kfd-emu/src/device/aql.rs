@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
+use parking_lot::Mutex;
 
 use super::control::ControlBlock;
 use super::failure::{Failure, QueueError};
 use super::group::Group;
-use super::kernel::{self, Kernel, Seat, TakenSlots};
+use super::kernel::{self, Kernel, Observers, Seat, TakenSlots};
 use super::latency::DelayLine;
-use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, TYPE_INVALID};
+use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, Scope, TYPE_INVALID};
 use super::scratch::Handshake;
 use super::signal::{self, Signal};
+use super::strict::{self, Watch};
 use super::transfer::Transfer;
 use super::{Activity, Context, QueueLayout, blit, clock_at};
 use crate::config::trace;
@@ -37,6 +39,10 @@ const EXCEPTION_EVENT: u64 = 32;
 #[derive(Clone, Copy)]
 struct Ticket {
     index: u64,
+    /// The packet as it was when it started.
+    bytes: [u8; PACKET_SIZE],
+    acquire: Scope,
+    release: Scope,
     completion: Option<Signal>,
     /// When it started, if the queue is being profiled.
     started: Option<u64>,
@@ -58,7 +64,9 @@ pub struct AqlEngine {
     kernels: Vec<(Ticket, Kernel)>,
     /// Whether a work-group has ended since `kernels` was last looked at.
     kernels_changed: bool,
-    blit: Option<(Ticket, Transfer)>,
+    blit: Option<(Ticket, Transfer, Option<Watch>)>,
+    /// Under `--strict`, the profiling bit as it was at the queue's first dispatch.
+    is_profiling: Option<bool>,
     handshake: Handshake,
     taken_slots: TakenSlots,
     wave_failure: Option<Failure>,
@@ -80,6 +88,7 @@ impl AqlEngine {
             kernels: Vec::new(),
             kernels_changed: false,
             blit: None,
+            is_profiling: None,
             handshake: Handshake::default(),
             taken_slots: TakenSlots::new(),
             wave_failure: None,
@@ -111,10 +120,13 @@ impl AqlEngine {
         self.hear_doorbell(context)?;
         for _ in 0..PACKETS_PER_TURN {
             self.tend_kernels(context)?;
-            if let Some((ticket, transfer)) = &mut self.blit {
+            if let Some((ticket, transfer, watch)) = &mut self.blit {
                 let ticket = *ticket;
                 if !transfer.step(context.bus)? {
                     return Ok(Activity::Busy);
+                }
+                if let Some(watch) = watch {
+                    watch.complete(context.bus);
                 }
                 self.blit = None;
                 self.complete(context, ticket)?;
@@ -163,13 +175,18 @@ impl AqlEngine {
             return Ok(());
         }
         while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
-            let (ticket, _) = self.kernels.remove(position);
+            let (ticket, kernel) = self.kernels.remove(position);
+            if let Some(watch) = kernel.observers.watch {
+                watch.lock().complete(context.bus);
+            }
             self.complete(context, ticket)?;
         }
         for (_, kernel) in &mut self.kernels {
             while let Some(seat) = kernel.admit(&mut self.taken_slots) {
                 let queue = Arc::clone(context.queue);
-                let group = Group::new(queue, &kernel.dispatch, kernel.measured.clone(), seat);
+                let mut group = Group::new(queue, &kernel.dispatch, kernel.observers.clone(), seat);
+                let strict = context.device.strict.as_ref();
+                group.occupant = strict.map(|it| it.occupy(context.queue.gpu, &kernel.dispatch));
                 context.device.workers.submit(context.device, group);
             }
         }
@@ -188,14 +205,22 @@ impl AqlEngine {
         if self.handshake.awaits_runtime(bus, self.control)? || bus.read(slot)? == [TYPE_INVALID] {
             return Ok(Some(Activity::Stalled));
         }
-        let packet = Packet::decode(&bus.read(slot)?)?;
+        let bytes = bus.read(slot)?;
+        let packet = Packet::decode(&bytes)?;
         if packet.barrier && !self.kernels.is_empty() || self.kernels.len() == MAX_KERNELS {
             return Ok(Some(Activity::Idle));
         }
+        let is_profiling = self.is_profiling.unwrap_or(self.control.is_profiling(bus)?);
+        if context.device.strict.is_some() && matches!(packet.body, Body::Dispatch(_)) {
+            self.is_profiling = Some(is_profiling);
+        }
         let ticket = Ticket {
             index: self.next,
+            bytes,
+            acquire: packet.acquire,
+            release: packet.release,
             completion: packet.completion,
-            started: self.control.is_profiling(bus)?.then(os::now),
+            started: is_profiling.then(os::now),
         };
         let is_ready = match &packet.body {
             Body::Dispatch(dispatch) => return self.start_dispatch(context, ticket, dispatch),
@@ -214,6 +239,9 @@ impl AqlEngine {
         if !is_ready {
             return Ok(Some(Activity::Stalled));
         }
+        if let Some(strict) = &context.device.strict {
+            strict.acquire(context, ticket.acquire);
+        }
         self.next += 1;
         self.complete(context, ticket)?;
         Ok(None)
@@ -227,11 +255,20 @@ impl AqlEngine {
     ) -> Result<Option<Activity>, Failure> {
         let (bus, gpu) = (context.bus, context.queue.gpu);
         let descriptor = KernelDescriptor::parse(&bus.read(packet.kernel_object)?);
+        let strict = context.device.strict.as_ref();
+        let watch = |name: &str| {
+            strict?.acquire(context, ticket.acquire);
+            Some(strict?.watch(context, Some(name), Some(packet.kernarg_address)))
+        };
         if let Some(transfer) = blit::recognise(bus, packet, &descriptor) {
+            if strict.is_some_and(|strict| strict.is_full(context)) {
+                return Ok(Some(Activity::Stalled));
+            }
+            let watch = watch("of ROCr's for a copy").map(|watch| watch.over(&transfer));
             trace!("{gpu}, queue {}: blit {transfer:x?}", context.queue.id);
             COUNTERS.blits.add(1);
             self.next += 1;
-            self.blit = Some((ticket, transfer));
+            self.blit = Some((ticket, transfer, watch));
             return Ok(None);
         }
 
@@ -262,6 +299,7 @@ impl AqlEngine {
         if symbol.as_ref().is_some_and(|symbol| symbol.is_region()) {
             COUNTERS.regions.add(1);
         }
+        let watch = watch(symbol.as_ref().map_or("without a symbol", |it| &it.name));
         if config.skip_kernels {
             self.complete(context, ticket)?;
             return Ok(None);
@@ -276,9 +314,11 @@ impl AqlEngine {
         kernel::check_registers(&dispatch)?;
         let measured = symbol.filter(|symbol| config.stack_report.is_some() && symbol.is_gccs());
         dispatch.measures_stack = measured.is_some();
+        dispatch.announces_accesses = watch.is_some();
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
-        kernel.measured = measured;
+        let watch = watch.map(|watch| Arc::new(Mutex::new(watch)));
+        kernel.observers = Observers { measured, watch };
         self.kernels.push((ticket, kernel));
         self.kernels_changed = true;
         Ok(None)
@@ -314,11 +354,15 @@ impl AqlEngine {
     /// Completes a packet that is in neither `kernels` nor `blit` any more.
     fn complete(&mut self, context: Context<'_>, ticket: Ticket) -> Result<(), PageFault> {
         let bus = context.bus;
+        if let Some(strict) = &context.device.strict {
+            strict::check_slot(context, self.slot(ticket.index), &ticket.bytes);
+            strict.release(context, ticket.release);
+        }
         // Waves read their packet in the ring, so slots are given back only up to the oldest
         // packet that is still running.
         let running = [
             self.kernels.first().map(|(ticket, _)| ticket.index),
-            self.blit.as_ref().map(|(ticket, _)| ticket.index),
+            self.blit.as_ref().map(|(ticket, ..)| ticket.index),
         ];
         let read = running.into_iter().flatten().fold(self.next, u64::min);
         for index in self.read..read {

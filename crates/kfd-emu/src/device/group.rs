@@ -7,8 +7,8 @@ use std::time::Duration;
 use gcn_interp::{CodeCache, Dispatch, Schedule, Status, WorkGroup};
 
 use super::failure::Failure;
-use super::kernel::Seat;
-use super::symbols::Symbol;
+use super::kernel::{Observers, Seat};
+use super::strict::Occupant;
 use super::{Device, Engine, Queue, stack_report};
 use crate::config::trace;
 use crate::counters::COUNTERS;
@@ -43,8 +43,8 @@ pub enum Next {
 pub struct Group {
     queue: Arc<Queue>,
     dispatch: Arc<Dispatch>,
-    /// The kernel's symbol, if its stacks are being measured.
-    measured: Option<Arc<Symbol>>,
+    observers: Observers,
+    pub occupant: Option<Occupant>,
     seat: Seat,
     /// Made by the first slice, so that groups which are waiting for a worker take no memory.
     waves: Option<Box<WorkGroup>>,
@@ -60,13 +60,14 @@ impl Group {
     pub(super) fn new(
         queue: Arc<Queue>,
         dispatch: &Arc<Dispatch>,
-        measured: Option<Arc<Symbol>>,
+        observers: Observers,
         seat: Seat,
     ) -> Self {
         Self {
             queue,
             dispatch: Arc::clone(dispatch),
-            measured,
+            observers,
+            occupant: None,
             seat,
             waves: None,
             nap: Duration::ZERO,
@@ -98,6 +99,7 @@ impl Group {
             Outcome::Unfinished(next) => return next,
             Outcome::Ended(result) => result,
         };
+        self.occupant = None;
         if let Engine::Aql(engine) = &mut *self.queue.engine.lock() {
             engine.end_group(self.dispatch.dispatch_id, self.seat, result);
         }
@@ -131,7 +133,10 @@ impl Group {
         };
         let mut executed = 0;
         let outcome = loop {
-            let progress = waves.run(memory, code, BURST.min(budget));
+            let progress = match &self.observers.watch {
+                Some(watch) => waves.run(&mut watch.lock().around(memory), code, BURST.min(budget)),
+                None => waves.run(memory, code, BURST.min(budget)),
+            };
             executed += progress.instructions;
             for event in memory.interrupts.drain(..) {
                 // The driver drops an interrupt whose event does not exist.
@@ -169,7 +174,8 @@ impl Group {
         };
         COUNTERS.wave_instructions.add(executed);
         // After every slice, since a kernel that aborts or faults never ends.
-        if let (Some(symbol), Some(path)) = (&self.measured, &device.config.stack_report) {
+        if let (Some(symbol), Some(path)) = (&self.observers.measured, &device.config.stack_report)
+        {
             stack_report::update(path, symbol, self.seat.id, waves);
         }
         outcome

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use gcn_interp::{Dispatch, WaveSize};
+use parking_lot::Mutex;
 use rangemap::RangeSet;
 
 use super::failure::{Failure, QueueError};
+use super::strict::Watch;
 use super::symbols::Symbol;
 
 /// A work-group's place in its grid and in the queue's scratch.
@@ -18,10 +20,17 @@ pub struct Seat {
 /// The scratch slots of a queue that resident waves occupy.
 pub type TakenSlots = RangeSet<u32>;
 
-pub struct Kernel {
-    pub dispatch: Arc<Dispatch>,
+/// What follows a kernel's groups as they run.
+#[derive(Clone, Default)]
+pub struct Observers {
     /// Its symbol, if its stacks are being measured.
     pub measured: Option<Arc<Symbol>>,
+    pub watch: Option<Arc<Mutex<Watch>>>,
+}
+
+pub struct Kernel {
+    pub dispatch: Arc<Dispatch>,
+    pub observers: Observers,
     /// The size of the queue's scratch in waves, if the kernel uses scratch.
     scratch_slots: Option<u32>,
     next_group: Option<[u32; 3]>,
@@ -35,7 +44,7 @@ impl Kernel {
         Self {
             scratch_slots: (dispatch.private_segment_size != 0).then_some(scratch_slots),
             next_group: (!dispatch.grid_size.contains(&0)).then_some([0; 3]),
-            measured: None,
+            observers: Observers::default(),
             resident: 0,
             max_resident: (max_waves / dispatch.waves_per_group()).max(1),
             dispatch: Arc::new(dispatch),
@@ -83,18 +92,24 @@ pub fn check_registers(dispatch: &Dispatch) -> Result<(), Failure> {
         true => 2,
         false => 4,
     };
-    let per_simd = match dispatch.wave_size() {
-        WaveSize::Wave32 => 2 * features.vgprs_per_simd,
-        WaveSize::Wave64 => features.vgprs_per_simd,
-    };
     let per_wave = dispatch.descriptor.vgprs(dispatch.arch);
-    let (waves, room) = (dispatch.waves_per_group(), per_simd / per_wave * simds);
+    let (waves, room) = (dispatch.waves_per_group(), waves_per_simd(dispatch) * simds);
     if waves > room {
         return Err(QueueError::Registers.because(format_args!(
             "a work-group has {waves} waves, but only {room} with {per_wave} VGPRs each fit"
         )));
     }
     Ok(())
+}
+
+/// How many of a kernel's waves one SIMD has the vector registers for.
+pub fn waves_per_simd(dispatch: &Dispatch) -> u32 {
+    let per_simd = dispatch.arch.features().vgprs_per_simd;
+    let registers = match dispatch.wave_size() {
+        WaveSize::Wave32 => 2 * per_simd,
+        WaveSize::Wave64 => per_simd,
+    };
+    registers / dispatch.descriptor.vgprs(dispatch.arch)
 }
 
 /// The group after `id`, with x running fastest.

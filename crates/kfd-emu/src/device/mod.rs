@@ -24,6 +24,7 @@ mod scratch;
 mod sdma;
 mod signal;
 mod stack_report;
+mod strict;
 mod symbols;
 #[cfg(test)]
 mod tests;
@@ -43,6 +44,7 @@ pub use self::doorbell::{DOORBELL_PAGES_END, doorbell_offset};
 use self::failure::Failure;
 use self::poller::Poller;
 use self::sdma::SdmaEngine;
+use self::strict::Strict;
 use self::symbols::Symbols;
 use self::workers::Workers;
 use crate::config::{Config, trace};
@@ -93,8 +95,8 @@ enum Activity {
 }
 
 enum Engine {
-    Aql(AqlEngine),
-    Sdma(SdmaEngine),
+    Aql(Box<AqlEngine>),
+    Sdma(Box<SdmaEngine>),
 }
 
 struct Queue {
@@ -135,6 +137,7 @@ pub struct Device {
     symbols: Mutex<Symbols>,
     /// When a delayed doorbell is next due. The poller resets this, and each queue lowers it.
     next_ring: AtomicU64,
+    strict: Option<Strict>,
     poller: Poller,
     workers: Workers,
 }
@@ -158,6 +161,7 @@ impl Device {
             code_generation: AtomicU64::new(0),
             symbols: Mutex::default(),
             next_ring: AtomicU64::new(u64::MAX),
+            strict: config.strict.then(Strict::default),
             poller: Poller::default(),
             workers: Workers::new(config),
         })
@@ -191,11 +195,11 @@ impl Device {
             QueueKind::Aql => {
                 COUNTERS.queues_created.add(1);
                 COUNTERS.live_queues.add(1);
-                Engine::Aql(AqlEngine::new(layout, doorbell))
+                Engine::Aql(Box::new(AqlEngine::new(layout, doorbell)))
             }
             QueueKind::Sdma => {
                 COUNTERS.live_sdma_queues.add(1);
-                Engine::Sdma(SdmaEngine::new(layout, doorbell))
+                Engine::Sdma(Box::new(SdmaEngine::new(layout, doorbell)))
             }
         };
         let queue = Queue {

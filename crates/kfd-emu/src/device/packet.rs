@@ -16,16 +16,24 @@ const TYPE_BARRIER_OR: u8 = 5;
 const VENDOR_PM4: u8 = 1;
 const VENDOR_BARRIER_VALUE: u8 = 2;
 
-const UNDEFINED_FENCE_SCOPE: u8 = 3;
-
 const DESCRIPTOR_ALIGNMENT: u64 = 64;
 const KERNARG_ALIGNMENT: u64 = 16;
 const SIGNAL_ALIGNMENT: u64 = 64;
+
+/// Whom a fence orders memory with, narrowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    None,
+    Agent,
+    System,
+}
 
 #[derive(Debug)]
 pub struct Packet {
     /// Whether all earlier packets must complete before this one starts.
     pub barrier: bool,
+    pub acquire: Scope,
+    pub release: Scope,
     pub completion: Option<Signal>,
     pub body: Body,
 }
@@ -81,9 +89,13 @@ impl Packet {
     /// Decodes a slot whose type is not [`TYPE_INVALID`].
     pub fn decode(bytes: &[u8; PACKET_SIZE]) -> Result<Self, Failure> {
         let [kind, flags, vendor_format, ..] = *bytes;
-        if [flags >> 1 & 3, flags >> 3 & 3].contains(&UNDEFINED_FENCE_SCOPE) {
-            return Err(QueueError::PacketFormat.because("a packet has an undefined fence scope"));
-        }
+        let scope = |field: u8| match field & 3 {
+            0 => Ok(Scope::None),
+            1 => Ok(Scope::Agent),
+            2 => Ok(Scope::System),
+            _ => Err(QueueError::PacketFormat.because("a packet has an undefined fence scope")),
+        };
+        let (acquire, release) = (scope(flags >> 1)?, scope(flags >> 3)?);
         let body = match (kind, vendor_format) {
             (TYPE_DISPATCH, _) => Body::Dispatch(DispatchPacket::decode(bytes)?),
             (TYPE_BARRIER_AND | TYPE_BARRIER_OR, _) => {
@@ -115,6 +127,8 @@ impl Packet {
         };
         Ok(Self {
             barrier: flags & 1 != 0,
+            acquire,
+            release,
             completion: signal_at(bytes, 56)?,
             body,
         })

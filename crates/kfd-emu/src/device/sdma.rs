@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use super::bytes::u32_at;
 use super::failure::{Failure, QueueError};
 use super::latency::DelayLine;
+use super::strict::Watch;
 use super::transfer::{Rows, Transfer};
 use super::{Activity, Context, QueueLayout, clock_at, signal};
 use crate::config::trace;
@@ -53,6 +54,8 @@ pub struct SdmaEngine {
     read: u64,
     /// The current packet and its length in words, once it has been decoded.
     current: Option<(Command, u32)>,
+    /// Under `--strict`, what follows the current packet if that is a transfer.
+    watch: Option<Watch>,
 }
 
 impl SdmaEngine {
@@ -66,6 +69,7 @@ impl SdmaEngine {
             announced: 0,
             read: 0,
             current: None,
+            watch: None,
         }
     }
 
@@ -95,6 +99,8 @@ impl SdmaEngine {
                         let queue = context.queue;
                         trace!("{}, queue {}: SDMA {transfer:x?}", queue.gpu, queue.id);
                         COUNTERS.sdma_transfers.add(1);
+                        let strict = context.device.strict.as_ref();
+                        self.watch = strict.map(|it| it.watch(context, None, None).over(transfer));
                     }
                     empty.insert((command, words))
                 }
@@ -104,6 +110,9 @@ impl SdmaEngine {
             }
             self.read += 4 * u64::from(*words);
             self.current = None;
+            if let Some(mut watch) = self.watch.take() {
+                watch.complete(context.bus);
+            }
             (context.bus).write(self.layout.read_pointer, &self.read.to_le_bytes())?;
             context.device.expect_work();
         }

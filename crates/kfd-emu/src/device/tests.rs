@@ -5,7 +5,7 @@ use std::thread;
 use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
 
 use super::group::{Group, InstructionCache};
-use super::kernel::Seat;
+use super::kernel::{Observers, Seat};
 use super::*;
 use crate::gpu::{GpuSet, LDS_APERTURE, SCRATCH_APERTURE};
 use crate::memory::{Backing, Buffer, Vram};
@@ -82,6 +82,7 @@ fn s_icache_inv_reaches_every_workers_cache() {
         size: os::PAGE,
         owner: gpu,
         writable: true,
+        fine_grained: false,
         mapped: GpuSet::ALL,
         backing: Backing::Vram(Vram::new(os::PAGE, true).unwrap()),
     };
@@ -99,7 +100,8 @@ fn s_icache_inv_reaches_every_workers_cache() {
             id: [0; 3],
             first_scratch_slot: 0,
         };
-        Group::new(Arc::clone(&queue), &dispatch, None, seat).run(device, cache, 100);
+        Group::new(Arc::clone(&queue), &dispatch, Observers::default(), seat)
+            .run(device, cache, 100);
         queue.halted.load(SeqCst)
     };
     let (mut first, mut second) = Default::default();

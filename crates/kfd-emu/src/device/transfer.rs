@@ -1,5 +1,7 @@
 //! Copies and fills, done a piece at a time so that they hold nothing up.
 
+use std::ops::Range;
+
 use crate::memory::{Bus, PageFault};
 
 /// The bytes moved in one step: some tens of microseconds' worth.
@@ -91,9 +93,28 @@ impl Transfer {
         Ok(true)
     }
 
+    /// What each row reads, if anything, and what it writes.
+    pub fn rows(&self) -> impl Iterator<Item = (Option<Range<u64>>, Range<u64>)> {
+        let [width, height, depth] = self.size;
+        (0..height * depth).map(move |row| {
+            let extent = |rows| {
+                let start = self.row_start(rows, row);
+                start..start.saturating_add(width)
+            };
+            let source = match self.source {
+                Source::Memory(rows) => Some(extent(rows)),
+                Source::Constant(_) => None,
+            };
+            (source, extent(self.target))
+        })
+    }
+
     fn position(&self, rows: Rows) -> u64 {
-        let (slice, row) = (self.rows_done / self.size[1], self.rows_done % self.size[1]);
-        let offset = slice * rows.slice_pitch + row * rows.row_pitch + self.bytes_done;
-        rows.start.wrapping_add(offset)
+        (self.row_start(rows, self.rows_done)).wrapping_add(self.bytes_done)
+    }
+
+    fn row_start(&self, rows: Rows, index: u64) -> u64 {
+        let (slice, row) = (index / self.size[1], index % self.size[1]);
+        (rows.start).wrapping_add(slice * rows.slice_pitch + row * rows.row_pitch)
     }
 }

@@ -15,6 +15,8 @@ const KIND_USER: u32 = 4;
 const KIND_DOORBELL: u32 = 8;
 const KIND_REGISTERS: u32 = 16;
 
+/// Coherent across the system, uncached, or coherent.
+const FLAGS_FINE_GRAINED: u32 = 7 << 24;
 const FLAG_HOST_ACCESS: u32 = 1 << 29;
 const FLAG_WRITABLE: u32 = 1 << 31;
 
@@ -58,6 +60,7 @@ impl Driver {
             size,
             owner,
             writable: request.flags & FLAG_WRITABLE != 0,
+            fine_grained: request.flags & FLAGS_FINE_GRAINED != 0,
             mapped: GpuSet::default(),
             backing,
         };

@@ -35,6 +35,12 @@ impl<'a> Bus<'a> {
         Some(self.translate(address, 1, false).ok()?.place())
     }
 
+    /// Whether `address` is in VRAM that caches keep coherent only at fences.
+    pub fn is_coarse_grained(self, address: u64) -> bool {
+        let buffer = self.space.buffer_at(address);
+        buffer.is_some_and(|buffer| buffer.place() != Place::Host && !buffer.fine_grained)
+    }
+
     /// Where the allocation that holds `address` starts.
     pub fn start_of_buffer(self, address: u64) -> Option<u64> {
         Some(self.space.buffer_at(address)?.address)

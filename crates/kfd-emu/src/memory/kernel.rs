@@ -344,6 +344,7 @@ mod tests {
                 size: 2 * PAGE,
                 owner: gpu,
                 writable: address != READ_ONLY,
+                fine_grained: false,
                 mapped,
                 backing: Backing::Vram(Vram::new(2 * PAGE, false).unwrap()),
             };

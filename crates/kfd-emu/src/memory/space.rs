@@ -45,6 +45,7 @@ pub struct Buffer {
     pub size: u64,
     pub owner: Gpu,
     pub writable: bool,
+    pub fine_grained: bool,
     pub mapped: GpuSet,
     pub backing: Backing,
 }
