@@ -65,7 +65,7 @@ impl Generator {
             }
             let wants_region =
                 self.is_in_loop && self.chance(if body.is_empty() { 80 } else { 30 });
-            let nests = self.regions_left > 0
+            let nests = self.may_grow()
                 && self.depth < MAX_DEPTH
                 && self.chance([65, 50, 30, 15][self.depth]);
             let outcome = match self.rng.u8(..20) {

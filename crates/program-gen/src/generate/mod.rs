@@ -23,6 +23,9 @@ use crate::rules::{Machine, Outcome, Side, Violation};
 /// The most waits and updates that are put before one statement.
 const MAX_REPAIRS: usize = 12;
 
+/// Every scope adds checksums, so this bounds a program that has no time left for more regions.
+const MAX_CHECKSUMS: usize = 24;
+
 /// The program for a seed, which runs at least one region. It is the same for each release, unless
 /// it would meet a fault that only one has.
 pub fn generate(dialect: Dialect, release: Release, seed: u64) -> Program {
@@ -121,7 +124,7 @@ impl Generator {
             this.plan_time_loop();
             // Many proposals come to nothing, so the count of regions alone might not end this.
             for _ in 0..8 {
-                if this.regions_left > 0 {
+                if this.may_grow() {
                     body.extend(this.sequence()?);
                 }
             }
@@ -246,6 +249,10 @@ impl Generator {
             (self.machine, self.regions_left, self.checksums) = (machine, regions_left, checksums);
         }
         outcome
+    }
+
+    fn may_grow(&self) -> bool {
+        self.regions_left > 0 && self.checksums < MAX_CHECKSUMS
     }
 
     fn is_steady(&self) -> bool {
