@@ -31,7 +31,7 @@ use clap::Parser;
 enum Task {
     /// Run an OpenMP, an OpenACC and a bare example, on an AMD GPU or else the emulator
     Demo,
-    /// Set up, then run all tests and a sample of GCC's test suites
+    /// Set up, then run all tests, and samples of GCC's test suites and of generated programs
     Test(test::Options),
     /// Build for release and install in PREFIX/bin, PREFIX/lib and PREFIX/include
     Install {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::command::{Run, cargo};
-use crate::{conformance, package, progress, setup};
+use crate::{conformance, differential, package, progress, setup};
 
 const EXAMPLE: &str = "\
 Example:
@@ -47,5 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
     package::check::packages()?;
     progress::step("running a sample of GCC's test suites");
     let sample = conformance::Options::parse_from(["conformance", "--sample"]);
-    conformance::run(&sample)
+    conformance::run(&sample)?;
+    progress::step("running a sample of generated programs");
+    differential::run(&differential::Options::parse_from(["differential"]))
 }
