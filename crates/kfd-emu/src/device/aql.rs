@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::control::ControlBlock;
 use super::failure::{Failure, QueueError};
 use super::group::Group;
-use super::kernel::{self, Kernel, Observers, Seat, TakenSlots};
+use super::kernel::{self, GroupSlot, Kernel, Observers, TakenSlots};
 use super::latency::DelayLine;
 use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, Scope, TYPE_INVALID};
 use super::scratch::Handshake;
@@ -104,12 +104,12 @@ impl AqlEngine {
     }
 
     /// Notes how a work-group of the packet with `index` ended.
-    pub fn end_group(&mut self, index: u64, seat: Seat, result: Result<(), Failure>) {
+    pub fn end_group(&mut self, index: u64, group_slot: GroupSlot, result: Result<(), Failure>) {
         self.kernels_changed = true;
         if let Err(failure) = result {
             self.wave_failure.get_or_insert(failure);
         } else if let Some((_, kernel)) = self.kernels.iter_mut().find(|it| it.0.index == index) {
-            kernel.release(seat, &mut self.taken_slots);
+            kernel.release(group_slot, &mut self.taken_slots);
         }
     }
 
@@ -182,9 +182,14 @@ impl AqlEngine {
             self.complete(context, ticket)?;
         }
         for (_, kernel) in &mut self.kernels {
-            while let Some(seat) = kernel.admit(&mut self.taken_slots) {
+            while let Some(group_slot) = kernel.admit(&mut self.taken_slots) {
                 let queue = Arc::clone(context.queue);
-                let mut group = Group::new(queue, &kernel.dispatch, kernel.observers.clone(), seat);
+                let mut group = Group::new(
+                    queue,
+                    &kernel.dispatch,
+                    kernel.observers.clone(),
+                    group_slot,
+                );
                 let strict = context.device.strict.as_ref();
                 group.occupant = strict.map(|it| it.occupy(context.queue.gpu, &kernel.dispatch));
                 context.device.workers.submit(context.device, group);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use gcn_interp::{CodeCache, Dispatch, Schedule, Status, WorkGroup};
 
 use super::failure::Failure;
-use super::kernel::{Observers, Seat};
+use super::kernel::{GroupSlot, Observers};
 use super::strict::Occupant;
 use super::{Device, Engine, Queue, stack_report};
 use crate::config::trace;
@@ -45,7 +45,7 @@ pub struct Group {
     dispatch: Arc<Dispatch>,
     observers: Observers,
     pub occupant: Option<Occupant>,
-    seat: Seat,
+    group_slot: GroupSlot,
     /// Made by the first slice, so that groups which are waiting for a worker take no memory.
     waves: Option<Box<WorkGroup>>,
     nap: Duration,
@@ -61,14 +61,14 @@ impl Group {
         queue: Arc<Queue>,
         dispatch: &Arc<Dispatch>,
         observers: Observers,
-        seat: Seat,
+        group_slot: GroupSlot,
     ) -> Self {
         Self {
             queue,
             dispatch: Arc::clone(dispatch),
             observers,
             occupant: None,
-            seat,
+            group_slot,
             waves: None,
             nap: Duration::ZERO,
         }
@@ -101,7 +101,7 @@ impl Group {
         };
         self.occupant = None;
         if let Engine::Aql(engine) = &mut *self.queue.engine.lock() {
-            engine.end_group(self.dispatch.dispatch_id, self.seat, result);
+            engine.end_group(self.dispatch.dispatch_id, self.group_slot, result);
         }
         device.advance_in_passing(&self.queue);
         Next::Never
@@ -117,10 +117,10 @@ impl Group {
         let waves = match &mut self.waves {
             Some(waves) => waves,
             empty => {
-                let Seat {
+                let GroupSlot {
                     id,
                     first_scratch_slot,
-                } = self.seat;
+                } = self.group_slot;
                 let schedule = Schedule {
                     seed: (device.config.seed).map(|seed| seed ^ self.dispatch.dispatch_id << 32),
                     ..Schedule::default()
@@ -150,7 +150,10 @@ impl Group {
             match progress.status {
                 Status::Finished => break Outcome::Ended(Ok(())),
                 Status::Stopped(stop) => {
-                    trace!("{}: work-group {:?}: {stop}", self.queue.gpu, self.seat.id);
+                    trace!(
+                        "{}: work-group {:?}: {stop}",
+                        self.queue.gpu, self.group_slot.id
+                    );
                     let failure = Failure::of_wave(&stop, |fault| memory.explain(fault));
                     break Outcome::Ended(Err(failure));
                 }
@@ -176,7 +179,7 @@ impl Group {
         // After every slice, since a kernel that aborts or faults never ends.
         if let (Some(symbol), Some(path)) = (&self.observers.measured, &device.config.stack_report)
         {
-            stack_report::update(path, symbol, self.seat.id, waves);
+            stack_report::update(path, symbol, self.group_slot.id, waves);
         }
         outcome
     }

@@ -12,7 +12,7 @@ use super::symbols::Symbol;
 
 /// A work-group's place in its grid and in the queue's scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Seat {
+pub struct GroupSlot {
     pub id: [u32; 3],
     pub first_scratch_slot: u32,
 }
@@ -56,7 +56,7 @@ impl Kernel {
     }
 
     /// Makes the next work-group resident, if there is one and it fits.
-    pub fn admit(&mut self, taken: &mut TakenSlots) -> Option<Seat> {
+    pub fn admit(&mut self, taken: &mut TakenSlots) -> Option<GroupSlot> {
         let id = (self.next_group).filter(|_| self.resident < self.max_resident)?;
         let mut first_scratch_slot = 0;
         if let Some(slots) = self.scratch_slots {
@@ -67,17 +67,17 @@ impl Kernel {
         }
         self.resident += 1;
         self.next_group = successor(id, self.dispatch.group_counts());
-        Some(Seat {
+        Some(GroupSlot {
             id,
             first_scratch_slot,
         })
     }
 
     /// Frees what a finished work-group had.
-    pub fn release(&mut self, seat: Seat, taken: &mut TakenSlots) {
+    pub fn release(&mut self, group_slot: GroupSlot, taken: &mut TakenSlots) {
         self.resident -= 1;
         if self.scratch_slots.is_some() {
-            let first = seat.first_scratch_slot;
+            let first = group_slot.first_scratch_slot;
             taken.remove(first..first + self.dispatch.waves_per_group());
         }
     }
@@ -133,11 +133,11 @@ mod tests {
         let mut kernel = Kernel::new(dispatch(2, [2, 3, 2], 0), 0, 10);
         let mut ids = Vec::new();
         while !kernel.is_finished() {
-            let seats: Vec<_> = std::iter::from_fn(|| kernel.admit(&mut taken)).collect();
-            assert_eq!(seats.len(), 5.min(12 - ids.len()));
-            for seat in seats {
-                ids.push(seat.id[0] + 2 * seat.id[1] + 6 * seat.id[2]);
-                kernel.release(seat, &mut taken);
+            let group_slots: Vec<_> = std::iter::from_fn(|| kernel.admit(&mut taken)).collect();
+            assert_eq!(group_slots.len(), 5.min(12 - ids.len()));
+            for group_slot in group_slots {
+                ids.push(group_slot.id[0] + 2 * group_slot.id[1] + 6 * group_slot.id[2]);
+                kernel.release(group_slot, &mut taken);
             }
         }
         assert_eq!(ids, Vec::from_iter(0..12));

@@ -5,7 +5,7 @@ use std::thread;
 use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
 
 use super::group::{Group, InstructionCache};
-use super::kernel::{Observers, Seat};
+use super::kernel::{GroupSlot, Observers};
 use super::*;
 use crate::gpu::{GpuSet, LDS_APERTURE, SCRATCH_APERTURE};
 use crate::memory::{Backing, Buffer, Vram};
@@ -96,12 +96,17 @@ fn s_icache_inv_reaches_every_workers_cache() {
             kernel_object: CODE,
             ..dispatch(1, [1; 3], 0)
         });
-        let seat = Seat {
+        let group_slot = GroupSlot {
             id: [0; 3],
             first_scratch_slot: 0,
         };
-        Group::new(Arc::clone(&queue), &dispatch, Observers::default(), seat)
-            .run(device, cache, 100);
+        Group::new(
+            Arc::clone(&queue),
+            &dispatch,
+            Observers::default(),
+            group_slot,
+        )
+        .run(device, cache, 100);
         queue.halted.load(SeqCst)
     };
     let (mut first, mut second) = Default::default();
