@@ -19,7 +19,7 @@ impl Descriptor {
         bytes.first_chunk().copied().map(Self)
     }
 
-    /// For code of ours: four vector registers, the arguments in s[0:1] and the group in s2.
+    /// For code of ours: four vector registers, the arguments in `s[0:1]` and the group in `s2`.
     pub fn minimal(generation: Generation) -> Self {
         const UP_TO_32_SCALAR_REGISTERS: u32 = 2 << 6;
         const MEMORY_ORDERED: u32 = 1 << 30;
