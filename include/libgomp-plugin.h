@@ -480,14 +480,6 @@ int GOMP_OFFLOAD_memcpy3d(int to_device,
                           size_t from_pitch,
                           size_t from_rows);
 
-extern int pthread_setcancelstate(int state, int *old);
-
-extern void __cxa_finalize(void *library);
-
-extern int _Unwind_Backtrace(int (*visit)(void*, bool*), bool *found);
-
-extern size_t _Unwind_GetIPInfo(void *frame, int *is_interrupted);
-
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
