@@ -170,9 +170,10 @@ impl Device {
                 wanted = wanted.saturating_sub(spare.min(self.gpu.idle_launch_bytes()));
             }
         }
-        // The driver knows of other processes too, but asking it costs more than a cached block.
+        // The driver knows of other processes too, but asking it costs more than a cached or
+        // small block.
         usage.live + usage.rounding + wanted <= usage.total
-            && (size <= usage.cached && launch <= usage.for_launches
+            && (size <= usage.cached.max(NEGLIGIBLE) && launch <= usage.for_launches
                 || wanted <= self.gpu.surely_free_memory())
     }
 

@@ -27,6 +27,10 @@ impl Callback {
         unsafe { Self::new(call::<F>, Box::into_raw(Box::new(work)).cast()) }
     }
 
+    pub fn argument(&self) -> usize {
+        self.data.addr()
+    }
+
     pub fn call(self) {
         // SAFETY: `new` was promised one call, and this one consumes the callback.
         unsafe { (self.function)(self.data) }

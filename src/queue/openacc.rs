@@ -1,8 +1,8 @@
 //! OpenACC's `async` queues.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 
 use gcn_runtime::DeviceAddress;
 use parking_lot::Mutex;
@@ -33,6 +33,8 @@ pub struct AccQueue {
     serial: u32,
     /// For each thread that has used the queue.
     unclaimed: Mutex<BTreeMap<usize, Unclaimed>>,
+    /// The last upload into a new block from a small source off the stack.
+    last_small: Mutex<Weak<Upload>>,
 }
 
 /// Uploads into a new block, which a launch may yet show to be of private data.
@@ -49,6 +51,7 @@ impl AccQueue {
             device,
             serial: MADE.fetch_add(1, Relaxed),
             unclaimed: Mutex::default(),
+            last_small: Mutex::default(),
         })
     }
 
@@ -133,6 +136,9 @@ impl AccQueue {
         if let Some(block) = block.filter(|_| !is_fleeting) {
             self.note_unclaimed(block, Arc::clone(&upload));
         }
+        if block.is_some() && writers == Writers::OfSharedMemory && is_fleeting {
+            *self.last_small.lock() = Arc::downgrade(&upload);
+        }
         self.push_copy(observation, Direction::Upload(Arc::clone(&upload)));
         if is_fleeting && size > backlog::LIMIT {
             // This waits for the copy itself, so only a stalled stream costs so large a snapshot.
@@ -155,6 +161,11 @@ impl AccQueue {
     }
 
     pub fn call(&self, callback: Callback) {
+        // libgomp follows a copy from a buffer of its own, such as a table, with that buffer's free.
+        let upload = std::mem::take(&mut *self.last_small.lock()).upgrade();
+        if let Some(upload) = upload.filter(|it| it.from.range().start == callback.argument()) {
+            upload.note_private();
+        }
         let ticket = self.device.queued().callback_ticket();
         self.stream.push(Step::Callback(callback, ticket));
     }

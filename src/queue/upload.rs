@@ -84,6 +84,13 @@ impl Upload {
         }
     }
 
+    /// Says that only libgomp knows the source, which spares looking at it again.
+    pub fn note_private(&self) {
+        if let Some(Source::Snapshot(snapshot)) = self.source.try_lock().as_deref_mut() {
+            snapshot.writers = Writers::Known;
+        }
+    }
+
     pub fn execute(&self, gpu: &Gpu) -> Result<()> {
         let to = self.to;
         let mut source = self.source.lock();

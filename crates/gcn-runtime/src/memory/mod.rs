@@ -211,7 +211,8 @@ impl Gpu {
             return Ok(address);
         }
         // ROCr prints a line when it refuses, so the cache makes way beforehand.
-        if 2 * (capacity + self.memory_usage().cached) > self.surely_free_memory() {
+        let cached = self.memory_usage().cached;
+        if cached > 0 && 2 * (capacity + cached) > self.surely_free_memory() {
             self.memory.empty_cache();
         }
         let address = self.memory.try_allocate(size, Purpose::Data)?;
