@@ -179,6 +179,10 @@ impl Device {
         Ok(())
     }
 
+    pub fn is_initialized(&self) -> bool {
+        self.users.load(SeqCst) > 0
+    }
+
     /// libgomp unloads no images at exit, so their destructors run here. They stay loaded, since
     /// other threads may still be using them. `finish_queued_work` comes before that.
     pub fn fini(&self, finish_queued_work: impl FnOnce()) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::device::Region;
 use crate::error::Result;
 use crate::libgomp::{Libgomp, team_arguments};
 use crate::observe::Track;
-use crate::process::boundary;
+use crate::process::{boundary, exit};
 use crate::queue::{construct, nowait};
 use crate::region::{RegionLaunch, Variables};
 
@@ -56,6 +56,11 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_run(
         // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded.
         let region: &Region = unsafe { &*region.cast() };
         construct::note_launch();
+        if exit::is_exiting() && !region.device.is_initialized() {
+            // Another thread's exit came first, so libgomp has mapped nothing and copies nothing
+            // back. The kernel would fault, and that would replace the program's status.
+            return Ok(());
+        }
         nowait::await_ordered(region.device);
         // SAFETY: the contract makes `arguments` the list that `prepare` asks for.
         unsafe { prepare(region, variables, arguments, Track::Caller) }?.run()

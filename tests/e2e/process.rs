@@ -58,6 +58,12 @@ fn exit_ends_a_process_whose_threads_are_launching(#[values(Gcc12, Gcc16)] compi
 }
 
 #[rstest]
+fn a_region_that_an_exit_overtakes_is_dropped(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let program = Program::openmp("process/late_region.c");
+    program.compiler(compiler).run().pass();
+}
+
+#[rstest]
 fn another_user_of_rocr_is_undisturbed(
     #[values("program-first", "libgomp-first")] order: &str,
     #[values(Gcc12, Gcc16)] compiler: Gcc,
