@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use hsa::{DeviceAllocation, DevicePool, Status};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use crate::{DeviceAddress, Error, Gpu, PAGE, Result};
 use ledger::Ledger;
@@ -95,8 +95,9 @@ fn capacity_for(size: usize) -> usize {
 pub(crate) struct DeviceMemory {
     device: usize,
     pool: DevicePool,
-    /// Allocations that leave the ledger are dropped after the lock is released.
     ledger: Mutex<Ledger<DeviceAllocation>>,
+    /// Read-locked, after `ledger`, while allocations that have left it go back to the runtime.
+    releasing: RwLock<()>,
 }
 
 impl DeviceMemory {
@@ -107,6 +108,7 @@ impl DeviceMemory {
             device,
             pool,
             ledger,
+            releasing: RwLock::new(()),
         }
     }
 
@@ -119,6 +121,8 @@ impl DeviceMemory {
         if let Some(address) = self.ledger.lock().reuse(size, capacity, purpose) {
             return Ok(Some(address));
         }
+        // What the ledger counts as free must be so before the runtime is asked.
+        drop(self.releasing.write());
         let allocation = match self.pool.allocate(capacity) {
             Err(error) if error.status() == Some(Status::Exhausted) => return Ok(None),
             result => result?,
@@ -135,14 +139,30 @@ impl DeviceMemory {
     }
 
     fn free(&self, address: DeviceAddress, purpose: Purpose) -> Result<usize> {
-        let freed = self.ledger.lock().free(address, purpose);
-        let device = self.device;
-        let (size, _evicted) = freed.ok_or(Error::NotAllocated { device, address })?;
+        let (mut ledger, device) = (self.ledger.lock(), self.device);
+        let freed = ledger.free(address, purpose);
+        let (size, evicted) = freed.ok_or(Error::NotAllocated { device, address })?;
+        if !evicted.is_empty() {
+            self.release(ledger, evicted);
+        }
         Ok(size)
     }
 
     pub fn empty_cache(&self) {
-        let _evicted = self.ledger.lock().evict_down_to(0);
+        let mut ledger = self.ledger.lock();
+        let evicted = ledger.evict_down_to(0);
+        self.release(ledger, evicted);
+    }
+
+    /// That takes system calls, so the ledger is unlocked meanwhile.
+    fn release(
+        &self,
+        ledger: MutexGuard<'_, Ledger<DeviceAllocation>>,
+        evicted: Vec<DeviceAllocation>,
+    ) {
+        let _releasing = self.releasing.read_recursive();
+        drop(ledger);
+        drop(evicted);
     }
 
     /// Refuses a range that starts in one of our blocks and leaves it. The runtime would take it
