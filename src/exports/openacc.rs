@@ -105,14 +105,9 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
     // SAFETY: the queue is live, and `prepare` has the rest of this function's contract.
     boundary::or_exit(|| unsafe {
         let (region, queue) = (region as *const Region, &(*queue).0);
-        queue.launch(prepare(
-            region,
-            count,
-            host_addresses,
-            device_addresses,
-            dims,
-            queue.track(),
-        )?);
+        let track = queue.track();
+        let launch = prepare(region, count, host_addresses, device_addresses, dims, track)?;
+        queue.launch(launch, count);
         Ok(())
     });
 }

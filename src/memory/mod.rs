@@ -18,7 +18,7 @@ use crate::device::{self, Device, PerDevice};
 use crate::error::{Error, Result};
 use chunked_heap::ChunkedHeap;
 pub use host_bytes::HostBytes;
-pub use writers::has_other_writers;
+pub use writers::{has_other_writers, is_ordinary};
 
 /// Without XNACK the driver makes a whole chunk resident, so it is kept modest.
 const MANAGED_CHUNK: usize = 64 << 20;

@@ -1,6 +1,6 @@
 //! Whether host memory can change without a store to its own address.
 
-use gcn_runtime::{is_being_copied, is_file_or_shared};
+use gcn_runtime::{DeviceAddress, PAGE, is_being_copied, is_file_or_shared, is_mapped};
 
 use super::HostBytes;
 use crate::device::{self, Device};
@@ -19,6 +19,14 @@ pub fn has_other_writers(bytes: HostBytes) -> bool {
     // Asking whether a shared page is readable also brings it in, so that the kernel can tell.
     first.is_readable()
         && (is_file_or_shared(start).unwrap_or(true) || device::all().iter().any(is_open_to))
+}
+
+/// Whether `word` is the address of host memory that ROCr knows nothing of.
+pub fn is_ordinary(device: &Device, word: usize) -> bool {
+    (PAGE..usize::MAX).contains(&word)
+        && device.gpu().live_block_at(DeviceAddress(word)).is_none()
+        && is_mapped(&(word..word + 1))
+        && !is_pinned(device, word)
 }
 
 /// A large copy of ours pins pages too, for as long as it lasts, but shows them to no kernel.

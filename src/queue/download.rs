@@ -3,8 +3,8 @@
 use gcn_runtime::{DeviceAddress, Gpu};
 
 use super::backlog::Charge;
-use super::construct;
 use super::host_writes::{CertainWrite, ConditionalWrite, LARGEST_CONDITIONAL};
+use super::{construct, raw_pointers};
 use crate::copy::Transfer;
 use crate::error::Result;
 use crate::memory::{self, HostBytes};
@@ -32,6 +32,7 @@ impl Download {
         let size = to.range().len();
         let may_be_temporary = (1..=LARGEST_CONDITIONAL).contains(&size)
             && construct::is_copy_back(from)
+            && !raw_pointers::any_points_into(to.range())
             && to.is_writable();
         let write = match may_be_temporary
             .then(|| ConditionalWrite::new(to))

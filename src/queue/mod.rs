@@ -10,6 +10,7 @@ mod host_writes;
 pub mod nowait;
 pub mod openacc;
 mod progress;
+mod raw_pointers;
 mod step;
 mod stream;
 mod thread_pool;

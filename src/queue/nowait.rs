@@ -13,6 +13,7 @@ use gcn_runtime::DeviceAddress;
 use parking_lot::Mutex;
 
 use super::construct::{self, ConstructBlock};
+use super::raw_pointers::RawPointers;
 use super::step::{QueuedLaunch, Step};
 use super::stream::Stream;
 use crate::complain;
@@ -106,6 +107,7 @@ pub fn submit(region: &Region, launch: RegionLaunch, task: TargetTask) -> Result
         launch: launch.queued(),
         overlaps,
         task: Some(task),
+        _raw_pointers: RawPointers::default(),
     })));
     if !overlaps {
         let mut by_thread = regions.last_ordered_by.lock();

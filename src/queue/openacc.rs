@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use gcn_runtime::DeviceAddress;
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::backlog;
 use super::construct::{self, ConstructBlock};
 use super::download::Download;
+use super::raw_pointers::{self, RawPointers, UploadedWords};
 use super::step::{Direction, QueuedCopy, QueuedLaunch, Step};
 use super::stream::Stream;
 use super::upload::{Upload, Writers};
@@ -41,6 +42,8 @@ pub struct AccQueue {
 struct Unclaimed {
     block: ConstructBlock,
     uploads: VecDeque<Arc<Upload>>,
+    /// Kept under XNACK only.
+    words: UploadedWords,
 }
 
 impl AccQueue {
@@ -59,14 +62,17 @@ impl AccQueue {
         Track::Queue(self.serial)
     }
 
-    /// libgomp's device lock must be free.
-    pub fn launch(&self, launch: RegionLaunch) {
+    /// `count` is the number of its variables. libgomp's device lock must be free.
+    pub fn launch(&self, launch: RegionLaunch, count: usize) {
         let block = construct::note_launch();
-        for upload in block
-            .and_then(|block| self.claim(block))
-            .into_iter()
-            .flatten()
-        {
+        let claimed = block.and_then(|block| self.claim(block));
+        let (uploads, words) = claimed.map(|it| (it.uploads, it.words)).unwrap_or_default();
+        let mut pointers = RawPointers::default();
+        if self.device.reaches_all_memory() {
+            self.await_raw_pointers();
+            pointers = RawPointers::of(self.device, &launch, count, &words);
+        }
+        for upload in uploads {
             let range = upload.from.range();
             if range.len() <= LARGEST_PRIVATE.max(launch.launch().footprint().stack_per_thread) {
                 // At this size, asking now costs less than comparing later.
@@ -88,29 +94,59 @@ impl AccQueue {
             launch: launch.queued(),
             overlaps: false,
             task: None,
+            _raw_pointers: pointers,
         })));
     }
 
-    /// Takes this thread's uploads into `block`.
-    fn claim(&self, block: ConstructBlock) -> Option<VecDeque<Arc<Upload>>> {
-        let unclaimed = self.unclaimed.lock().remove(&construct::thread_key())?;
-        (unclaimed.block == block).then_some(unclaimed.uploads)
+    /// Lets earlier kernels finish their stores to the host, so that what a construct finds in its
+    /// variables is what its turn would find.
+    fn await_raw_pointers(&self) {
+        self.stream.hold_back(raw_pointers::any_is_held);
     }
 
-    fn note_unclaimed(&self, block: ConstructBlock, upload: Arc<Upload>) {
+    /// Takes this thread's uploads into `block`.
+    fn claim(&self, block: ConstructBlock) -> Option<Unclaimed> {
+        let unclaimed = self.unclaimed.lock().remove(&construct::thread_key())?;
+        (unclaimed.block == block).then_some(unclaimed)
+    }
+
+    fn unclaimed(&self, block: ConstructBlock) -> MappedMutexGuard<'_, Unclaimed> {
         let new = || Unclaimed {
             block,
             uploads: VecDeque::new(),
+            words: UploadedWords::default(),
         };
-        let mut threads = self.unclaimed.lock();
-        let unclaimed = threads.entry(construct::thread_key()).or_insert_with(new);
-        if unclaimed.block != block {
-            *unclaimed = new();
+        MutexGuard::map(self.unclaimed.lock(), |threads| {
+            let unclaimed = threads.entry(construct::thread_key()).or_insert_with(new);
+            if unclaimed.block != block {
+                *unclaimed = new();
+            }
+            unclaimed
+        })
+    }
+
+    fn note_unclaimed(&self, block: ConstructBlock, upload: Arc<Upload>) {
+        let uploads = &mut self.unclaimed(block).uploads;
+        while uploads.front().is_some_and(|old| old.is_sent()) {
+            uploads.pop_front();
         }
-        while unclaimed.uploads.front().is_some_and(|old| old.is_sent()) {
-            unclaimed.uploads.pop_front();
+        uploads.push_back(upload);
+    }
+
+    /// Whether a kernel may change `from` before its upload, which it can under XNACK. Of a
+    /// construct's sources, which may be temporaries, that takes a pointer to say so.
+    fn is_open_to_kernels(&self, to: DeviceAddress, from: HostBytes) -> bool {
+        if !self.device.reaches_all_memory() {
+            return false;
         }
-        unclaimed.uploads.push_back(upload);
+        let Some(block) = construct::filled_by(to) else {
+            return true;
+        };
+        self.await_raw_pointers();
+        if from.range().len() <= LARGEST_SMALL_SOURCE {
+            self.unclaimed(block).words.note(to, from);
+        }
+        raw_pointers::any_points_into(from.range())
     }
 
     pub fn upload(&self, to: DeviceAddress, from: HostBytes) {
@@ -121,8 +157,7 @@ impl AccQueue {
         let (upload, size) = (Arc::new(Upload::new(to, from)), from.range().len());
         let (block, is_on_stack) = (construct::filled_by(to), from.is_on_this_stack());
         let is_fleeting = is_on_stack || size <= LARGEST_SMALL_SOURCE;
-        // Under XNACK kernels reach all memory, but a construct's temporaries are new to them.
-        let writers = if block.is_none() && self.device.reaches_all_memory() {
+        let writers = if self.is_open_to_kernels(to, from) {
             Writers::Any
         } else if is_on_stack {
             Writers::Known

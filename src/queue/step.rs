@@ -8,6 +8,7 @@ use gcn_runtime::{Backoff, DeviceAddress, Finished, Progress, RunningKernel};
 
 use super::download::Download;
 use super::progress::Mark;
+use super::raw_pointers::RawPointers;
 use super::upload::Upload;
 use crate::copy::Transfer;
 use crate::device::{Device, Ticket};
@@ -31,6 +32,7 @@ pub struct QueuedLaunch {
     pub overlaps: bool,
     pub task: Option<TargetTask>,
     pub ticket: Ticket,
+    pub _raw_pointers: RawPointers,
 }
 
 pub struct QueuedCopy {

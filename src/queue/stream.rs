@@ -94,7 +94,8 @@ impl Stream {
         self.hold_back(|| device.is_overcommitted(block));
     }
 
-    fn hold_back(&self, is_too_far_ahead: impl Fn() -> bool) {
+    /// Waits while `is_too_far_ahead`, unless the stream is empty or has stalled.
+    pub fn hold_back(&self, is_too_far_ahead: impl Fn() -> bool) {
         // An exit handler that runs on a worker would wait for itself.
         while is_too_far_ahead() && !exit::is_ending_here() {
             let completed = self.progress().completed();

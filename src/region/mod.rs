@@ -103,6 +103,11 @@ impl RegionLaunch {
         &self.launch
     }
 
+    /// The addresses of the variables, if they have yet to go to the device.
+    pub fn table_on_host(&self) -> &[usize] {
+        self.table.as_ref().map_or(&[], |(_, addresses)| addresses)
+    }
+
     /// To be called before this goes to another thread.
     #[must_use]
     pub fn queued(mut self) -> Self {

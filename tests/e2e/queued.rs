@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc12, Gcc16, Program, Run, source};
+use crate::support::{Gcc, Gcc12, Gcc15, Gcc16, Program, Run, source};
 
 #[rstest]
 fn host_values_are_those_at_the_construct(
@@ -79,6 +79,13 @@ mod emulated {
 
     fn on_small_gpu(run: Run, vram: &str) -> Run {
         run.emulator(["--vram", vram]).env("GCN_HEAP_SIZE", "4M")
+    }
+
+    #[rstest]
+    fn a_construct_sees_what_a_kernel_stored_on_the_host(#[values(Gcc15, Gcc16)] compiler: Gcc) {
+        let program = Program::openacc("queued/raw_pointer.c").isa("gfx90a");
+        let run = program.compiler(compiler).run().libgomp(compiler.release());
+        run.env("HSA_XNACK", "1").pass();
     }
 
     #[rstest]
