@@ -22,6 +22,7 @@ mod queue;
 mod region;
 mod settings;
 mod tools;
+mod unwind;
 
 /// What libgomp calls our devices. It keeps this very address.
 static NAME: &std::ffi::CStr = c"gcn";

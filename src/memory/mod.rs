@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod chunked_heap;
+mod frames;
 mod host_bytes;
 mod writers;
 
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 use crate::device::{self, Device, PerDevice};
 use crate::error::{Error, Result};
 use chunked_heap::ChunkedHeap;
+pub use frames::{Backtrace, Frame};
 pub use host_bytes::HostBytes;
 pub use writers::{has_other_writers, is_ordinary};
 

@@ -9,8 +9,9 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::fs::File;
+use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -18,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use gcn_runtime::thread::{self, Activity};
 
-use crate::{NAME, loader, settings};
+use crate::{NAME, loader, settings, unwind};
 
 /// How long one lock may be waited for.
 const LIMIT: Duration = Duration::from_secs(2);
@@ -31,26 +32,14 @@ static LIBGOMP_IS_DUE: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     fn __cxa_finalize(library: *mut c_void);
-    fn _Unwind_Backtrace(
-        visit: unsafe extern "C" fn(*mut c_void, *mut bool) -> c_int,
-        found: *mut bool,
-    ) -> c_int;
-    fn _Unwind_GetIPInfo(frame: *mut c_void, is_interrupted: *mut c_int) -> usize;
 }
 
 pub fn is_in_signal_handler() -> bool {
-    unsafe extern "C" fn visit(frame: *mut c_void, found: *mut bool) -> c_int {
-        let mut is_interrupted = 0;
-        // SAFETY: the unwinder passes one of its frames, and the variable below.
-        unsafe {
-            _Unwind_GetIPInfo(frame, &raw mut is_interrupted);
-            *found |= is_interrupted != 0;
-        }
-        0
-    }
     let mut found = false;
-    // SAFETY: `visit` expects this variable.
-    unsafe { _Unwind_Backtrace(visit, &raw mut found) };
+    unwind::walk(|caller| {
+        found |= caller.is_interrupted;
+        ControlFlow::Continue(())
+    });
     found
 }
 

@@ -7,6 +7,8 @@ use std::cell::Cell;
 
 use gcn_runtime::DeviceAddress;
 
+use crate::memory::{Backtrace, Frame, HostBytes};
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ConstructBlock {
     pub start: DeviceAddress,
@@ -23,6 +25,8 @@ enum Phase {
 thread_local! {
     static PHASE: Cell<Phase> = const { Cell::new(Phase::Outside) };
     static IS_MAPPING: Cell<bool> = const { Cell::new(false) };
+    /// Taken once for all the copies back of a construct.
+    static BACKTRACE: Cell<Option<Backtrace>> = const { Cell::new(None) };
 }
 
 impl ConstructBlock {
@@ -47,6 +51,7 @@ pub fn note_free() {
 /// Gives the block that was allocated for this launch, if there is one.
 pub fn note_launch() -> Option<ConstructBlock> {
     IS_MAPPING.set(false);
+    BACKTRACE.set(None);
     let block = match PHASE.get() {
         Phase::Filling(block) => Some(block),
         Phase::Outside | Phase::Launched(_) => None,
@@ -76,4 +81,11 @@ pub fn filled_by(address: DeviceAddress) -> Option<ConstructBlock> {
 /// Whether a copy from `address` brings back data of the construct that was launched last.
 pub fn is_copy_back(address: DeviceAddress) -> bool {
     matches!(PHASE.get(), Phase::Launched(block) if block.contains(address))
+}
+
+/// The frame of a copy back's target, which is on this thread's stack.
+pub fn frame_of(target: HostBytes) -> Frame {
+    let backtrace = BACKTRACE.get().unwrap_or_else(|| Backtrace::up_to(target));
+    BACKTRACE.set(Some(backtrace));
+    backtrace.frame_of(target)
 }

@@ -7,7 +7,7 @@ use super::host_writes::{CertainWrite, ConditionalWrite, LARGEST_CONDITIONAL};
 use super::{construct, raw_pointers};
 use crate::copy::Transfer;
 use crate::error::Result;
-use crate::memory::{self, HostBytes};
+use crate::memory::{self, Frame, HostBytes};
 
 pub struct Download {
     to: HostBytes,
@@ -21,7 +21,8 @@ enum Write {
     },
     Conditional {
         write: ConditionalWrite,
-        is_on_stack: bool,
+        /// `None` off the stack.
+        frame: Option<Frame>,
         _charge: Charge,
     },
 }
@@ -40,7 +41,7 @@ impl Download {
         {
             Some(write) => Write::Conditional {
                 write,
-                is_on_stack: to.is_on_this_stack(),
+                frame: to.is_on_this_stack().then(|| construct::frame_of(to)),
                 _charge: Charge::new(size),
             },
             None => Write::Certain {
@@ -53,17 +54,14 @@ impl Download {
     pub fn execute(self, gpu: &Gpu) -> Result<()> {
         let from = self.from;
         let download = |to| Transfer::FromDevice { to, from }.execute(gpu);
-        let Write::Conditional {
-            write, is_on_stack, ..
-        } = &self.write
-        else {
+        let Write::Conditional { write, frame, .. } = &self.write else {
             return download(self.to.as_target());
         };
         let mut value = vec![0; self.to.range().len()];
         download((&mut value[..]).into())?;
-        if *is_on_stack {
-            // The frame may be gone, so it is not even read without need.
-            _ = write.is_needless(&value) || write.store(&value);
+        if let Some(frame) = frame {
+            // A later frame may hold the very bytes that an unset temporary did.
+            _ = write.is_needless(&value) || frame.has_gone() || write.store(&value);
         } else if !write.store(&value)
             && memory::has_other_writers(self.to)
             && self.to.is_writable()

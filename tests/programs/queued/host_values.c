@@ -61,6 +61,14 @@ static __attribute__((noipa)) void wait_in_a_full_frame(void)
         CHECK_EQ(frame[i], 0xa5);
 }
 
+/* The temporary starts with the very bytes that the later frame has in its place.  */
+static __attribute__((noipa)) void queue_a_twin_and_return(void)
+{
+    unsigned long scratch = 0xa5a5a5a5a5a5a5a5;
+#pragma acc kernels async(1)
+    scratch++;
+}
+
 static void *queue_in_a_thread(void *unused)
 {
     queue_and_return(STEPS / 2);
@@ -83,6 +91,9 @@ static void dead_temporaries(void)
     munmap(stack, STACK);
     wait_in_a_full_frame();
     check_seen(3);
+    close_gate(1);
+    queue_a_twin_and_return();
+    wait_in_a_full_frame();
 }
 
 /* Beyond a page and beyond the staging buffer, on the stack and off it.  */
