@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::directive::{self, Directive};
-use super::{BUNDLED, Text, expression, name_of, procedures_in, structures_in};
+use super::{BUNDLED, OUTER_TEAM, Text, expression, name_of, procedures_in, structures_in};
 use crate::model::{
     Argument, Assignment, Dialect, Element, Holder, Language, Object, Procedure, Program, Scope,
     Section, Shape, Statement, Storage, Timing,
@@ -210,6 +210,7 @@ impl Printer {
             Statement::Block(scope) => self.braces("", |this| this.scope(scope)),
             Statement::Call(procedure) => self.call(procedure),
             Statement::Team(size, body) => {
+                self.text.line(format!("#pragma omp {OUTER_TEAM}"));
                 (self.text).line(format!("#pragma omp parallel num_threads({size})"));
                 self.text.line("#pragma omp single");
                 self.braces("", |this| this.statements(body));
@@ -257,6 +258,7 @@ impl Printer {
             return;
         }
         let count = procedures.len();
+        self.text.line(format!("#pragma omp {OUTER_TEAM}"));
         (self.text).line(format!(
             "#pragma omp parallel sections num_threads({count})"
         ));

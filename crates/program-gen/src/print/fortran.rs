@@ -1,7 +1,9 @@
 //! The printer for Fortran. The text needs the preprocessor, and lines of any length.
 
 use super::directive::{self, Directive};
-use super::{BUNDLED, Text, expression, name_of, procedures_in, statements_in, structures_in};
+use super::{
+    BUNDLED, OUTER_TEAM, Text, expression, name_of, procedures_in, statements_in, structures_in,
+};
 use crate::model::{
     Argument, Assignment, Dialect, Element, Holder, Language, Map, Object, Procedure, Program,
     Scope, Shape, Spelling, Statement, Storage, Timing,
@@ -217,10 +219,12 @@ impl Printer<'_> {
             }
             Statement::Call(procedure) => self.call(procedure),
             Statement::Team(size, body) => {
+                self.text.line(format!("!$omp {OUTER_TEAM}"));
                 (self.text).line(format!("!$omp parallel num_threads({size})"));
                 self.text.line("!$omp single");
                 self.structured_block(body);
                 self.text.line("!$omp end single");
+                self.text.line("!$omp end parallel");
                 self.text.line("!$omp end parallel");
             }
             Statement::Threads {
@@ -229,12 +233,14 @@ impl Printer<'_> {
             } => self.posix_threads(procedures),
             Statement::Threads { procedures, .. } => {
                 let count = procedures.len();
+                self.text.line(format!("!$omp {OUTER_TEAM}"));
                 (self.text).line(format!("!$omp parallel sections num_threads({count})"));
                 for procedure in procedures {
                     self.text.line("!$omp section");
                     self.call(procedure);
                 }
                 self.text.line("!$omp end parallel sections");
+                self.text.line("!$omp end parallel");
             }
         }
     }

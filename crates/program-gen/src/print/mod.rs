@@ -16,6 +16,10 @@ pub const BUNDLED: &str = "BUNDLED";
 /// Checksums are taken modulo this prime.
 const CHECKSUM_MODULUS: u32 = 1_000_000_007;
 
+/// Goes around each host team. After a `nowait` construct outside any, libgomp frees an outermost
+/// team that its threads still use.
+const OUTER_TEAM: &str = "parallel num_threads(1)";
+
 /// `name` is an identifier that no other program of the same executable has.
 pub fn source(program: &Program, name: &str) -> String {
     match program.dialect.language {

@@ -65,6 +65,10 @@ pub fn is_mishandled(
             Release::Gcc12,
             Site::Transfer(Transfer::Enter) | Site::DependentEnter,
         ) => object.shape == Shape::Array && !has_descriptor && (is_dummy || has_bounds),
+        // The host's vectors set the size of its partial results, and the GPU's overrun that.
+        (Api::OpenMp, _, Release::Gcc12, Site::Region(region)) => {
+            region.construct.outer.ends_with("simd") && region.assignment.operator.is_reduction()
+        }
         // A syntax error.
         (Api::OpenMp, Language::Fortran, Release::Gcc12, Site::Transfer(Transfer::Update)) => {
             is_member
