@@ -18,7 +18,8 @@ pub trait Observer: Any + Send + Sync {
     /// lock. The result hears how that operation goes on.
     fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>>;
 
-    /// Whether [`Watch::starting`] may wait for other kernels. If so, each launch gets a thread.
+    /// Whether [`Watch::starting`] may wait for other kernels. If so, each launch gets a thread,
+    /// and finds all its inputs in device memory.
     fn holds_up_launches(&self) -> bool {
         false
     }
@@ -129,6 +130,10 @@ impl Observation {
             .iter()
             .filter_map(|observer| observer.begin(operation));
         Self(watches.collect())
+    }
+
+    pub fn is_watched(&self) -> bool {
+        !self.0.is_empty()
     }
 
     pub fn tell(&mut self, mut news: impl FnMut(&mut dyn Watch)) {

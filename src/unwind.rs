@@ -11,10 +11,12 @@ unsafe extern "C" {
         data: *mut c_void,
     ) -> c_int;
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    fn _Unwind_GetRegionStart(context: *mut c_void) -> usize;
     fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
 }
 
 pub struct Caller {
+    pub function: usize,
     /// Where it will go on.
     pub return_address: usize,
     /// Its stack pointer before the call.
@@ -31,21 +33,31 @@ pub fn walk<F: FnMut(Caller) -> ControlFlow<()>>(mut visit: F) {
     ) -> c_int {
         let mut is_interrupted = 0;
         // SAFETY: the unwinder passes one of its frames, and the closure that it was given below.
-        let (visit, return_address, stack) = unsafe {
-            let return_address = _Unwind_GetIPInfo(context, &raw mut is_interrupted);
-            (
-                &mut *visit.cast::<F>(),
-                return_address,
-                _Unwind_GetCFA(context),
-            )
-        };
-        let caller = Caller {
-            return_address,
-            stack,
-            is_interrupted: is_interrupted != 0,
+        let (visit, caller) = unsafe {
+            let caller = Caller {
+                function: _Unwind_GetRegionStart(context),
+                return_address: _Unwind_GetIPInfo(context, &raw mut is_interrupted),
+                stack: _Unwind_GetCFA(context),
+                is_interrupted: is_interrupted != 0,
+            };
+            (&mut *visit.cast::<F>(), caller)
         };
         visit(caller).is_break().into()
     }
     // SAFETY: `step` expects this closure, and does not keep the pointer.
     unsafe { _Unwind_Backtrace(step::<F>, (&raw mut visit).cast()) };
+}
+
+/// Whether `function` is among the nearest callers: ours, and then libgomp's.
+pub fn is_called_from(function: usize) -> bool {
+    const NEAREST: usize = 16;
+    let (mut is_found, mut count) = (false, 0);
+    walk(|caller| {
+        (is_found, count) = (caller.function == function, count + 1);
+        match is_found || count == NEAREST {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    is_found
 }

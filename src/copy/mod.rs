@@ -1,15 +1,31 @@
 //! The one entry for the user's copies, of every shape and in every direction.
 
 mod peer;
+pub mod read_ahead;
 mod rectangle;
+
+use std::ops::Range;
 
 use gcn_runtime::{DeviceAddress, Gpu, HostSource, HostTarget};
 
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::error::Result;
 use crate::observe::{Observation, Operation, Outcome, Place, Track};
 pub use peer::{OtherDevices, PeerCopy};
 pub use rectangle::{Array, Rectangle, RectangleCopy};
+
+/// What fits a staging buffer.
+const LARGEST_MERGED: usize = 256 << 10;
+
+/// Whether one transfer of both ranges, and of all between them, costs less than two. Each of these
+/// sizes takes about as long to move as a round trip takes.
+pub fn is_worth_merging(merged: &Range<usize>, next: &Range<usize>) -> bool {
+    const WIDEST_GAP: usize = 32 << 10;
+    const LARGEST_PART: usize = 64 << 10;
+    let whole = merged.end.max(next.end) - merged.start.min(next.start);
+    (1..=LARGEST_PART).contains(&next.len())
+        && whole <= LARGEST_MERGED.min(merged.len() + next.len() + WIDEST_GAP)
+}
 
 pub enum Transfer<'a> {
     ToDevice {
@@ -70,13 +86,19 @@ impl Transfer<'_> {
 
     /// Moves the bytes of a copy that has been announced.
     pub fn execute(self, gpu: &Gpu) -> Result<()> {
-        Ok(match self {
+        match self {
             Self::ToDevice { to, from } => gpu.upload(to, from),
-            Self::FromDevice { to, from } => gpu.download(to, from),
+            Self::FromDevice { to, from } => return Ok(gpu.download(to, from)?),
             Self::Within { to, from, size } => gpu.copy(to, from, size),
             Self::Fill { start, value, size } => gpu.fill(start, value, size),
             Self::Rectangle(copy) => copy.execute(gpu),
-            Self::Peer(copy) => return copy.execute(),
-        }?)
+            Self::Peer(copy) => {
+                copy.execute()?;
+                device::all().iter().for_each(|it| it.gpu().note_change());
+                Ok(())
+            }
+        }?;
+        gpu.note_change();
+        Ok(())
     }
 }

@@ -41,6 +41,9 @@ pub struct Region {
     pub gets_two_teams_per_unit: bool,
     /// Shared by an image's regions.
     pub team_counts: Arc<TeamCountGate>,
+    /// A `nowait` launch of it has had a block that may outlast it, or none. libgomp may then unmap
+    /// it without a call that says when it is done.
+    pub may_end_unseen: AtomicBool,
     module: Arc<Module>,
     /// Shared by an image's regions, and read when the first of them needs it.
     languages: Arc<LazyLanguages>,
@@ -95,6 +98,7 @@ impl Device {
             module: Arc::clone(&module),
             languages: Arc::clone(&languages),
             team_counts: Arc::clone(&team_counts),
+            may_end_unseen: AtomicBool::new(false),
             is_c: OnceLock::new(),
             kernel: OnceLock::new(),
         };

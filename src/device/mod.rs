@@ -179,6 +179,11 @@ impl Device {
         Ok(())
     }
 
+    /// Whether an observer looks at device memory before and after each launch.
+    pub fn is_recorded(&self) -> bool {
+        self.observers().iter().any(|it| it.holds_up_launches())
+    }
+
     pub fn is_initialized(&self) -> bool {
         self.users.load(SeqCst) > 0
     }

@@ -39,6 +39,8 @@ struct State {
     nowait_inside: usize,
     /// A wait for those inside has run out.
     is_overtaken: bool,
+    /// Another launch is waiting for those inside.
+    is_wanted: bool,
 }
 
 /// One launch's turn at the gate, which lasts until it is dropped.
@@ -65,6 +67,12 @@ impl TeamCountTurn {
         while !self.enter_within(SYNCHRONOUS_LIMIT / 8) {}
     }
 
+    /// For a launch that could as well wait for those inside, and so lets others go first.
+    pub fn enter_early(&mut self) -> bool {
+        let is_wanted = self.gate.state.lock().is_wanted;
+        !is_wanted && self.enter_within(Duration::ZERO)
+    }
+
     /// Returns whether the launch may start.
     pub fn enter_within(&mut self, limit: Duration) -> bool {
         if self.is_inside {
@@ -74,6 +82,7 @@ impl TeamCountTurn {
         let agrees =
             |state: &State| state.inside == 0 || self.count.is_some() && state.count == self.count;
         if !agrees(&state) {
+            state.is_wanted = true;
             let since = *self.waiting_since.get_or_insert_with(Instant::now);
             let may_overtake = |state: &State| {
                 (!self.is_nowait || state.nowait_inside == 0)
@@ -124,7 +133,7 @@ impl Drop for TeamCountTurn {
             state.inside -= 1;
             state.nowait_inside -= usize::from(self.is_nowait);
             if state.inside == 0 {
-                state.is_overtaken = false;
+                (state.is_overtaken, state.is_wanted) = (false, false);
                 self.gate.emptied.notify_all();
             }
         }

@@ -6,9 +6,9 @@ use std::ptr;
 use gcn_runtime::{DeviceAddress, HostSource, HostTarget};
 
 use super::resolved_by;
-use crate::copy::Transfer;
+use crate::copy::{Transfer, read_ahead};
 use crate::process::boundary;
-use crate::queue::{construct, nowait};
+use crate::queue::{construct, fill, nowait};
 use crate::{device, fallback, memory};
 
 fn host_pointer(address: Option<usize>) -> *mut c_void {
@@ -30,6 +30,7 @@ pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void 
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_free(device: c_int, block: *mut c_void) -> bool {
     construct::note_free();
+    read_ahead::forget();
     block.is_null()
         || boundary::release(|| device::get(device)?.free(DeviceAddress::from_ptr(block)))
 }
@@ -48,6 +49,9 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_host2dev(
     let to = DeviceAddress::from_ptr(to);
     boundary::report(|| {
         let device = device::get(device)?;
+        if fill::try_copy(device, to, from)? {
+            return Ok(());
+        }
         nowait::await_ordered_before_upload(device, to);
         Transfer::ToDevice { to, from }.run(device)
     })
@@ -64,11 +68,11 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_dev2host(
 ) -> bool {
     // SAFETY: the contract makes the bytes writable, and the copy ends before we return.
     let to = unsafe { HostTarget::from_raw(to.cast(), size) };
-    let from = DeviceAddress::from_ptr(from);
+    let (from, depth) = (DeviceAddress::from_ptr(from), (&raw const to).addr());
     boundary::report(|| {
         let device = device::get(device)?;
         nowait::await_ordered(device);
-        Transfer::FromDevice { to, from }.run(device)
+        read_ahead::download(device, to, from, depth)
     })
 }
 

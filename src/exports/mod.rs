@@ -12,6 +12,12 @@ mod openacc;
 mod openmp;
 mod rectangle;
 
+use crate::copy::read_ahead::{self, CopyBack};
+use crate::device::Region;
+use crate::error::Result;
+use crate::queue::construct::ConstructBlock;
+use crate::region::RegionLaunch;
+
 /// The body of an export that is sometimes hidden: it makes the symbol an indirect function, and
 /// `dlsym` gives libgomp whatever `$resolver` returns, which may be null.
 macro_rules! resolved_by {
@@ -34,4 +40,21 @@ unsafe fn read_on<T: Copy>(list: *const T) -> impl Iterator<Item = T> {
     // which this function's contract makes it valid.
     let item = move |index| unsafe { *list.add(index) };
     (0..).take_while(move |_| !list.is_null()).map(item)
+}
+
+/// Runs a construct's kernel, and prepares for the copies back from its `block`.
+fn run_synchronously(
+    region: &Region,
+    launch: RegionLaunch,
+    block: Option<ConstructBlock>,
+) -> Result<()> {
+    let entry = region.libgomp.construct_entry(launch.launch().model);
+    read_ahead::forget();
+    let Some((entry, ConstructBlock { start, size, .. })) = entry.zip(block) else {
+        return launch.run(0..0).map(drop);
+    };
+    let copy_back = CopyBack::new(region, entry, start.0..start.0 + size);
+    let early = launch.run(copy_back.expected())?;
+    copy_back.await_copies(early);
+    Ok(())
 }

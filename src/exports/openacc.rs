@@ -72,19 +72,13 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
 ) {
     boundary::or_exit(|| {
         let region = region as *const Region;
-        construct::note_launch();
-        // SAFETY: `prepare` has the contract of this function.
-        unsafe {
-            prepare(
-                region,
-                count,
-                host_addresses,
-                device_addresses,
-                dims,
-                Track::Caller,
-            )
-        }?
-        .run()
+        let (block, track) = (construct::note_launch(), Track::Caller);
+        // SAFETY: `prepare` has the contract of this function, by which the region is loaded.
+        let (launch, region) = unsafe {
+            let launch = prepare(region, count, host_addresses, device_addresses, dims, track)?;
+            (launch, &*region)
+        };
+        super::run_synchronously(region, launch, block)
     });
 }
 
@@ -99,7 +93,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
     host_addresses: *mut *mut c_void,
     device_addresses: *mut *mut c_void,
     dims: *mut c_uint,
-    _mappings: *mut c_void,
+    mappings: *mut c_void,
     queue: *mut goacc_asyncqueue,
 ) {
     // SAFETY: the queue is live, and `prepare` has the rest of this function's contract.
@@ -107,7 +101,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
         let (region, queue) = (region as *const Region, &(*queue).0);
         let track = queue.track();
         let launch = prepare(region, count, host_addresses, device_addresses, dims, track)?;
-        queue.launch(launch, count);
+        let table = DeviceAddress::from_ptr(device_addresses);
+        queue.launch(launch, count, (*region).libgomp.own_block(mappings, table));
         Ok(())
     });
 }

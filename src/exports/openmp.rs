@@ -1,29 +1,31 @@
 //! OpenMP's `target` regions.
 
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::SeqCst;
 
 use gcn_runtime::{DeviceAddress, Model};
 
 use super::resolved_by;
+use crate::copy::read_ahead;
 use crate::device::Region;
 use crate::error::Result;
 use crate::libgomp::{Libgomp, team_arguments};
 use crate::observe::Track;
 use crate::process::{boundary, exit};
-use crate::queue::{construct, nowait};
+use crate::queue::construct::{self, Mapping};
+use crate::queue::{fill, nowait};
 use crate::region::{RegionLaunch, Variables};
 
 /// # Safety
 /// `arguments` is null, or a list that ends in a null word.
 unsafe fn prepare(
     region: &Region,
-    variables: *mut c_void,
+    variables: Variables,
     arguments: *mut *mut c_void,
     track: Track,
 ) -> Result<RegionLaunch> {
     // SAFETY: the reader stops at the end of the list.
     let words = unsafe { super::read_on(arguments.cast::<isize>()) };
-    let variables = Variables::OnDevice(DeviceAddress::from_ptr(variables));
     RegionLaunch::new(
         region,
         Model::OpenMp,
@@ -33,11 +35,24 @@ unsafe fn prepare(
     )
 }
 
+fn held_or(table: *mut c_void) -> Variables {
+    let on_device = Variables::OnDevice(DeviceAddress::from_ptr(table));
+    fill::take_table().map_or(on_device, Variables::OnHost)
+}
+
 /// Always true. A region that cannot run is an error when it is launched, never a silent fallback
 /// to the host, where it would not see the device's data.
+///
+/// # Safety
+/// `region` is a handle from a loaded image.
 #[unsafe(no_mangle)]
-pub extern "C" fn GOMP_OFFLOAD_can_run(_region: *mut c_void) -> bool {
-    construct::note_mapping();
+pub unsafe extern "C" fn GOMP_OFFLOAD_can_run(region: *mut c_void) -> bool {
+    // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded.
+    let region = unsafe { region.cast::<Region>().as_ref() };
+    construct::note_mapping(match region {
+        Some(region) if !region.may_end_unseen.load(SeqCst) => Mapping::Surely,
+        _ => Mapping::Perhaps,
+    });
     true
 }
 
@@ -55,7 +70,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_run(
     boundary::or_exit(|| {
         // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded.
         let region: &Region = unsafe { &*region.cast() };
-        construct::note_launch();
+        let (block, variables) = (construct::note_launch(), held_or(variables));
         if exit::is_exiting() && !region.device.is_initialized() {
             // Another thread's exit came first, so libgomp has mapped nothing and copies nothing
             // back. The kernel would fault, and that would replace the program's status.
@@ -63,7 +78,8 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_run(
         }
         nowait::await_ordered(region.device);
         // SAFETY: the contract makes `arguments` the list that `prepare` asks for.
-        unsafe { prepare(region, variables, arguments, Track::Caller) }?.run()
+        let launch = unsafe { prepare(region, variables, arguments, Track::Caller) }?;
+        super::run_synchronously(region, launch, block)
     });
 }
 
@@ -100,6 +116,11 @@ extern "C" fn find_async_run() -> Option<AsyncRun> {
         // the list that `prepare` asks for, and `task` one of this libgomp's.
         boundary::or_exit(|| unsafe {
             let region: &Region = &*region.cast();
+            let variables = held_or(variables);
+            if let Variables::OnDevice(_) = variables {
+                region.may_end_unseen.store(true, SeqCst);
+            }
+            read_ahead::forget();
             let launch = prepare(region, variables, arguments, Track::Nowait)?;
             nowait::submit(region, launch, region.libgomp.target_task(task))
         });

@@ -18,7 +18,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
-use gcn_runtime::ReverseCall;
+use gcn_runtime::{DeviceAddress, Model, ReverseCall};
 pub use gomp_abi::Version;
 
 use crate::loader::Scope;
@@ -49,6 +49,8 @@ pub struct Libgomp {
     acc_default_dim: Option<unsafe extern "C" fn(c_uint) -> c_int>,
     num_devices: Option<unsafe extern "C" fn() -> c_int>,
     profiling: Option<acc_profiling::Hooks>,
+    target: Option<unsafe extern "C" fn()>,
+    parallel: Option<unsafe extern "C" fn()>,
 }
 
 fn known() -> impl Iterator<Item = &'static Libgomp> {
@@ -95,7 +97,7 @@ impl Libgomp {
     }
 
     fn examine(object: &Object) -> Self {
-        // SAFETY: libgomp gives these functions these signatures.
+        // SAFETY: libgomp gives these functions these signatures. The last two are never called.
         unsafe {
             Self {
                 base: object.base(),
@@ -106,12 +108,38 @@ impl Libgomp {
                 acc_default_dim: object.function(c"GOMP_PLUGIN_acc_default_dim"),
                 num_devices: object.function(c"omp_get_num_devices"),
                 profiling: acc_profiling::Hooks::find(object),
+                target: object.function(c"GOMP_target_ext"),
+                parallel: object.function(c"GOACC_parallel_keyed"),
             }
         }
     }
 
     pub fn version(&self) -> Version {
         self.version
+    }
+
+    /// The address of the function that the program calls for a compute construct.
+    pub fn construct_entry(&self, model: Model) -> Option<usize> {
+        let entry = match model {
+            Model::OpenAcc => self.parallel,
+            Model::OpenMp | Model::Bare => self.target,
+        };
+        entry.map(|function| function as usize)
+    }
+
+    /// An address in the block that was allocated for an OpenACC construct, or else zero.
+    ///
+    /// # Safety
+    /// `mappings` and `table` are the arguments of a launch that is being made.
+    pub unsafe fn own_block(&self, mappings: *mut c_void, table: DeviceAddress) -> DeviceAddress {
+        /// The word of libgomp 12's record that holds the block's start.
+        const START: usize = 2;
+        if self.version.passes_device_address_table() {
+            return table;
+        }
+        // SAFETY: the record is null or alive, and that release will never change its layout.
+        let record = unsafe { mappings.cast::<[usize; START + 1]>().as_ref() };
+        DeviceAddress(record.map_or(0, |words| words[START]))
     }
 
     /// Decodes the argument of `get_num_devices`.

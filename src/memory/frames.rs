@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::HostBytes;
-use crate::unwind;
+use crate::unwind::{self, Caller};
 
 const WORD: usize = size_of::<usize>();
 /// Enough for our frames, libgomp's and some of the program's. Each takes a while to unwind.
@@ -20,6 +20,11 @@ struct ReturnAddress {
 }
 
 impl ReturnAddress {
+    fn of(caller: &Caller) -> Option<Self> {
+        let (slot, value) = (caller.stack.wrapping_sub(WORD), caller.return_address);
+        Some(Self { slot, value }).filter(|it| !caller.is_interrupted && it.is_in_place())
+    }
+
     fn is_in_place(&self) -> bool {
         // SAFETY: the slot is only read, and `read` first asks whether it still exists.
         let slot = unsafe { HostBytes::new(std::ptr::with_exposed_provenance(self.slot), WORD) };
@@ -39,9 +44,7 @@ impl Backtrace {
     pub fn up_to(bytes: HostBytes) -> Self {
         let mut backtrace = Self::default();
         unwind::walk(|caller| {
-            let (slot, value) = (caller.stack.wrapping_sub(WORD), caller.return_address);
-            let call = ReturnAddress { slot, value };
-            if !caller.is_interrupted && call.is_in_place() {
+            if let Some(call) = ReturnAddress::of(&caller) {
                 backtrace.calls[backtrace.count] = call;
                 backtrace.count += 1;
             }
@@ -68,6 +71,20 @@ impl Backtrace {
 pub struct Frame(Box<[ReturnAddress]>);
 
 impl Frame {
+    /// The calls that have led from `function` to the frame at `depth`, if that function made them.
+    pub fn of_calls_from(function: usize, depth: usize) -> Option<Self> {
+        let (mut calls, mut is_found) = (Vec::new(), false);
+        unwind::walk(|caller| {
+            calls.extend((caller.stack > depth).then(|| ReturnAddress::of(&caller)));
+            is_found = caller.function == function;
+            match is_found || calls.len() > 2 * CALLERS {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        });
+        is_found.then(|| calls.into_iter().collect::<Option<_>>().map(Self))?
+    }
+
     /// Never true of a live frame. It is false of a dead one until another call takes its place.
     pub fn has_gone(&self) -> bool {
         !self.0.iter().all(ReturnAddress::is_in_place)

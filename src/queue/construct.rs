@@ -4,15 +4,24 @@
 //! back out of it, all on one thread. Only those copies can involve the compiler's temporaries.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gcn_runtime::DeviceAddress;
 
 use crate::memory::{Backtrace, Frame, HostBytes};
 
+/// Numbers the OpenACC launches in the order in which they are queued.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LaunchSerial(u64);
+
+static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ConstructBlock {
     pub start: DeviceAddress,
     pub size: usize,
+    /// No launch up to this one can use it.
+    pub newer_than: LaunchSerial,
 }
 
 #[derive(Clone, Copy)]
@@ -22,70 +31,123 @@ enum Phase {
     Launched(ConstructBlock),
 }
 
-thread_local! {
-    static PHASE: Cell<Phase> = const { Cell::new(Phase::Outside) };
-    static IS_MAPPING: Cell<bool> = const { Cell::new(false) };
+/// Whether copies are an OpenMP region's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mapping {
+    No,
+    /// Or the region is over, and libgomp has gone on to something else without a word.
+    Perhaps,
+    /// And libgomp's next launch or free is for that region.
+    Surely,
+}
+
+struct Thread {
+    phase: Cell<Phase>,
+    mapping: Cell<Mapping>,
+    /// The copies into the block that is being filled.
+    uploads: Cell<usize>,
     /// Taken once for all the copies back of a construct.
-    static BACKTRACE: Cell<Option<Backtrace>> = const { Cell::new(None) };
+    backtrace: Cell<Option<Backtrace>>,
+}
+
+thread_local! {
+    static THREAD: Thread = const {
+        Thread {
+            phase: Cell::new(Phase::Outside),
+            mapping: Cell::new(Mapping::No),
+            uploads: Cell::new(0),
+            backtrace: Cell::new(None),
+        }
+    };
+}
+
+impl LaunchSerial {
+    pub fn next() -> Self {
+        Self(LAST_SERIAL.fetch_add(1, Relaxed) + 1)
+    }
 }
 
 impl ConstructBlock {
-    fn contains(self, address: DeviceAddress) -> bool {
+    pub fn contains(self, address: DeviceAddress) -> bool {
         address.0.wrapping_sub(self.start.0) < self.size
     }
 }
 
 /// libgomp is about to map an OpenMP region's data, or to unmap that of a `nowait` region.
-pub fn note_mapping() {
-    IS_MAPPING.set(true);
+pub fn note_mapping(mapping: Mapping) {
+    THREAD.with(|thread| thread.mapping.set(mapping));
 }
 
 pub fn note_allocation(start: DeviceAddress, size: usize) {
-    PHASE.set(Phase::Filling(ConstructBlock { start, size }));
+    let newer_than = LaunchSerial(LAST_SERIAL.load(Relaxed));
+    THREAD.with(|thread| {
+        thread.uploads.set(0);
+        thread.phase.set(Phase::Filling(ConstructBlock {
+            start,
+            size,
+            newer_than,
+        }));
+    });
 }
 
 pub fn note_free() {
-    IS_MAPPING.set(false);
+    note_mapping(Mapping::No);
 }
 
-/// Gives the block that was allocated for this launch, if there is one.
+/// Gives the block that was allocated last, unless a launch has come since. Under libgomp 12, an
+/// OpenACC construct whose data is all present has none of its own.
 pub fn note_launch() -> Option<ConstructBlock> {
-    IS_MAPPING.set(false);
-    BACKTRACE.set(None);
-    let block = match PHASE.get() {
-        Phase::Filling(block) => Some(block),
-        Phase::Outside | Phase::Launched(_) => None,
-    };
-    PHASE.set(block.map_or(Phase::Outside, Phase::Launched));
-    block
+    THREAD.with(|thread| {
+        thread.mapping.set(Mapping::No);
+        thread.backtrace.set(None);
+        let block = match thread.phase.get() {
+            Phase::Filling(block) => Some(block),
+            Phase::Outside | Phase::Launched(_) => None,
+        };
+        thread
+            .phase
+            .set(block.map_or(Phase::Outside, Phase::Launched));
+        block
+    })
 }
 
 /// Tells the calling thread from all others that are alive.
 pub fn thread_key() -> usize {
-    PHASE.with(|phase| phase.as_ptr().addr())
+    THREAD.with(|thread| std::ptr::from_ref(thread).addr())
 }
 
-/// Whether copies are now an OpenMP region's own.
-pub fn is_mapping() -> bool {
-    IS_MAPPING.get()
+pub fn mapping() -> Mapping {
+    THREAD.with(|thread| thread.mapping.get())
 }
 
 /// The block that a copy to `address` fills, if no launch has followed its allocation.
 pub fn filled_by(address: DeviceAddress) -> Option<ConstructBlock> {
-    match PHASE.get() {
+    match THREAD.with(|thread| thread.phase.get()) {
         Phase::Filling(block) if block.contains(address) => Some(block),
         _ => None,
     }
 }
 
+/// As [`filled_by`], and counts the copy.
+pub fn note_upload(address: DeviceAddress) -> Option<ConstructBlock> {
+    filled_by(address).inspect(|_| THREAD.with(|thread| thread.uploads.update(|count| count + 1)))
+}
+
+/// How many copies have gone into the last block.
+pub fn uploads() -> usize {
+    THREAD.with(|thread| thread.uploads.get())
+}
+
 /// Whether a copy from `address` brings back data of the construct that was launched last.
 pub fn is_copy_back(address: DeviceAddress) -> bool {
-    matches!(PHASE.get(), Phase::Launched(block) if block.contains(address))
+    let phase = THREAD.with(|thread| thread.phase.get());
+    matches!(phase, Phase::Launched(block) if block.contains(address))
 }
 
 /// The frame of a copy back's target, which is on this thread's stack.
 pub fn frame_of(target: HostBytes) -> Frame {
-    let backtrace = BACKTRACE.get().unwrap_or_else(|| Backtrace::up_to(target));
-    BACKTRACE.set(Some(backtrace));
+    let known = THREAD.with(|thread| thread.backtrace.get());
+    let backtrace = known.unwrap_or_else(|| Backtrace::up_to(target));
+    THREAD.with(|thread| thread.backtrace.set(Some(backtrace)));
     backtrace.frame_of(target)
 }

@@ -1,5 +1,7 @@
 //! A queued copy to the host.
 
+use std::ops::Range;
+
 use gcn_runtime::{DeviceAddress, Gpu};
 
 use super::backlog::Charge;
@@ -51,23 +53,37 @@ impl Download {
         Self { to, from, write }
     }
 
+    pub fn source(&self) -> Range<usize> {
+        self.from.0..self.from.0.saturating_add(self.to.range().len())
+    }
+
+    pub fn target(&self) -> Range<usize> {
+        self.to.range()
+    }
+
     pub fn execute(self, gpu: &Gpu) -> Result<()> {
         let from = self.from;
         let download = |to| Transfer::FromDevice { to, from }.execute(gpu);
-        let Write::Conditional { write, frame, .. } = &self.write else {
+        if let Write::Certain { .. } = self.write {
             return download(self.to.as_target());
-        };
+        }
         let mut value = vec![0; self.to.range().len()];
         download((&mut value[..]).into())?;
+        self.deliver(gpu, &value)
+    }
+
+    /// Ends the copy, given the device's bytes.
+    pub fn deliver(self, gpu: &Gpu, value: &[u8]) -> Result<()> {
+        let Write::Conditional { write, frame, .. } = &self.write else {
+            return Ok(gpu.deliver(self.to.as_target(), value)?);
+        };
         if let Some(frame) = frame {
             // A later frame may hold the very bytes that an unset temporary did.
-            _ = write.is_needless(&value) || frame.has_gone() || write.store(&value);
-        } else if !write.store(&value)
-            && memory::has_other_writers(self.to)
-            && self.to.is_writable()
+            _ = write.is_needless(value) || frame.has_gone() || write.store(value);
+        } else if !write.store(value) && memory::has_other_writers(self.to) && self.to.is_writable()
         {
             // What changed it may have been queued work, and then this copy comes after that.
-            self.to.write(&value);
+            self.to.write(value);
         }
         Ok(())
     }

@@ -4,11 +4,14 @@
 //! `nowait` regions are two fronts to it.
 
 mod backlog;
+mod batch;
 pub mod construct;
 mod download;
+pub mod fill;
 mod host_writes;
 pub mod nowait;
 pub mod openacc;
+mod pipeline;
 mod progress;
 mod raw_pointers;
 mod step;

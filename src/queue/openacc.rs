@@ -8,10 +8,10 @@ use gcn_runtime::DeviceAddress;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::backlog;
-use super::construct::{self, ConstructBlock};
+use super::construct::{self, ConstructBlock, LaunchSerial};
 use super::download::Download;
 use super::raw_pointers::{self, RawPointers, UploadedWords};
-use super::step::{Direction, QueuedCopy, QueuedLaunch, Step};
+use super::step::{Direction, OwnBlock, QueuedCopy, QueuedLaunch, Step, Within};
 use super::stream::Stream;
 use super::upload::{Upload, Writers};
 use crate::copy::Transfer;
@@ -62,15 +62,18 @@ impl AccQueue {
         Track::Queue(self.serial)
     }
 
-    /// `count` is the number of its variables. libgomp's device lock must be free.
-    pub fn launch(&self, launch: RegionLaunch, count: usize) {
-        let block = construct::note_launch();
+    /// `count` is the number of its variables, and `own` lies in its block, if it has one.
+    /// libgomp's device lock must be free.
+    pub fn launch(&self, launch: RegionLaunch, count: usize, own: DeviceAddress) {
+        let block = construct::note_launch().filter(|block| block.contains(own));
+        let start = launch.launch().arguments[0];
+        let table = start..start + count * size_of::<usize>();
         let claimed = block.and_then(|block| self.claim(block));
         let (uploads, words) = claimed.map(|it| (it.uploads, it.words)).unwrap_or_default();
         let mut pointers = RawPointers::default();
         if self.device.reaches_all_memory() {
             self.await_raw_pointers();
-            pointers = RawPointers::of(self.device, &launch, count, &words);
+            pointers = RawPointers::of(self.device, &launch, table.clone(), &words);
         }
         for upload in uploads {
             let range = upload.from.range();
@@ -94,6 +97,12 @@ impl AccQueue {
             launch: launch.queued(),
             overlaps: false,
             task: None,
+            serial: LaunchSerial::next(),
+            construct: block.map(|block| OwnBlock {
+                block,
+                uploads: construct::uploads(),
+                table,
+            }),
             _raw_pointers: pointers,
         })));
     }
@@ -154,8 +163,8 @@ impl AccQueue {
             to,
             from: from.as_source(),
         });
-        let (upload, size) = (Arc::new(Upload::new(to, from)), from.range().len());
-        let (block, is_on_stack) = (construct::filled_by(to), from.is_on_this_stack());
+        let (block, is_on_stack) = (construct::note_upload(to), from.is_on_this_stack());
+        let (upload, size) = (Arc::new(Upload::new(to, from, block)), from.range().len());
         let is_fleeting = is_on_stack || size <= LARGEST_SMALL_SOURCE;
         let writers = if self.is_open_to_kernels(to, from) {
             Writers::Any
@@ -192,7 +201,7 @@ impl AccQueue {
 
     pub fn copy(&self, to: DeviceAddress, from: DeviceAddress, size: usize) {
         let observation = self.announce(&Transfer::Within { to, from, size });
-        self.push_copy(observation, Direction::Within { to, from, size });
+        self.push_copy(observation, Direction::Within(Within { to, from, size }));
     }
 
     pub fn call(&self, callback: Callback) {

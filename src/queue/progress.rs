@@ -14,6 +14,8 @@ pub struct Progress {
     completed: AtomicU64,
     /// The lowest count of completed steps that someone is asleep for.
     awaited: AtomicU64,
+    /// The highest count that someone has wanted to be reached.
+    wanted: AtomicU64,
     /// Held to go to sleep and to wake the sleepers, and for nothing else.
     sleepers: Mutex<()>,
     advanced: Condvar,
@@ -37,6 +39,7 @@ impl Default for Progress {
             queued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             awaited: AtomicU64::new(u64::MAX),
+            wanted: AtomicU64::new(0),
             sleepers: Mutex::new(()),
             advanced: Condvar::new(),
         }
@@ -65,9 +68,15 @@ impl Progress {
         }
     }
 
+    /// Whether someone waits for a step that is not complete.
+    pub fn is_wanted(&self) -> bool {
+        self.wanted.load(Relaxed) > self.completed()
+    }
+
     /// Returns whether `count` steps were completed before `limit` ran out.
     pub fn wait_for(&self, count: u64, limit: Option<Duration>) -> bool {
         let reached = || self.completed() >= count;
+        self.wanted.fetch_max(count, Relaxed);
         spin_until(reached);
         if reached() {
             return true;

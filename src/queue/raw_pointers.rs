@@ -60,15 +60,14 @@ impl UploadedWords {
 pub struct RawPointers(Vec<usize>);
 
 impl RawPointers {
-    /// `count` is the number of the launch's variables.
+    /// `table` is where the launch has the addresses of its variables.
     pub fn of(
         device: &Device,
         launch: &RegionLaunch,
-        count: usize,
+        table: Range<usize>,
         uploaded: &UploadedWords,
     ) -> Self {
-        let table = launch.launch().arguments[0];
-        let words = uploaded.arguments(table..table + count * WORD);
+        let words = uploaded.arguments(table);
         let words = words.chain(launch.table_on_host().iter().copied());
         let pointers = Vec::from_iter(words.filter(|&word| memory::is_ordinary(device, word)));
         let mut held = HELD.lock();

@@ -1,11 +1,13 @@
 //! One piece of queued work. Submitting it is apart from completing it.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use gcn_runtime::{Backoff, DeviceAddress, Finished, Progress, RunningKernel};
+use gcn_runtime::{Backoff, DeviceAddress, Finished, Gpu, Progress, RunningKernel};
 
+use super::construct::{ConstructBlock, LaunchSerial};
 use super::download::Download;
 use super::progress::Mark;
 use super::raw_pointers::RawPointers;
@@ -32,7 +34,18 @@ pub struct QueuedLaunch {
     pub overlaps: bool,
     pub task: Option<TargetTask>,
     pub ticket: Ticket,
+    pub serial: LaunchSerial,
+    pub construct: Option<OwnBlock>,
     pub _raw_pointers: RawPointers,
+}
+
+/// The block that libgomp allocated for an OpenACC launch.
+pub struct OwnBlock {
+    pub block: ConstructBlock,
+    /// How many copies filled it.
+    pub uploads: usize,
+    /// Where the addresses of the variables are.
+    pub table: Range<usize>,
 }
 
 pub struct QueuedCopy {
@@ -44,21 +57,22 @@ pub struct QueuedCopy {
 pub enum Direction {
     Upload(Arc<Upload>),
     Download(Download),
-    Within {
-        to: DeviceAddress,
-        from: DeviceAddress,
-        size: usize,
-    },
+    Within(Within),
+}
+
+pub struct Within {
+    pub to: DeviceAddress,
+    pub from: DeviceAddress,
+    pub size: usize,
 }
 
 pub enum Submitted {
-    Complete,
     InFlight(InFlight),
     /// The device has no memory or packet for it, until something in flight completes.
-    NoRoom(Step),
+    NoRoom(Box<QueuedLaunch>),
 }
 
-/// A launch that has been submitted, and is not complete.
+/// A launch that overlaps with others, and is not complete.
 pub enum InFlight {
     Kernel(Box<RunningKernel>, Box<QueuedLaunch>),
     /// It has a thread of its own, which sets the flag at the end.
@@ -66,13 +80,11 @@ pub enum InFlight {
 }
 
 impl Step {
-    pub fn overlaps(&self) -> bool {
-        matches!(self, Self::Launch(queued) if queued.overlaps)
-    }
-
-    /// Whether this must not be left to a thread that serves other steps meanwhile.
-    pub fn needs_thread(&self) -> bool {
-        matches!(self, Self::Launch(queued) if queued.overlaps && queued.launch.may_block())
+    pub fn as_overlapping(&self) -> Option<&QueuedLaunch> {
+        match self {
+            Self::Launch(queued) if queued.overlaps => Some(queued),
+            _ => None,
+        }
     }
 
     /// Roughly the host memory that this takes while it is queued, apart from a snapshot.
@@ -83,39 +95,30 @@ impl Step {
             Self::Copy(_) | Self::Callback(..) | Self::Wait(_) => 256,
         }
     }
-
-    /// Does the step, or sets it going. If it `is_alone` in flight, it waits for room.
-    pub fn submit(self, is_alone: bool) -> Result<Submitted> {
-        let needs_thread = self.needs_thread();
-        match self {
-            Self::Launch(queued) if needs_thread => return queued.submit_on_own_thread(),
-            Self::Launch(queued) => return queued.submit(is_alone),
-            Self::Copy(copy) => copy.execute()?,
-            Self::Callback(callback, _ticket) => callback.call(),
-            Self::Wait(mark) => mark.wait(),
-        }
-        Ok(Submitted::Complete)
-    }
 }
 
 impl QueuedCopy {
-    fn execute(mut self) -> Result<()> {
-        self.observation.tell(|watch| watch.starting(None));
-        let gpu = self.device.gpu();
-        match self.direction {
-            Direction::Upload(upload) => upload.execute(gpu),
-            Direction::Download(download) => download.execute(gpu),
-            Direction::Within { to, from, size } => {
-                Transfer::Within { to, from, size }.execute(gpu)
-            }
-        }?;
-        self.observation.end(&Outcome::Done);
+    pub fn execute(mut observation: Observation, copy: impl FnOnce() -> Result<()>) -> Result<()> {
+        observation.tell(|watch| watch.starting(None));
+        copy()?;
+        observation.end(&Outcome::Done);
         Ok(())
     }
 }
 
+impl Within {
+    pub fn execute(self, gpu: &Gpu) -> Result<()> {
+        let Self { to, from, size } = self;
+        Transfer::Within { to, from, size }.execute(gpu)
+    }
+}
+
 impl QueuedLaunch {
-    fn submit(mut self: Box<Self>, is_alone: bool) -> Result<Submitted> {
+    /// Sets it going beside others. If it `is_alone` in flight, it waits for room.
+    pub fn submit(mut self: Box<Self>, is_alone: bool) -> Result<Submitted> {
+        if self.launch.may_block() {
+            return self.submit_on_own_thread();
+        }
         let kernel = match is_alone {
             true => Some(self.launch.start()?),
             false => self.launch.try_start()?,
@@ -125,7 +128,7 @@ impl QueuedLaunch {
                 self.ticket.note_start();
                 Submitted::InFlight(InFlight::Kernel(Box::new(kernel), self))
             }
-            None => Submitted::NoRoom(Step::Launch(self)),
+            None => Submitted::NoRoom(self),
         })
     }
 
@@ -143,7 +146,7 @@ impl QueuedLaunch {
         Ok(Submitted::InFlight(in_flight))
     }
 
-    fn conclude(self, finished: &Finished) -> Result<()> {
+    pub fn conclude(self, finished: &Finished) -> Result<()> {
         self.launch.conclude(finished)?;
         self.task.into_iter().for_each(TargetTask::complete);
         Ok(())
@@ -163,16 +166,5 @@ impl InFlight {
             Progress::Quiet => {}
         }
         Ok(Some(Self::Kernel(kernel, queued)))
-    }
-
-    /// Waits for its end. Unlike a loop that polls, this is woken by the device.
-    pub fn complete(self) -> Result<()> {
-        match self {
-            Self::Kernel(kernel, mut queued) => {
-                let finished = kernel.wait(&mut queued.launch)?;
-                queued.conclude(&finished)
-            }
-            Self::Elsewhere(_) => unreachable!("only steps that overlap get a thread"),
-        }
     }
 }

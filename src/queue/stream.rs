@@ -9,8 +9,9 @@ use gcn_runtime::Backoff;
 use parking_lot::{Condvar, Mutex};
 
 use super::backlog::{self, Charge};
+use super::pipeline::Pipeline;
 use super::progress::Progress;
-use super::step::{InFlight, Step, Submitted};
+use super::step::{QueuedLaunch, Step, Submitted};
 use super::thread_pool::{Job, ThreadPool};
 use crate::device::Device;
 use crate::error::Result;
@@ -164,34 +165,32 @@ impl Stream {
 impl Job for Steps {
     /// Takes steps until there are none.
     fn run(&self) -> Result<()> {
-        while let Some(step) = self.next_or_rest() {
-            let overlaps = step.overlaps();
-            match step.submit(true)? {
-                Submitted::InFlight(first) if overlaps => {
-                    self.overlap(first)?;
-                    continue;
+        let mut pipeline = Pipeline::new(&self.progress);
+        loop {
+            let step = match pipeline.len() {
+                0 => self.next_or_rest(),
+                taken => self.next_if(taken, |_| true),
+            };
+            match step {
+                Some(Step::Launch(queued)) if queued.overlaps => {
+                    pipeline.finish()?;
+                    self.overlap(queued)?;
                 }
-                Submitted::InFlight(only) => only.complete()?,
-                Submitted::Complete => {}
-                Submitted::NoRoom(_) => unreachable!("a step that is alone waits for room"),
+                Some(step) => pipeline.take(step)?,
+                None if pipeline.len() == 0 => return Ok(()),
+                None => pipeline.idle()?,
             }
-            self.progress.count_completed();
         }
-        Ok(())
     }
 }
 
-impl Waiting {
-    /// Whether the next step may be submitted beside `count` launches that overlap.
-    fn can_join(&self, count: usize) -> bool {
-        self.steps.front().is_some_and(|(step, _)| {
-            let most = match step.needs_thread() {
-                true => MOST_ON_THREADS,
-                false => MOST_IN_FLIGHT,
-            };
-            step.overlaps() && count < most
+/// Whether `step` may be submitted beside `count` launches that overlap.
+fn can_join(step: &Step, count: usize) -> bool {
+    step.as_overlapping()
+        .is_some_and(|queued| match queued.launch.may_block() {
+            true => count < MOST_ON_THREADS,
+            false => count < MOST_IN_FLIGHT,
         })
-    }
 }
 
 impl Steps {
@@ -207,19 +206,23 @@ impl Steps {
     }
 
     /// Submits the launches that may overlap with `first`, as they arrive, until all are complete.
-    fn overlap(&self, first: InFlight) -> Result<()> {
-        let (mut in_flight, mut polled) = (vec![first], Vec::new());
-        let mut refused = None;
-        let mut backoff = Backoff::default();
+    fn overlap(&self, first: Box<QueuedLaunch>) -> Result<()> {
+        let (mut in_flight, mut polled) = (Vec::new(), Vec::new());
+        let mut refused = Some(first);
+        let mut backoff = Backoff::eager();
         while !in_flight.is_empty() || refused.is_some() {
-            if let Some(step) = refused.take().or_else(|| self.next_beside(in_flight.len())) {
-                match step.submit(in_flight.is_empty())? {
+            let count = in_flight.len();
+            let next = || match self.next_if(count, |step| can_join(step, count))? {
+                Step::Launch(queued) => Some(queued),
+                _ => unreachable!("only launches overlap"),
+            };
+            if let Some(queued) = refused.take().or_else(next) {
+                match queued.submit(in_flight.is_empty())? {
                     Submitted::InFlight(launch) => {
                         in_flight.push(launch);
-                        backoff = Backoff::default();
+                        backoff = Backoff::eager();
                     }
-                    Submitted::Complete => self.progress.count_completed(),
-                    Submitted::NoRoom(step) => refused = Some(step),
+                    Submitted::NoRoom(queued) => refused = Some(queued),
                 }
             }
             for launch in in_flight.drain(..) {
@@ -227,13 +230,14 @@ impl Steps {
                     polled.push(launch);
                 } else {
                     self.progress.count_completed();
-                    backoff = Backoff::default();
+                    backoff = Backoff::eager();
                 }
             }
             std::mem::swap(&mut in_flight, &mut polled);
             if !backoff.spin() {
                 let mut waiting = self.waiting.lock();
-                if refused.is_some() || !waiting.can_join(in_flight.len()) {
+                let joins = |(step, _): &(Step, _)| can_join(step, in_flight.len());
+                if refused.is_some() || !waiting.steps.front().is_some_and(joins) {
                     self.arrived.wait_for(&mut waiting, backoff.nap());
                 }
             }
@@ -241,14 +245,15 @@ impl Steps {
         Ok(())
     }
 
-    fn next_beside(&self, in_flight: usize) -> Option<Step> {
+    /// `taken` steps have left the stream, and are not complete.
+    fn next_if(&self, taken: usize, suits: impl FnOnce(&Step) -> bool) -> Option<Step> {
         // The counts spare the lock, which the program's thread wants, while nothing has arrived.
-        if self.progress.queued() == self.progress.completed() + in_flight as u64 {
+        if self.progress.queued() == self.progress.completed() + taken as u64 {
             return None;
         }
-        let mut waiting = self.waiting.lock();
-        let can_join = waiting.can_join(in_flight);
-        Some(can_join.then(|| waiting.steps.pop_front())??.0)
+        let steps = &mut self.waiting.lock().steps;
+        let is_suitable = suits(&steps.front()?.0);
+        Some(is_suitable.then(|| steps.pop_front())??.0)
     }
 }
 

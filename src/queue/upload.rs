@@ -3,10 +3,14 @@
 //! The device is to get the host's values as they were when the copy was queued, except for what
 //! earlier queued work changes. A source that may not last that long is read into a snapshot.
 
-use gcn_runtime::{DeviceAddress, Gpu};
+use std::ops::Range;
+
+use gcn_runtime::{DeviceAddress, Gpu, PAGE};
 use parking_lot::Mutex;
 
 use super::backlog::Charge;
+use super::batch::LARGEST_PIECE;
+use super::construct::ConstructBlock;
 use super::host_writes::EarlierWrites;
 use crate::copy::Transfer;
 use crate::error::Result;
@@ -15,6 +19,8 @@ use crate::memory::{self, HostBytes};
 pub struct Upload {
     pub to: DeviceAddress,
     pub from: HostBytes,
+    /// The block that was allocated last by the thread that queued it, if it goes there.
+    pub block: Option<ConstructBlock>,
     /// Held while the copy reads the host's memory itself.
     source: Mutex<Source>,
 }
@@ -45,9 +51,14 @@ pub enum Writers {
 }
 
 impl Upload {
-    pub fn new(to: DeviceAddress, from: HostBytes) -> Self {
+    pub fn new(to: DeviceAddress, from: HostBytes, block: Option<ConstructBlock>) -> Self {
         let source = Mutex::new(Source::Host);
-        Self { to, from, source }
+        Self {
+            to,
+            from,
+            block,
+            source,
+        }
     }
 
     pub fn is_sent(&self) -> bool {
@@ -89,6 +100,39 @@ impl Upload {
         if let Some(Source::Snapshot(snapshot)) = self.source.try_lock().as_deref_mut() {
             snapshot.writers = Writers::Known;
         }
+    }
+
+    /// What a small copy into a new block is to send, unless a kernel that has yet to end could
+    /// change that. Earlier copies are complete.
+    pub fn take_early(&self) -> Option<Vec<u8>> {
+        let Range { start, end } = self.from.range();
+        let is_open = |address: usize| memory::has_other_writers(self.from.part(address..end));
+        let last = || Some(end - 1).filter(|last| last / PAGE != start / PAGE);
+        self.take_if(|snapshot| match snapshot.writers {
+            Writers::Known => true,
+            Writers::OfSharedMemory => !is_open(start) && !last().is_some_and(is_open),
+            Writers::Any => false,
+        })
+    }
+
+    /// The same, when all earlier steps are complete.
+    pub fn take_in_turn(&self) -> Option<Vec<u8>> {
+        self.take_if(|snapshot| !snapshot.is_outdated(self.from))
+    }
+
+    fn take_if(&self, is_right: impl FnOnce(&Snapshot) -> bool) -> Option<Vec<u8>> {
+        let is_small = (1..=LARGEST_PIECE).contains(&self.from.range().len());
+        let mut source = self.source.lock();
+        let Source::Snapshot(snapshot) = &mut *source else {
+            return None;
+        };
+        if !is_small || self.block.is_none() {
+            return None;
+        }
+        snapshot.earlier.apply(self.from, &mut snapshot.bytes);
+        let bytes = is_right(snapshot).then(|| std::mem::take(&mut snapshot.bytes))?;
+        *source = Source::Sent;
+        Some(bytes)
     }
 
     pub fn execute(&self, gpu: &Gpu) -> Result<()> {

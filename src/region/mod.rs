@@ -2,6 +2,7 @@
 
 mod size;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,23 +16,27 @@ use crate::error::Result;
 use crate::libgomp::Libgomp;
 use crate::observe::{Observation, Operation, Outcome, Track};
 
-/// The addresses of a region's variables, which its kernel reads from device memory.
+/// The addresses of a region's variables.
 pub enum Variables {
     OnDevice(DeviceAddress),
-    /// libgomp 12 leaves it to us to put an OpenACC region's there.
-    OnHost(Vec<usize>),
+    /// We have held the table back, or libgomp 12 has left an OpenACC region's to us.
+    OnHost(Arc<[usize]>),
 }
 
 pub struct RegionLaunch {
     device: &'static Device,
     libgomp: &'static Libgomp,
     launch: Launch,
-    /// A table of our own making, and what is to go in it.
-    table: Option<(Block, Vec<usize>)>,
+    /// A table that cannot travel with the arguments, and what is to go in it.
+    table: Option<(Block, Arc<[usize]>)>,
     observation: Observation,
     turn: Option<TeamCountTurn>,
     is_prepared: bool,
     admission: Admission,
+}
+
+fn can_carry(device: &Device, table: &[usize]) -> bool {
+    table.len() <= Launch::LONGEST_TABLE && !device.is_recorded()
 }
 
 impl RegionLaunch {
@@ -48,9 +53,14 @@ impl RegionLaunch {
             Model::OpenAcc => size::for_openacc(region, kernel, requested)?,
             _ => size::for_openmp(region, kernel, requested),
         };
+        let mut carried = None;
         let (address, table) = match variables {
             Variables::OnDevice(address) => (address, None),
             Variables::OnHost(addresses) if addresses.is_empty() => (DeviceAddress(0), None),
+            Variables::OnHost(addresses) if can_carry(region.device, &addresses) => {
+                carried = Some(addresses);
+                (DeviceAddress(0), None)
+            }
             Variables::OnHost(addresses) => {
                 // Allocated later, this could land on data that the program frees too early.
                 let size = size_of_val(&addresses[..]);
@@ -83,6 +93,7 @@ impl RegionLaunch {
                 geometry: granted,
                 limits,
                 arguments: [address.0, 0],
+                table: carried,
             },
             table,
             observation: region.device.observe(&Operation::Launch {
@@ -105,7 +116,14 @@ impl RegionLaunch {
 
     /// The addresses of the variables, if they have yet to go to the device.
     pub fn table_on_host(&self) -> &[usize] {
-        self.table.as_ref().map_or(&[], |(_, addresses)| addresses)
+        let own = self.table.as_ref().map(|(_, addresses)| addresses);
+        own.or(self.launch.table.as_ref()).map_or(&[], |it| it)
+    }
+
+    /// Returns whether the kernel will find its table with its arguments, and not on the device.
+    pub fn carry(&mut self, table: &Arc<[usize]>) -> bool {
+        self.launch.table = can_carry(self.device, table).then(|| Arc::clone(table));
+        self.launch.table.is_some()
     }
 
     /// To be called before this goes to another thread.
@@ -121,14 +139,15 @@ impl RegionLaunch {
 
     /// Whether starting or serving this can keep a thread waiting for other launches or the host.
     pub fn may_block(&self) -> bool {
-        let mut observers = self.device.observers().iter();
-        self.launch.kernel.profile().calls_host
-            || observers.any(|observer| observer.holds_up_launches())
+        self.launch.kernel.profile().calls_host || self.device.is_recorded()
     }
 
-    pub fn run(mut self) -> Result<()> {
-        let finished = self.start()?.wait(&mut self)?;
-        self.conclude(&finished)
+    /// Also gives the bytes of `wanted` as the kernel left them, if they come with no round trip.
+    pub fn run(mut self, wanted: Range<usize>) -> Result<Option<Vec<u8>>> {
+        let (kernel, from) = (self.start()?, DeviceAddress(wanted.start));
+        let (finished, bytes) = kernel.wait_and_fetch(&mut self, from, wanted.len())?;
+        self.conclude(&finished)?;
+        Ok(bytes)
     }
 
     /// Waits for room on the device, if need be.
@@ -151,6 +170,17 @@ impl RegionLaunch {
         Ok(self.launch.try_start(&mut self.admission)?)
     }
 
+    /// `None` if it has to wait for `previous` to end.
+    pub fn try_follow(&mut self, previous: &mut RunningKernel) -> Result<Option<RunningKernel>> {
+        let has_copy = self.table.is_some();
+        if has_copy || self.may_block() || !self.turn.iter_mut().all(TeamCountTurn::enter_early) {
+            return Ok(None);
+        }
+        let running = self.launch.try_follow(previous)?;
+        running.as_ref().map_or(Ok(()), |_| self.prepare())?;
+        Ok(running)
+    }
+
     fn prepare(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.is_prepared, true) {
             return Ok(());
@@ -164,6 +194,7 @@ impl RegionLaunch {
     }
 
     pub fn conclude(self, finished: &Finished) -> Result<()> {
+        self.device.gpu().note_change();
         self.observation.end(&Outcome::Ran(finished));
         verdict(&self.launch, finished.ending)?;
         if self.launch.kernel.profile().sets_team_limits {

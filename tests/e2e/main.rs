@@ -37,6 +37,7 @@ mod process;
 mod profile;
 mod queued;
 mod record_replay;
+mod round_trips;
 mod settings;
 mod stacks;
 mod streams;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use hsa::{Agent, HostAllocation, KernargRegion};
+use hsa::{Agent, AgentId, AgentKind, HostAllocation, KernargRegion};
 
 use crate::isa::RegisterFile;
 use crate::launch::Dispatcher;
 use crate::memory::DeviceMemory;
-use crate::transfer::StagingPool;
+use crate::transfer::{Engines, StagingPool};
 use crate::{Error, FailureHandler, Result, Settings};
 
 /// A GPU. Memory, transfers and launches add their methods in their own modules; all may be
@@ -15,11 +15,14 @@ use crate::{Error, FailureHandler, Result, Settings};
 pub struct Gpu {
     agent: Agent,
     info: GpuInfo,
+    /// One for each NUMA node, the nearest first.
+    cpus: Vec<Agent>,
     kernarg_region: KernargRegion,
     pub(crate) settings: Settings,
     pub(crate) registers: RegisterFile,
     pub(crate) memory: Arc<DeviceMemory>,
-    pub(crate) staging: StagingPool,
+    pub(crate) staging: Arc<StagingPool>,
+    pub(crate) engines: Engines,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) on_failure: FailureHandler,
 }
@@ -35,6 +38,17 @@ pub struct GpuInfo {
     pub memory_size: usize,
 }
 
+fn cpus_by_distance(gpu: &Agent) -> Result<Vec<Agent>> {
+    let mut cpus = Vec::new();
+    for agent in gpu.runtime().agents()? {
+        if agent.kind()? == AgentKind::Cpu {
+            cpus.push((gpu.distance_to(&agent)?.unwrap_or(u32::MAX), agent));
+        }
+    }
+    cpus.sort_by_key(|&(distance, _)| distance);
+    Ok(cpus.into_iter().map(|(_, cpu)| cpu).collect())
+}
+
 impl Gpu {
     pub(crate) fn new(
         ordinal: usize,
@@ -47,8 +61,13 @@ impl Gpu {
             name: processor.clone(),
             missing,
         };
-        let kernarg_region = agent
-            .kernarg_region()?
+        let cpus = cpus_by_distance(&agent)?;
+        let mut regions = cpus
+            .iter()
+            .filter_map(|cpu| cpu.kernarg_region().transpose());
+        let kernarg_region = regions
+            .next()
+            .transpose()?
             .ok_or_else(|| lacks("kernarg region"))?;
         let pool = agent
             .device_pool()?
@@ -63,10 +82,12 @@ impl Gpu {
                 memory_size: pool.size(),
             },
             agent,
+            cpus,
             kernarg_region,
             settings: settings.clone(),
             memory: Arc::new(DeviceMemory::new(ordinal, pool, settings.memory_cache)),
-            staging: StagingPool::default(),
+            staging: Arc::default(),
+            engines: Engines::default(),
             dispatcher: Dispatcher::default(),
             on_failure,
         })
@@ -80,11 +101,19 @@ impl Gpu {
         &self.agent
     }
 
+    pub(crate) fn nearest_cpu(&self) -> &Agent {
+        &self.cpus[0]
+    }
+
+    pub(crate) fn is_cpu(&self, agent: AgentId) -> bool {
+        self.cpus.iter().any(|cpu| cpu.id() == agent)
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// Pinned host memory, which transfers can use without further work by the driver.
+    /// Pinned host memory near the GPU, which transfers can use without further work by the driver.
     pub fn allocate_pinned(&self, size: usize) -> Result<HostAllocation> {
         Ok(self.kernarg_region.allocate(size.max(1))?)
     }

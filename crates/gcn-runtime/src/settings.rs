@@ -110,6 +110,14 @@ fn parse_size(text: &str) -> Option<usize> {
     size.ok().filter(|&size| size < 1 << 48)?.try_into().ok()
 }
 
+/// What makes contiguous transfers between the host and a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyMode {
+    /// `hsa_memory_copy`.
+    Blocking,
+    Engines,
+}
+
 /// What the user asked for. `None` leaves the choice to us. See `docs/settings.md`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -124,6 +132,7 @@ pub struct Settings {
     pub low_latency_pool: Option<usize>,
     pub memory_cache: Option<usize>,
     pub max_queues: Option<u32>,
+    pub copy: CopyMode,
 }
 
 impl Settings {
@@ -138,6 +147,19 @@ impl Settings {
             "GCN_NUM_WORKERS",
         ]
         .map(|name| env.positive_count(name));
+        let mut copy = env.parsed("GCN_COPY", "blocking or engines", |text| {
+            match text.to_ascii_lowercase().as_str() {
+                "blocking" => Some(CopyMode::Blocking),
+                "engines" => Some(CopyMode::Engines),
+                _ => None,
+            }
+        });
+        // ROCr would then make them with kernels, on the queue that its blocking copies use.
+        let has_no_engines = env.text("HSA_ENABLE_SDMA").is_some_and(|it| it == "0");
+        if has_no_engines && copy.take() == Some(CopyMode::Engines) {
+            let warning = "ignoring GCN_COPY=engines: HSA_ENABLE_SDMA=0 turns the engines off";
+            env.warnings.push(warning.to_owned());
+        }
         Self {
             runtime_library: library.unwrap_or_else(|| c"libhsa-runtime64.so.1".to_owned()),
             support_cpu_devices: env.switch("GCN_SUPPORT_CPU_DEVICES"),
@@ -150,6 +172,7 @@ impl Settings {
             low_latency_pool: env.size("GOMP_GCN_LOWLAT_POOL"),
             memory_cache: env.size("GCN_MEMORY_CACHE"),
             max_queues: env.positive_count("GCN_MAX_QUEUES"),
+            copy: copy.unwrap_or(CopyMode::Blocking),
         }
     }
 }

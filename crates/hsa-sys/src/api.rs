@@ -112,6 +112,8 @@ functions! {
     ) -> hsa_status_t;
     hsa_queue_destroy(*mut hsa_queue_t) -> hsa_status_t;
     hsa_queue_load_read_index_scacquire(*const hsa_queue_t) -> u64;
+    hsa_queue_load_write_index_relaxed(*const hsa_queue_t) -> u64;
+    hsa_queue_store_write_index_screlease(*const hsa_queue_t, u64);
     hsa_queue_add_write_index_relaxed(*const hsa_queue_t, u64) -> u64;
     hsa_amd_profiling_set_profiler_enabled(*mut hsa_queue_t, c_int) -> hsa_status_t;
     hsa_amd_profiling_get_dispatch_time(

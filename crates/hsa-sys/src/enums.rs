@@ -84,6 +84,8 @@ c_enums! {
     }
     hsa_amd_agent_memory_pool_info_t {
         HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS = 0,
+        HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS = 1,
+        HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO = 2,
     }
     hsa_amd_memory_pool_access_t {
         HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED = 0,

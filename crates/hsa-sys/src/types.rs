@@ -46,6 +46,17 @@ c_structs! {
     hsa_pitched_ptr_t [24] { base: *mut c_void, pitch: usize, slice: usize }
     hsa_amd_svm_attribute_pair_t [16] { attribute: u64, value: u64 }
     hsa_amd_profiling_dispatch_time_t [16] { start: u64, end: u64 }
+    hsa_amd_memory_pool_link_info_t [28] {
+        min_latency: u32,
+        max_latency: u32,
+        min_bandwidth: u32,
+        max_bandwidth: u32,
+        atomic_support_32bit: u8,
+        atomic_support_64bit: u8,
+        coherent_support: u8,
+        link_type: u32,
+        numa_distance: u32,
+    }
     hsa_queue_t [40] {
         r#type: u32,
         features: u32,

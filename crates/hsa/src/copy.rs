@@ -44,26 +44,30 @@ impl Runtime {
 }
 
 impl Agent {
-    /// Starts a copy from this agent's memory to `peer`'s, which `done` reports.
+    /// Starts a copy from this agent's memory to `peer`'s, once `after` has completed.
     ///
     /// # Safety
-    /// Both agents can reach both ranges, which stay valid until `done` completes.
+    /// The GPUs can reach both ranges. These and `after` stay as they are until `done` completes.
     pub unsafe fn start_copy_to(
         &self,
         peer: &Agent,
         to: *mut u8,
         from: *const u8,
         size: usize,
+        after: Option<&Signal>,
         done: &Signal,
     ) -> Result<()> {
         done.arm();
-        let (to, from, after) = (to.cast(), from.cast(), ptr::null());
-        // SAFETY: there are no signals to depend on, `done` is alive and armed, and this function's
+        let (to, from, count) = (to.cast(), from.cast(), after.is_some().into());
+        let after = after.map_or(ptr::null(), |signal| &raw const signal.raw);
+        // SAFETY: `after` points to `count` signals, `done` is alive and armed, and this function's
         // contract keeps both ranges reachable until it completes.
         unsafe {
             call!(
                 self.runtime,
-                hsa_amd_memory_async_copy(to, peer.raw, from, self.raw, size, 0, after, done.raw)
+                hsa_amd_memory_async_copy(
+                    to, peer.raw, from, self.raw, size, count, after, done.raw
+                )
             )
         }
     }

@@ -26,6 +26,7 @@ pub struct DevicePool {
 }
 
 impl Agent {
+    /// A CPU has that of its own NUMA node. A GPU lists every node's, and this is the first.
     pub fn kernarg_region(&self) -> Result<Option<KernargRegion>> {
         let runtime = &self.runtime;
         // SAFETY: `collect` supplies a matching callback and data.
@@ -45,16 +46,44 @@ impl Agent {
         Ok(None)
     }
 
-    pub fn device_pool(&self) -> Result<Option<DevicePool>> {
-        let runtime = &self.runtime;
+    fn pools(&self) -> Result<Vec<hsa_amd_memory_pool_t>> {
         // SAFETY: `collect` supplies a matching callback and data.
-        let pools = collect(|visit, data| unsafe {
+        collect(|visit, data| unsafe {
             call!(
-                runtime,
+                self.runtime,
                 hsa_amd_agent_iterate_memory_pools(self.raw, visit, data)
             )
-        })?;
-        for raw in pools {
+        })
+    }
+
+    /// The NUMA distance to the memory of `cpu`, or `None` if it has none within reach.
+    pub fn distance_to(&self, cpu: &Agent) -> Result<Option<u32>> {
+        let (runtime, Some(&pool)) = (&self.runtime, cpu.pools()?.first()) else {
+            return Ok(None);
+        };
+        let attribute = HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS;
+        // SAFETY: this attribute has 32 bits.
+        let hops = unsafe {
+            query!(runtime, hsa_amd_agent_memory_pool_get_info(self.raw, pool, attribute) -> u32)
+        }?;
+        if hops == 0 {
+            return Ok(None);
+        }
+        let mut links = vec![hsa_amd_memory_pool_link_info_t::default(); hops as usize];
+        let (attribute, place) = (HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO, links.as_mut_ptr());
+        // SAFETY: this attribute has one such record for each hop.
+        unsafe {
+            call!(
+                runtime,
+                hsa_amd_agent_memory_pool_get_info(self.raw, pool, attribute, place.cast())
+            )
+        }?;
+        Ok(Some(links.iter().map(|link| link.numa_distance).sum()))
+    }
+
+    pub fn device_pool(&self) -> Result<Option<DevicePool>> {
+        let runtime = &self.runtime;
+        for raw in self.pools()? {
             // SAFETY: the attributes used below have at most 64 bits, and we are little-endian.
             let get =
                 |what| unsafe { query!(runtime, hsa_amd_memory_pool_get_info(raw, what) -> usize) };

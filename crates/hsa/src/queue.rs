@@ -123,8 +123,9 @@ impl Queue {
     /// Launches a kernel. `done` reports its end.
     ///
     /// # Safety
-    /// The kernel, its arguments, all that they point to, and `done` stay valid until then.
-    pub unsafe fn dispatch(&self, dispatch: &Dispatch, done: &Signal) {
+    /// The kernel, its arguments, all that they point to, and `done` stay valid until then. No
+    /// other code submits to the queue.
+    pub unsafe fn dispatch(&mut self, dispatch: &Dispatch, done: &Signal) {
         let packet = hsa_kernel_dispatch_packet_t {
             completion_signal: done.raw,
             ..dispatch.packet()
@@ -136,14 +137,20 @@ impl Queue {
         unsafe { self.submit(header, &packet) }
     }
 
-    /// Holds back later packets until `signal` completes. Earlier ones are not waited for.
+    /// Holds back later packets until `signals` complete. Earlier ones are not waited for.
     ///
     /// # Safety
-    /// `signal` stays alive, and is not armed again, until a later packet has completed.
-    pub unsafe fn wait_for(&self, signal: &Signal) {
+    /// The signals stay alive, and are not armed again, until a later packet has completed. No
+    /// other code submits to the queue.
+    ///
+    /// # Panics
+    /// If there are more than five.
+    pub unsafe fn wait_for<'a>(&mut self, signals: impl IntoIterator<Item = &'a Signal>) {
         let mut packet = hsa_barrier_and_packet_t::default();
-        packet.dep_signal[0] = signal.raw;
-        // SAFETY: the header matches the packet, whose only signal outlives it.
+        for (index, signal) in signals.into_iter().enumerate() {
+            packet.dep_signal[index] = signal.raw;
+        }
+        // SAFETY: the header matches the packet, whose signals outlive it.
         unsafe { self.submit(HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES, &packet) }
     }
 
@@ -156,8 +163,14 @@ impl Queue {
         };
         done.arm();
         let header = HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES | BARRIER;
-        // SAFETY: the header matches the packet, and we keep `done` until it completes.
-        unsafe { self.submit(header, &packet) };
+        // SAFETY: the queue is alive, and the addition gives us the slot, as other producers expect.
+        // The header matches the packet, and we keep `done` until it completes.
+        unsafe {
+            let api = &self.context.runtime.api;
+            let index = (api.hsa_queue_add_write_index_relaxed)(self.raw, 1);
+            self.fill(index, header, &packet);
+            self.ring(index);
+        }
         let status = if done.wait() {
             HSA_STATUS_SUCCESS
         } else {
@@ -166,16 +179,37 @@ impl Queue {
         self.context.runtime.check("a barrier packet", status)
     }
 
+    /// The device can read a slot as soon as the write index shows it, and has been seen to take a
+    /// torn packet from one. So a sole producer fills the slot first.
+    ///
     /// # Safety
-    /// `packet` is a valid packet of the type that `header` states.
-    unsafe fn submit<P>(&self, header: u32, packet: &P) {
+    /// `packet` is a valid packet of the type that `header` states, and no other code submits.
+    unsafe fn submit<P>(&mut self, header: u32, packet: &P) {
+        let api = &self.context.runtime.api;
+        // SAFETY: the queue is alive, and with no other producer the next slot is ours.
+        unsafe {
+            let index = (api.hsa_queue_load_write_index_relaxed)(self.raw);
+            self.fill(index, header, packet);
+            (api.hsa_queue_store_write_index_screlease)(self.raw, index + 1);
+            self.ring(index);
+        }
+    }
+
+    fn ring(&self, index: u64) {
+        let store = self.context.runtime.api.hsa_signal_store_screlease;
+        // SAFETY: the queue is alive, and so is its doorbell.
+        unsafe { store((*self.raw).doorbell_signal, index.cast_signed()) }
+    }
+
+    /// # Safety
+    /// `packet` is a valid packet of the type that `header` states, and `index` is ours.
+    unsafe fn fill<P>(&self, index: u64, header: u32, packet: &P) {
         const { assert!(size_of::<P>() == PACKET_SIZE) };
         let api = &self.context.runtime.api;
         // SAFETY: the queue is alive. The slot at our index is ours once the read index is within
         // one ring of it, and stays marked invalid until the header is stored, last.
         unsafe {
             let queue = *self.raw;
-            let index = (api.hsa_queue_add_write_index_relaxed)(self.raw, 1);
             while index - (api.hsa_queue_load_read_index_scacquire)(self.raw) >= queue.size.into() {
                 std::thread::yield_now();
             }
@@ -184,7 +218,6 @@ impl Queue {
             let body = ptr::from_ref(packet).cast::<u8>().add(HEADER_SIZE);
             ptr::copy_nonoverlapping(body, slot.add(HEADER_SIZE), PACKET_SIZE - HEADER_SIZE);
             AtomicU32::from_ptr(slot.cast()).store(header, Ordering::Release);
-            (api.hsa_signal_store_screlease)(queue.doorbell_signal, index.cast_signed());
         }
     }
 }

@@ -21,7 +21,8 @@ pub enum Root {
 }
 
 impl Root {
-    /// A command that runs `program` in this system, free of the caller's offload settings.
+    /// A command that runs `program` in this system, free of the caller's offload settings
+    /// apart from `GCN_COPY`.
     pub fn command(self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(match self {
             Self::Host => PathBuf::from("env"),
@@ -29,7 +30,7 @@ impl Root {
             Self::Forky => prepared("enter-forky"),
         });
         command.arg(program).env_clear();
-        let mut inherited = vec!["PATH", "HOME"];
+        let mut inherited = vec!["PATH", "HOME", "GCN_COPY"];
         if hardware().is_some() {
             inherited.extend(["ROCR_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION"]);
             // Lets an outer `gcn-emu` rehearse a run on hardware.

@@ -124,6 +124,7 @@ impl<'a> Stage<'a> {
             geometry,
             limits: limits.clone(),
             arguments: self.recorded.arguments.map(|address| address.0),
+            table: None,
         })
     }
 

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hsa::{FaultCause, MemoryFault, Status};
 
 use crate::address::host_size;
+use crate::launch::Dispatched;
 use crate::transfer::is_being_copied;
 use crate::{Bytes, DeviceAddress, Ending, Error, Gpu, Launch, LiveBlock, Purpose, thread};
 
@@ -76,12 +77,19 @@ pub(crate) fn report(gpu: &Arc<Gpu>, event: Event) {
     if REPORTED.swap(true, Ordering::Relaxed) {
         return;
     }
-    let running = gpu.dispatcher.running();
-    let launches: Vec<_> = running.iter().map(|running| &running.launch).collect();
-    let (failure, handler) = (explain(gpu, &event, &launches), gpu.on_failure);
+    let mut started = gpu.dispatcher.started();
+    // The kernels behind one that aborts run all the same, on data that it has left unfinished.
+    let has_failed = |it: &Dispatched| it.is_complete() && matches!(it.ending(), Ending::Signal(_));
+    let failure = if let Some(first) = started.iter().position(has_failed) {
+        started.truncate(first + 1);
+        Failure::of_ending(&started[first].launch, started[first].ending())
+    } else {
+        explain(gpu, &event, &started)
+    };
+    let handler = gpu.on_failure;
     let spare = failure.clone();
     let finish = move || {
-        running.iter().for_each(|running| running.salvage_output());
+        started.iter().for_each(Dispatched::salvage_output);
         handler(failure)
     };
     if thread::spawn(c"gcn-failure", finish).is_err() {
@@ -89,7 +97,9 @@ pub(crate) fn report(gpu: &Arc<Gpu>, event: Event) {
     }
 }
 
-fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
+fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
+    let (ended, running): (Vec<_>, Vec<_>) = started.iter().partition(|it| it.is_complete());
+    let launches = &Vec::from_iter(running.iter().map(|it| &it.launch))[..];
     let mut details = Vec::new();
     let what = match event {
         Event::Memory(fault) => {
@@ -145,7 +155,8 @@ fn explain(gpu: &Gpu, event: &Event, launches: &[&Launch]) -> Failure {
             format!("in one of these {} kernels:", launches.len())
         }
     };
-    details.extend(resource_notes(launches));
+    let suspects = running.iter().chain(&ended).map(|it| &it.launch);
+    details.extend(resource_notes(&Vec::from_iter(suspects)));
     let device = gpu.info().ordinal;
     Failure {
         device,

@@ -62,6 +62,11 @@ impl CodeProfile {
         sets_team_limits: true,
     };
 
+    /// Whether the host has to serve it while it runs, or to act before anything runs after it.
+    pub fn needs_host(&self) -> bool {
+        self.prints || self.calls_exit || self.calls_host || self.sets_team_limits
+    }
+
     /// How far fixed frames can reach past the last byte that they are sure to write. A function
     /// that calls another saves its return address at the base of its frame; a leaf need not.
     pub(crate) fn longest_unwritten_stretch(&self) -> usize {

@@ -6,7 +6,8 @@ use hsa::Signal;
 
 const SPIN: Duration = Duration::from_micros(20);
 const YIELD: Duration = Duration::from_micros(100);
-/// A kernel that has just used its console is likely to use it again, and may wait for us.
+/// Waking can take 200 µs, which is a twentieth of this.
+const YIELD_WHEN_EAGER: Duration = Duration::from_millis(4);
 const YIELD_AFTER_OUTPUT: Duration = Duration::from_micros(500);
 const LONGEST_SLEEP_MILLIS: u32 = 16;
 const LONGEST_NAP: Duration = Duration::from_millis(2);
@@ -33,8 +34,17 @@ impl Default for Backoff {
 }
 
 impl Backoff {
+    /// For a wait that leaves the device idle once it is over.
+    pub fn eager() -> Self {
+        Self {
+            quiet_since: None,
+            eager_for: YIELD_WHEN_EAGER,
+        }
+    }
+
+    /// A kernel that has just used its console is likely to use it again, and may wait for us.
     pub fn saw_output(&mut self) {
-        (self.quiet_since, self.eager_for) = (None, YIELD_AFTER_OUTPUT);
+        (self.quiet_since, self.eager_for) = (None, self.eager_for.max(YIELD_AFTER_OUTPUT));
     }
 
     /// Pauses briefly if it is too soon to sleep, and returns true if it did.
@@ -57,7 +67,7 @@ impl Backoff {
 
     /// How long to sleep for a caller that no kernel's end will wake.
     pub fn nap(&self) -> Duration {
-        (self.quiet() / 16).min(LONGEST_NAP)
+        (self.quiet() / 32).min(LONGEST_NAP)
     }
 
     fn quiet(&self) -> Duration {

@@ -188,9 +188,15 @@ impl GuardWatch {
         self.verdict(launch)
     }
 
-    /// Gives the guards back for another launch, with the stacks that are still painted.
-    pub fn finish(self) -> (Guards, Stacks) {
-        (self.guards, self.stacks)
+    /// Whether a launch with these `stacks` can follow at once. Any others would be found on top
+    /// of our guards by a late inspection.
+    pub fn lets_follow(&self, stacks: Stacks) -> bool {
+        self.has_final_check && stacks == self.stacks
+    }
+
+    /// Gives the guards back for another launch.
+    pub fn finish(self) -> Guards {
+        self.guards
     }
 
     fn start_inspection(&self, launch: &Launch) -> Result<bool> {

@@ -30,9 +30,10 @@ const _: () = {
     assert!(offset_of!(Kernargs, stack_size) == 52 && size_of::<Kernargs>() == 56);
 };
 
-/// The console starts on a cache line of its own.
-const CONSOLE_OFFSET: usize = 128;
-const _: () = assert!(size_of::<Kernargs>() <= PACKET_COPY && PACKET_COPY + 64 <= CONSOLE_OFFSET);
+const TABLE_OFFSET: usize = 128;
+const CONSOLE_OFFSET: usize = 4096;
+pub const LONGEST_TABLE: usize = (CONSOLE_OFFSET - TABLE_OFFSET) / size_of::<usize>();
+const _: () = assert!(size_of::<Kernargs>() <= PACKET_COPY && PACKET_COPY + 64 <= TABLE_OFFSET);
 
 pub struct Mailbox {
     memory: HostAllocation,
@@ -75,6 +76,20 @@ impl Mailbox {
             })
         };
         self.memory.as_ptr()
+    }
+
+    /// Stores the table of the next launch, and gives its address.
+    ///
+    /// # Safety
+    /// As for [`Self::prepare`].
+    pub unsafe fn store_table(&self, table: &[usize]) -> DeviceAddress {
+        assert!(table.len() <= LONGEST_TABLE);
+        // SAFETY: the table fits before the console, at an aligned place that no one else is using.
+        unsafe {
+            let place = self.memory.as_ptr().add(TABLE_OFFSET).cast::<usize>();
+            place.copy_from_nonoverlapping(table.as_ptr(), table.len());
+            DeviceAddress::from_ptr(place)
+        }
     }
 
     /// Stores the packet that a GCC 12 kernel on stacks of ours is to take for its own.

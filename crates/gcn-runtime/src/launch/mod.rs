@@ -6,6 +6,7 @@
 mod admission;
 mod backoff;
 mod console;
+mod dispatch;
 mod guard;
 mod mailbox;
 mod queues;
@@ -23,6 +24,7 @@ use std::time::Duration;
 pub use admission::Admission;
 pub use backoff::Backoff;
 pub use console::{Host, ReverseCall, StdoutHost};
+pub(crate) use queues::Dispatched;
 pub use running::{Progress, RunningKernel};
 pub use sizing::Footprint;
 
@@ -104,9 +106,14 @@ pub struct Launch {
     pub limits: SizeLimits,
     /// The address of the mapped variables' table and zero, or else `argc` and `argv`.
     pub arguments: [usize; 2],
+    /// A table that travels with the arguments, and whose address takes the place of the first.
+    pub table: Option<Arc<[usize]>>,
 }
 
 impl Launch {
+    /// The most entries in [`Self::table`].
+    pub const LONGEST_TABLE: usize = mailbox::LONGEST_TABLE;
+
     /// One wave of `main`, constructors or destructors.
     pub fn bare(kernel: Arc<Kernel>, argc: usize, argv: DeviceAddress) -> Self {
         Self {
@@ -115,6 +122,7 @@ impl Launch {
             geometry: Geometry::SINGLE,
             limits: SizeLimits::exactly(Geometry::SINGLE),
             arguments: [argc, argv.0],
+            table: None,
         }
     }
 

@@ -13,13 +13,14 @@ use parking_lot::Mutex;
 
 use super::guard::GuardPackets;
 use super::mailbox::Mailbox;
-use super::{Dispatcher, Geometry, Launch};
+use super::{Dispatcher, Ending, Geometry, Launch};
+use crate::transfer::Uploads;
 use crate::{Error, Gpu, Result, failure};
 
 const DEFAULT_QUEUE_LIMIT: u32 = 4;
 const RING_PACKETS: u32 = 256;
-/// Painting guards, waiting for that, the kernel, and checking the guards.
-const MOST_PACKETS_PER_LAUNCH: u64 = 4;
+/// Painting guards, waiting for that and for uploads, the kernel, and checking the guards.
+const MOST_PACKETS_PER_LAUNCH: u64 = 5;
 /// When every ring has been blocked for this long, one more is made, whatever the limit: the
 /// kernels that block them may be waiting for the very launch that cannot start.
 const BLOCKED_LIMIT: Duration = Duration::from_millis(100);
@@ -56,7 +57,11 @@ pub(crate) struct Dispatched {
     mailbox: Arc<Mailbox>,
     ring: usize,
     index: u64,
-    /// A barrier follows it, so nothing later on its ring starts before it ends.
+    /// The ring's count of packets after its last.
+    end: u64,
+    /// It waits for all earlier packets of its ring.
+    follows: bool,
+    /// It has a packet that waits for earlier ones, and so holds back all later ones.
     closes_ring: bool,
 }
 
@@ -71,34 +76,60 @@ impl Dispatched {
     pub fn salvage_output(&self) {
         self.mailbox.drain(&mut super::StdoutHost);
     }
+
+    pub fn ending(&self) -> Ending {
+        self.mailbox.console().ending()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.mailbox.done.is_complete()
+    }
+
+    /// GCC's code reads its packet while it runs, whatever the read index says.
+    fn holds_slot(&self, ring: &Ring) -> bool {
+        self.index + u64::from(RING_PACKETS) < ring.submitted + MOST_PACKETS_PER_LAUNCH
+    }
 }
 
 impl State {
     /// The least busy ring that no running kernel blocks for a launch with this much `scratch`.
     fn best_ring(&self, scratch: u32) -> Option<usize> {
         let blocks = |running: &Dispatched, ring: usize| {
-            // GCC's code reads its packet while it runs, whatever the read index says.
-            let holds_slot = running.index + u64::from(RING_PACKETS)
-                < self.rings[ring].submitted + MOST_PACKETS_PER_LAUNCH;
+            let holds_slot = running.holds_slot(&self.rings[ring]);
             // To enlarge a queue's scratch, ROCr frees the old.
             let holds_scratch = (1..scratch).contains(&self.rings[ring].scratch);
             running.ring == ring
                 && (holds_slot || holds_scratch || running.closes_ring)
-                && !running.mailbox.done.is_complete()
+                && !running.is_complete()
         };
         (0..self.rings.len())
             .filter(|&ring| !self.running.iter().any(|running| blocks(running, ring)))
-            .min_by_key(|&ring| {
-                (
-                    self.closed_rings().any(|r| r == ring),
-                    self.rings[ring].load,
-                )
-            })
+            .min_by_key(|&ring| (self.is_closed(ring), self.rings[ring].load))
     }
 
-    fn closed_rings(&self) -> impl Iterator<Item = usize> {
-        let closing = self.running.iter().filter(|running| running.closes_ring);
-        closing.map(|running| running.ring)
+    fn is_closed(&self, ring: usize) -> bool {
+        let closes = |running: &Dispatched| running.ring == ring && running.closes_ring;
+        self.running.iter().any(closes)
+    }
+
+    /// One ring is always left open, for launches that the others may be waiting for.
+    fn may_close(&self, gpu: &Gpu, ring: usize) -> bool {
+        let others = (0..self.rings.len()).filter(|&other| other != ring && self.is_closed(other));
+        others.count() + 1 < self.ring_limit(gpu)
+    }
+
+    /// The ring on which a launch can wait for `previous`, and for nothing else.
+    fn ring_behind(&self, gpu: &Gpu, previous: &Arc<Mailbox>, scratch: u32) -> Option<usize> {
+        let mut newest_first = self.running.iter().rev();
+        let previous = newest_first.find(|running| Arc::ptr_eq(&running.mailbox, previous))?;
+        let ring = &self.rings[previous.ring];
+        let oldest = self.running.iter().find(|it| it.ring == previous.ring)?;
+        let is_possible = previous.end == ring.submitted
+            && (previous.follows || ring.load == 1)
+            && !oldest.holds_slot(ring)
+            && scratch <= ring.scratch
+            && (previous.closes_ring || self.may_close(gpu, previous.ring));
+        is_possible.then_some(previous.ring)
     }
 
     fn ring_limit(&self, gpu: &Gpu) -> usize {
@@ -170,51 +201,67 @@ impl State {
 }
 
 impl Queues {
-    /// Dispatches a kernel, or gives `None` if there is no room.
+    /// Dispatches a kernel, behind `previous` if that is given. `None` means that there is no room.
     ///
     /// # Safety
     /// What the packets point to stays valid until all their signals complete.
     pub unsafe fn submit(
         &self,
         launch: &Launch,
-        dispatch: &Dispatch,
+        mut dispatch: Dispatch,
         mailbox: &Arc<Mailbox>,
-        guards: Option<&GuardPackets<'_>>,
+        guards: Option<GuardPackets<'_>>,
+        uploads: &Uploads,
+        previous: Option<&Arc<Mailbox>>,
     ) -> Result<Option<Submitted>> {
+        let (gpu, scratch) = (launch.kernel.gpu(), dispatch.private_bytes_per_lane);
         let mut state = self.0.lock();
-        let Some(ring) = state.choose_ring(launch.kernel.gpu(), dispatch.private_bytes_per_lane)?
-        else {
+        let ring = match previous {
+            Some(previous) => state.ring_behind(gpu, previous, scratch),
+            None => state.choose_ring(gpu, scratch)?,
+        };
+        let Some(ring) = ring else {
             return Ok(None);
         };
-        let paint = guards.and_then(|guards| guards.paint.as_ref());
+        let (follows, has_uploads) = (previous.is_some(), uploads.signals().len() > 0);
+        let paint = guards.as_ref().and_then(|guards| guards.paint);
         // The check waits for the kernel at a barrier, which must hold up no other launch.
-        let may_close = state.rings[ring].load == 0
-            && state.closed_rings().count() + 1 < state.ring_limit(launch.kernel.gpu());
-        let check = guards.map(|guards| &guards.check).filter(|_| may_close);
-        let index = state.rings[ring].submitted + 2 * u64::from(paint.is_some());
+        let may_close = || follows || state.rings[ring].load == 0 && state.may_close(gpu, ring);
+        let check = guards.map(|guards| guards.check).filter(|_| may_close());
+        let index =
+            state.rings[ring].submitted + 2 * u64::from(paint.is_some()) + u64::from(has_uploads);
+        let end = index + 1 + u64::from(check.is_some());
         let (launch, shared) = (launch.clone(), Arc::clone(mailbox));
         state.running.push(Dispatched {
             launch,
             mailbox: shared,
             ring,
             index,
-            closes_ring: check.is_some(),
+            end,
+            follows,
+            closes_ring: follows || check.is_some(),
         });
         let ring = &mut state.rings[ring];
-        ring.submitted = index + 1 + u64::from(check.is_some());
+        ring.submitted = end;
         ring.load += 1;
-        ring.scratch = ring.scratch.max(dispatch.private_bytes_per_lane);
+        ring.scratch = ring.scratch.max(scratch);
         let (queue, is_timed) = (Arc::clone(&ring.queue), state.record_times);
-        let queue = queue.lock();
+        let mut queue = queue.lock();
         drop(state);
-        // SAFETY: the caller keeps the arguments and signals, and `running` keeps the code.
+        // SAFETY: the caller keeps the arguments and signals, and `running` keeps the code. The
+        // queue is ours alone.
         unsafe {
-            if let Some((paint, painted)) = paint {
-                queue.dispatch(paint, painted);
-                queue.wait_for(painted);
+            if let Some((mut paint, painted)) = paint {
+                paint.barrier = follows;
+                queue.dispatch(&paint, painted);
+                queue.wait_for([painted]);
             }
-            queue.dispatch(dispatch, &mailbox.done);
-            if let Some(&(mut check, checked)) = check {
+            if has_uploads {
+                queue.wait_for(uploads.signals());
+            }
+            dispatch.barrier = follows;
+            queue.dispatch(&dispatch, &mailbox.done);
+            if let Some((mut check, checked)) = check {
                 check.barrier = true;
                 queue.dispatch(&check, checked);
             }
@@ -242,9 +289,9 @@ impl Queues {
         };
         state.rings[ring].submitted += 1;
         let queue = Arc::clone(&state.rings[ring].queue);
-        let queue = queue.lock();
+        let mut queue = queue.lock();
         drop(state);
-        // SAFETY: the caller keeps all that the packet refers to.
+        // SAFETY: the caller keeps all that the packet refers to, and the queue is ours alone.
         unsafe { queue.dispatch(dispatch, done) };
         Ok(true)
     }
@@ -270,14 +317,21 @@ impl Dispatcher {
         !self.queues.0.lock().running.is_empty()
     }
 
-    pub fn running(&self) -> Vec<Dispatched> {
+    /// The launches that the device has reached and the host has not collected, oldest first.
+    pub fn started(&self) -> Vec<Dispatched> {
+        let (state, mut busy) = (self.queues.0.lock(), Vec::new());
+        let mut started = state.running.clone();
+        started.retain(|launch| {
+            let is_waiting = launch.follows && busy.contains(&launch.ring);
+            busy.extend((!launch.is_complete()).then_some(launch.ring));
+            !is_waiting
+        });
+        started
+    }
+
+    pub fn is_running_kernels(&self) -> bool {
         let state = self.queues.0.lock();
-        state
-            .running
-            .iter()
-            .filter(|running| !running.mailbox.done.is_complete())
-            .cloned()
-            .collect()
+        !state.running.iter().all(Dispatched::is_complete)
     }
 
     pub fn last_finished(&self) -> Option<(Arc<str>, Geometry)> {

@@ -11,38 +11,46 @@ use super::stacks::Stacks;
 use crate::{Block, DeviceAddress, Gpu, Purpose, Result};
 
 const MOST_IDLE: usize = 128;
-/// Idle sets keep at most this share of the device's memory, apart from the last one used.
+/// Idle workspaces keep at most this share of the device's memory, apart from the last one used.
 const IDLE_MEMORY_DIVISOR: usize = 8;
 
-pub struct LaunchResources {
+/// What a launch has in host memory.
+pub struct HostResources {
     pub mailbox: Arc<Mailbox>,
+    pub guards: Option<Guards>,
+}
+
+/// What a launch has in device memory. Each launch of a chain hands it on to the next.
+#[derive(Default)]
+pub struct Workspace {
     stacks: Option<Block>,
     arenas: Option<Block>,
-    pub guards: Option<Guards>,
-    /// The last launch's stacks, if it left their guards intact.
+    /// The last launch's stacks, if it has guards. The process ends unless it leaves them intact.
     pub painted: Option<Stacks>,
 }
 
-impl LaunchResources {
-    /// The bytes that are held for stacks.
+impl Workspace {
     pub fn stacks_size(&self) -> usize {
         self.stacks.as_ref().map_or(0, Block::size)
     }
 
-    /// Gives their address, and whether their guards are painted already.
-    pub fn stacks(&mut self, gpu: &Gpu, stacks: Stacks) -> Result<(DeviceAddress, bool)> {
-        let is_painted = self.painted.take() == Some(stacks);
-        let address = grow(&mut self.stacks, gpu, stacks.total(), Purpose::Stacks)?;
-        Ok((address, is_painted))
+    pub fn arenas_size(&self) -> usize {
+        self.arenas.as_ref().map_or(0, Block::size)
+    }
+
+    pub fn stacks(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
+        if self.stacks_size() < size {
+            self.painted = None;
+        }
+        grow(&mut self.stacks, gpu, size, Purpose::Stacks)
     }
 
     pub fn arenas(&mut self, gpu: &Gpu, size: usize) -> Result<DeviceAddress> {
         grow(&mut self.arenas, gpu, size, Purpose::Arenas)
     }
 
-    fn device_bytes(&self) -> usize {
-        let blocks = [&self.stacks, &self.arenas].into_iter().flatten();
-        blocks.map(Block::size).sum()
+    fn size(&self) -> usize {
+        self.stacks_size() + self.arenas_size()
     }
 }
 
@@ -63,16 +71,17 @@ fn grow(
 #[derive(Default)]
 pub struct ResourcePool(Mutex<Idle>);
 
+/// In both lists, the most recently used is last.
 #[derive(Default)]
 struct Idle {
-    /// The most recently used is last.
-    sets: VecDeque<LaunchResources>,
+    host: Vec<HostResources>,
+    workspaces: VecDeque<Workspace>,
     device_bytes: usize,
     returned: u64,
 }
 
 impl ResourcePool {
-    /// How often a launch has given its resources back.
+    /// How often a launch has given its workspace back.
     pub fn returned(&self) -> u64 {
         self.0.lock().returned
     }
@@ -81,20 +90,9 @@ impl ResourcePool {
 impl Idle {
     fn take(
         &mut self,
-        end: fn(&mut VecDeque<LaunchResources>) -> Option<LaunchResources>,
-    ) -> Option<LaunchResources> {
-        end(&mut self.sets).inspect(|resources| self.device_bytes -= resources.device_bytes())
-    }
-
-    fn take_all(&mut self) -> VecDeque<LaunchResources> {
-        self.device_bytes = 0;
-        std::mem::take(&mut self.sets)
-    }
-
-    fn put(&mut self, resources: LaunchResources) {
-        self.device_bytes += resources.device_bytes();
-        self.sets.push_back(resources);
-        self.returned += 1;
+        end: fn(&mut VecDeque<Workspace>) -> Option<Workspace>,
+    ) -> Option<Workspace> {
+        end(&mut self.workspaces).inspect(|workspace| self.device_bytes -= workspace.size())
     }
 }
 
@@ -104,32 +102,50 @@ impl Gpu {
         self.dispatcher.resources.0.lock().device_bytes
     }
 
-    pub(super) fn take_resources(&self) -> Result<LaunchResources> {
-        if let Some(resources) = self.dispatcher.resources.0.lock().take(VecDeque::pop_back) {
+    pub(super) fn take_host_resources(&self) -> Result<HostResources> {
+        if let Some(resources) = self.dispatcher.resources.0.lock().host.pop() {
             return Ok(resources);
         }
-        Ok(LaunchResources {
+        Ok(HostResources {
             mailbox: Arc::new(Mailbox::new(self)?),
-            stacks: None,
-            arenas: None,
             guards: None,
-            painted: None,
         })
     }
 
-    pub(super) fn return_resources(&self, resources: LaunchResources) {
-        let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
+    pub(super) fn take_workspace(&self) -> Workspace {
         let mut idle = self.dispatcher.resources.0.lock();
-        let mut surplus = Vec::new();
-        while idle.sets.len() >= MOST_IDLE || idle.device_bytes > limit {
-            surplus.extend(idle.take(VecDeque::pop_front));
+        idle.take(VecDeque::pop_back).unwrap_or_default()
+    }
+
+    pub(super) fn return_resources(
+        &self,
+        host: Option<HostResources>,
+        workspace: Option<Workspace>,
+    ) {
+        let limit = self.info().memory_size / IDLE_MEMORY_DIVISOR;
+        // Freeing what is left over takes the driver's time, so these outlive the lock.
+        let (mut host, mut surplus) = (host, Vec::new());
+        let mut idle = self.dispatcher.resources.0.lock();
+        if idle.host.len() < MOST_IDLE {
+            idle.host.extend(host.take());
         }
-        idle.put(resources);
-        // Freeing the surplus takes the driver's time, so it is done without the lock.
-        drop(idle);
+        if let Some(workspace) = workspace {
+            while idle.workspaces.len() >= MOST_IDLE || idle.device_bytes > limit {
+                surplus.extend(idle.take(VecDeque::pop_front));
+            }
+            idle.device_bytes += workspace.size();
+            idle.workspaces.push_back(workspace);
+            idle.returned += 1;
+        }
     }
 
     pub(crate) fn release_idle_resources(&self) {
-        let _idle = self.dispatcher.resources.0.lock().take_all();
+        let mut idle = self.dispatcher.resources.0.lock();
+        let _freed = (
+            std::mem::take(&mut idle.host),
+            std::mem::take(&mut idle.workspaces),
+        );
+        idle.device_bytes = 0;
+        drop(idle);
     }
 }

@@ -5,14 +5,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hsa::Dispatch;
-
-use super::console::{FlowControl, Host};
-use super::guard::{GuardWatch, Guards};
-use super::mailbox::{Kernargs, Mailbox};
-use super::resources::LaunchResources;
-use super::sizing::{LANES, narrow};
-use super::{Backoff, Ending, Finished, Geometry, Launch, Model};
+use super::console::Host;
+use super::guard::GuardWatch;
+use super::mailbox::Mailbox;
+use super::resources::{HostResources, Workspace};
+use super::stacks::Stacks;
+use super::{Backoff, Ending, Finished, Geometry, Launch};
+use crate::transfer::{EngineCopy, Uploads};
 use crate::{DeviceAddress, Result};
 
 /// `exit` and `abort` end one wave only. The others get this long to finish what they print.
@@ -22,11 +21,24 @@ const GRACE: Duration = Duration::from_millis(50);
 pub struct RunningKernel {
     launch: Launch,
     mailbox: Arc<Mailbox>,
-    resources: Option<LaunchResources>,
+    /// Both are given up at the end. The workspace goes sooner, to a launch that follows.
+    host: Option<HostResources>,
+    workspace: Option<Workspace>,
     guards: Option<GuardWatch>,
+    /// Its packets wait for their signals.
+    uploads: Uploads,
+    /// It waits for the kernel's signal, which is therefore kept until it is over.
+    download: Option<EngineCopy>,
     timed: bool,
     /// The first status that the kernel stored, and when we saw it.
     stopped: Option<(Ending, Instant)>,
+}
+
+/// What a launch needs to know of the one that it follows.
+#[derive(Clone, Copy)]
+pub(super) struct Previous<'a> {
+    pub mailbox: &'a Arc<Mailbox>,
+    pub uploads: &'a Uploads,
 }
 
 pub enum Progress {
@@ -36,98 +48,75 @@ pub enum Progress {
     Finished(Finished),
 }
 
-impl Launch {
-    /// Gives `None` while running kernels block every hardware queue.
-    pub(super) fn dispatch(&self) -> Result<Option<RunningKernel>> {
-        let (kernel, gpu) = (&self.kernel, self.kernel.gpu());
-        let Geometry { teams, threads } = self.geometry;
-        assert!(teams > 0 && (1..=kernel.most_threads()).contains(&threads));
-        let arenas_size = self.arenas_size()?;
-
-        let mut resources = gpu.take_resources()?;
-        let arenas = resources.arenas(gpu, arenas_size)?;
-        let (stacks, (stacks_address, is_painted)) =
-            self.choose_stacks(resources.stacks_size(), |stacks| {
-                if !stacks.in_scratch {
-                    return resources.stacks(gpu, stacks);
-                }
-                self.make_room_for_scratch(stacks.size)?;
-                Ok((DeviceAddress(0), false))
-            })?;
-        let entry = kernel.code.own_stack_descriptor_offset;
-        let entry = entry.filter(|_| !stacks.in_scratch);
-        let descriptor = entry.unwrap_or(kernel.code.descriptor_offset);
-        let kernargs = Kernargs {
-            arguments: self.arguments,
-            heap: kernel.module().heap_address().unwrap_or_default().0,
-            arenas: arenas.0,
-            stacks: stacks_address.0,
-            arena_size: narrow(kernel.arena_size(self.model)),
-            stack_size: narrow(stacks.stride()),
-            ..Kernargs::default()
-        };
-        let has_idle_threads = self.model == Model::OpenMp && threads > 1;
-        let flow = if has_idle_threads && kernel.profile().calls_exit {
-            FlowControl::Lockstep
-        } else {
-            FlowControl::Free
-        };
-        let mailbox = Arc::clone(&resources.mailbox);
-        let mut dispatch = Dispatch {
-            kernel: kernel.module().range().start.offset(descriptor).0,
-            grid: [teams, narrow(LANES), threads],
-            work_group: [1, narrow(LANES), threads].map(|size| size.try_into().unwrap_or(u16::MAX)),
-            private_bytes_per_lane: narrow(stacks.stride() / LANES),
-            lds_bytes: self.lds_size(),
-            barrier: false,
-            // SAFETY: these resources are ours, and their last kernel has ended.
-            kernargs: unsafe { mailbox.prepare(kernargs, flow) },
-        };
-        if entry.is_some() {
-            // SAFETY: as for `prepare`, just above.
-            unsafe { mailbox.show_packet(&dispatch) };
-        }
-        if !stacks.in_scratch {
-            dispatch.private_bytes_per_lane = 0;
-        }
-        if stacks.guard > 0 && resources.guards.is_none() {
-            resources.guards = Some(Guards::new(gpu)?);
-        }
-        let guards = resources.guards.as_mut().filter(|_| stacks.guard > 0);
-        let packets = guards.map(|guards| guards.prepare(self, stacks_address, stacks, is_painted));
-        log::debug!(
-            "device {}: {} with {}, {stacks:?}",
-            gpu.info().ordinal,
-            kernel.name(),
-            self.geometry
-        );
-        let queues = &gpu.dispatcher.queues;
-        // SAFETY: `RunningKernel` gives up the resources only after every signal has completed.
-        let Some(submitted) =
-            unsafe { queues.submit(self, &dispatch, &mailbox, packets.as_ref()) }?
-        else {
-            gpu.return_resources(resources);
-            return Ok(None);
-        };
-        let guards = resources.guards.take_if(|_| stacks.guard > 0);
-        Ok(Some(RunningKernel {
-            launch: self.clone(),
-            mailbox,
-            resources: Some(resources),
-            guards: guards.map(|guards| GuardWatch::new(guards, stacks, submitted.is_checked)),
-            timed: submitted.is_timed,
-            stopped: None,
-        }))
-    }
-}
-
 impl RunningKernel {
+    pub(super) fn new(
+        launch: &Launch,
+        host: HostResources,
+        workspace: Option<Workspace>,
+        guards: Option<GuardWatch>,
+        uploads: Uploads,
+        timed: bool,
+    ) -> Self {
+        Self {
+            launch: launch.clone(),
+            mailbox: Arc::clone(&host.mailbox),
+            host: Some(host),
+            workspace,
+            guards,
+            uploads,
+            download: None,
+            timed,
+            stopped: None,
+        }
+    }
+
+    /// For a launch with these `stacks` that is to follow, unless the host must see this one end.
+    pub(super) fn offer_workspace(
+        &mut self,
+        stacks: Stacks,
+    ) -> Option<(Previous<'_>, &mut Option<Workspace>)> {
+        let is_followable = !self.launch.kernel.profile().needs_host()
+            && self.mailbox.console().ending() == Ending::Normal
+            && self.guards.as_ref().is_none_or(|it| it.lets_follow(stacks));
+        let (mailbox, uploads) = (&self.mailbox, &self.uploads);
+        is_followable.then_some((Previous { mailbox, uploads }, &mut self.workspace))
+    }
+
     pub fn launch(&self) -> &Launch {
         &self.launch
     }
 
+    /// As [`Self::wait`]. If a copy engine can follow the kernel, this also gives the `size` bytes
+    /// at `from`, as they were at its end.
+    pub fn wait_and_fetch(
+        mut self,
+        host: &mut dyn Host,
+        from: DeviceAddress,
+        size: usize,
+    ) -> Result<(Finished, Option<Vec<u8>>)> {
+        let kernel = Arc::clone(&self.launch.kernel);
+        let (gpu, done) = (kernel.gpu(), &self.mailbox.done);
+        // SAFETY: the mailbox is given back only after the download has ended, or else is leaked.
+        let started = unsafe { gpu.start_download_after(done, from, size) }?;
+        let Some((download, turn)) = started else {
+            return Ok((self.wait(host)?, None));
+        };
+        self.download = Some(download);
+        let finished = self.poll_to_end(host);
+        if !self.mailbox.done.is_complete() {
+            // The engine will wait for ever.
+            std::mem::forget((self.download.take(), turn));
+        }
+        let bytes = self.download.take().map(|it| it.into_bytes(size));
+        Ok((finished?, bytes.transpose()?))
+    }
+
     pub fn wait(mut self, host: &mut dyn Host) -> Result<Finished> {
-        let mut backoff = Backoff::default();
+        self.poll_to_end(host)
+    }
+
+    fn poll_to_end(&mut self, host: &mut dyn Host) -> Result<Finished> {
+        let mut backoff = Backoff::eager();
         loop {
             match self.poll(host)? {
                 Progress::Finished(finished) => return Ok(finished),
@@ -135,12 +124,16 @@ impl RunningKernel {
                     backoff.saw_output();
                     std::thread::yield_now();
                 }
-                Progress::Quiet if backoff.spin() => {}
-                Progress::Quiet => {
-                    let last = self.guards.as_ref().and_then(GuardWatch::last_signal);
-                    backoff.sleep(last.unwrap_or(&self.mailbox.done));
-                }
+                Progress::Quiet => self.pause(&mut backoff),
             }
+        }
+    }
+
+    /// Lets some time pass between two polls, and less if the kernel ends.
+    pub fn pause(&self, backoff: &mut Backoff) {
+        if !backoff.spin() {
+            let last = self.guards.as_ref().and_then(GuardWatch::last_signal);
+            backoff.sleep(last.unwrap_or(&self.mailbox.done));
         }
     }
 
@@ -182,17 +175,22 @@ impl RunningKernel {
         {
             return Ok(Progress::Quiet);
         }
+        if self
+            .download
+            .as_ref()
+            .is_some_and(|it| !it.done().is_complete())
+        {
+            return Ok(Progress::Quiet);
+        }
         let gpu = self.launch.kernel.gpu();
         let time = self
             .timed
             .then(|| self.mailbox.done.dispatch_time(gpu.agent()))
             .transpose()?;
-        if let Some(mut resources) = self.resources.take() {
-            if let Some((guards, stacks)) = self.guards.take().map(GuardWatch::finish) {
-                (resources.guards, resources.painted) = (Some(guards), Some(stacks));
-            }
-            gpu.return_resources(resources);
+        if let Some((host, guards)) = self.host.as_mut().zip(self.guards.take()) {
+            host.guards = Some(guards.finish());
         }
+        gpu.return_resources(self.host.take(), self.workspace.take());
         Ok(Progress::Finished(Finished { ending, time }))
     }
 
@@ -204,12 +202,16 @@ impl RunningKernel {
 
 impl Drop for RunningKernel {
     fn drop(&mut self) {
-        if let Some(resources) = self.resources.take() {
-            let guards = self.guards.take();
+        if let Some(host) = self.host.take() {
+            let (guards, workspace) = (self.guards.take(), self.workspace.take());
             if self.mailbox.done.is_complete() && guards.as_ref().is_none_or(GuardWatch::is_idle) {
                 self.retire();
             } else {
-                std::mem::forget((resources, guards, Arc::clone(&self.launch.kernel)));
+                let (kernel, uploads) = (
+                    Arc::clone(&self.launch.kernel),
+                    std::mem::take(&mut self.uploads),
+                );
+                std::mem::forget((host, workspace, guards, kernel, uploads));
             }
         }
     }

@@ -150,7 +150,7 @@ impl Launch {
             match result {
                 // The caller can wait for the memory of those that are running.
                 Err(Error::OutOfMemory { size, .. })
-                    if size < gpu.info().memory_size && !gpu.dispatcher.running().is_empty() =>
+                    if size < gpu.info().memory_size && gpu.dispatcher.is_running_kernels() =>
                 {
                     break;
                 }
@@ -188,7 +188,7 @@ impl Launch {
     }
 
     /// Remembers stacks that may overflow, and warns once if an overflow might then go unnoticed.
-    fn note_risks(&self, stacks: Stacks) {
+    pub(super) fn note_risks(&self, stacks: Stacks) {
         let (kernel, profile) = (&self.kernel, self.kernel.profile());
         let is_proved = profile.growth == StackGrowth::None
             && stacks.size >= profile.deepest_frames + NEWLIB_RESERVE;
@@ -215,19 +215,23 @@ impl Launch {
         }
     }
 
-    /// ROCr can loop for ever when a launch's scratch does not fit, so we make sure that it does.
-    pub(super) fn make_room_for_scratch(&self, per_wave: usize) -> Result<()> {
-        let gpu = self.kernel.gpu();
+    /// What the runtime allocates to give each wave this much.
+    pub(super) fn scratch_size(&self, per_wave: usize) -> usize {
         let GpuInfo {
             compute_units,
             shader_engines,
             ..
-        } = *gpu.info();
+        } = *self.kernel.gpu().info();
         // Each shader engine gets as much as the busiest one needs.
         let teams = (self.geometry.teams as usize).next_multiple_of(shader_engines as usize);
         let slots =
             compute_units.next_multiple_of(shader_engines) as usize * SCRATCH_SLOTS_PER_UNIT;
-        let size = per_wave * slots.min(teams * self.geometry.threads as usize);
+        per_wave * slots.min(teams * self.geometry.threads as usize)
+    }
+
+    /// ROCr can loop for ever when a launch's scratch does not fit, so we make sure that it does.
+    pub(super) fn make_room_for_scratch(&self, per_wave: usize) -> Result<()> {
+        let (gpu, size) = (self.kernel.gpu(), self.scratch_size(per_wave));
         if size > gpu.dispatcher.proven_scratch.load(Relaxed) {
             gpu.make_room(size, Purpose::Stacks)?;
             gpu.dispatcher.proven_scratch.fetch_max(size, Relaxed);

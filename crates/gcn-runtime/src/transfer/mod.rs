@@ -1,4 +1,4 @@
-//! Contiguous transfers, all made with `hsa_memory_copy`.
+//! Contiguous transfers, made with `hsa_memory_copy` unless the user asks for the engines.
 //!
 //! The runtime pins pageable memory for each copy, which costs four driver calls. So small
 //! transfers pass through a buffer that is pinned already. Large ones go directly where they can,
@@ -8,6 +8,7 @@
 
 mod access;
 mod claim;
+mod engines;
 mod host_side;
 mod ordinary;
 mod peer;
@@ -18,6 +19,7 @@ use access::Access;
 pub use access::{is_file_or_shared, is_mapped};
 use claim::PageClaim;
 pub use claim::is_being_copied;
+pub(crate) use engines::{EngineCopy, Engines, Uploads};
 use host_side::Span;
 pub use host_side::{HostSource, HostTarget};
 pub use ordinary::live_stack;
@@ -39,8 +41,23 @@ impl Gpu {
         self.download_span(to.into().span, from)
     }
 
+    /// Ends a download whose bytes have come with another's.
+    pub fn deliver(&self, to: HostTarget<'_>, bytes: &[u8]) -> Result<()> {
+        assert_eq!(to.size(), bytes.len());
+        self.in_staged_pieces(bytes.len(), |buffer, offset, length| {
+            // SAFETY: the piece is a target's and fits the buffer, which is ours and pinned.
+            unsafe {
+                buffer.copy_from_nonoverlapping(bytes[offset..].as_ptr(), length);
+                self.write_host(to.span.part(offset, length), buffer)
+            }
+        })
+    }
+
     fn upload_span(&self, to: DeviceAddress, from: Span) -> Result<()> {
         self.check_device_side(to, from.size, Access::Write)?;
+        if self.is_for_engines(to) {
+            return self.upload_by_engine(to, from);
+        }
         if self.try_direct(from, to)? {
             return Ok(());
         }
@@ -58,6 +75,13 @@ impl Gpu {
 
     fn download_span(&self, to: Span, from: DeviceAddress) -> Result<()> {
         self.check_device_side(from, to.size, Access::Read)?;
+        if let Some(_turn) = self
+            .is_for_engines(from)
+            .then(|| self.engine_turn())
+            .flatten()
+        {
+            return self.download_by_engine(to, from);
+        }
         if self.try_direct(to, from)? {
             return Ok(());
         }
@@ -73,7 +97,9 @@ impl Gpu {
     }
 
     /// The runtime takes an address that it does not know for the host's, and checks nothing.
+    /// Every transfer comes by here, so this is also where it waits for earlier uploads.
     fn check_device_side(&self, start: DeviceAddress, size: usize, access: Access) -> Result<()> {
+        self.await_uploads()?;
         let range = start.0..start.0.saturating_add(size);
         if range.is_empty()
             || self.memory.check_range(start, size)?

@@ -36,7 +36,9 @@ impl Gpu {
         } else {
             shape
         };
-        if target.open_to(self.agent(), to.start, to_span)?
+        let turns = self.engine_turn().zip(target.engine_turn());
+        if turns.is_some()
+            && target.open_to(self.agent(), to.start, to_span)?
             && self.open_to(target.agent(), from.start, from_span)?
         {
             // SAFETY: both GPUs can now reach both sides.
@@ -98,7 +100,7 @@ impl Gpu {
             // starts is waited for below.
             unsafe {
                 self.agent()
-                    .start_copy_to(target.agent(), to, from, shape.width, &done)
+                    .start_copy_to(target.agent(), to, from, shape.width, None, &done)
             }?;
             in_flight.push_back(done);
             Ok(())

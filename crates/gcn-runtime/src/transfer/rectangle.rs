@@ -168,6 +168,7 @@ impl Gpu {
 
     /// The engine checks no address, so it gets only rows in our own blocks.
     fn suits_engine(&self, side: Strided<DeviceAddress>, shape: Shape) -> Result<bool> {
+        self.await_uploads()?;
         self.memory
             .check_range(side.start, shape.span(side.pitch))?;
         Ok(shape.rows >= FEWEST_ROWS
@@ -214,6 +215,9 @@ impl Gpu {
         shape: Shape,
     ) -> Result<bool> {
         let (Ok(width), Ok(rows)) = (shape.width.try_into(), shape.rows.try_into()) else {
+            return Ok(false);
+        };
+        let Some(_turn) = self.engine_turn() else {
             return Ok(false);
         };
         let done = Signal::new(self.agent().runtime())?;

@@ -1,5 +1,7 @@
 //! Pinned buffers that transfers pass through.
 
+use std::sync::Arc;
+
 use hsa::HostAllocation;
 use parking_lot::Mutex;
 
@@ -19,19 +21,19 @@ impl StagingPool {
 }
 
 /// Sole use of [`STAGING_SIZE`] pinned bytes.
-pub struct StagingBuffer<'a> {
-    pool: &'a StagingPool,
-    start: *mut u8,
+pub struct StagingBuffer {
+    pool: Arc<StagingPool>,
     allocation: Option<HostAllocation>,
 }
 
-impl StagingBuffer<'_> {
+impl StagingBuffer {
     pub fn as_ptr(&self) -> *mut u8 {
-        self.start
+        let allocation = self.allocation.as_ref();
+        allocation.expect("only a drop takes it").as_ptr()
     }
 }
 
-impl Drop for StagingBuffer<'_> {
+impl Drop for StagingBuffer {
     fn drop(&mut self) {
         let mut idle = self.pool.0.lock();
         if idle.len() < MOST_IDLE_BUFFERS {
@@ -41,13 +43,11 @@ impl Drop for StagingBuffer<'_> {
 }
 
 impl Gpu {
-    pub(super) fn staging_buffer(&self) -> Result<StagingBuffer<'_>> {
+    pub(super) fn staging_buffer(&self) -> Result<StagingBuffer> {
         let idle = self.staging.0.lock().pop();
-        let allocation = idle.map_or_else(|| self.allocate_pinned(STAGING_SIZE), Ok)?;
         Ok(StagingBuffer {
-            pool: &self.staging,
-            start: allocation.as_ptr(),
-            allocation: Some(allocation),
+            allocation: Some(idle.map_or_else(|| self.allocate_pinned(STAGING_SIZE), Ok)?),
+            pool: Arc::clone(&self.staging),
         })
     }
 }

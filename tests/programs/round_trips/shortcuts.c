@@ -1,0 +1,107 @@
+/* Valid OpenMP programs that a careless saving of round trips would break.  */
+#include <pthread.h>
+
+#include "device.h"
+#include "flag.h"
+
+enum { ROUNDS = 200 };
+
+/* Data that is shaped like a table follows the unmapping of a region whose block lives on.  */
+static void table_or_data(void)
+{
+    long kept[2] = {0}, words[2] = {3, 4}, seen[2];
+#pragma omp target nowait map(kept)
+    kept[0] = 1;
+#pragma omp target enter data map(to : kept)
+#pragma omp taskwait
+#pragma omp target enter data map(to : words)
+#pragma omp target data use_device_addr(words)
+    from_device(0, seen, words, sizeof seen);
+    CHECK(seen[0] == 3 && seen[1] == 4);
+#pragma omp target exit data map(release : kept, words)
+}
+
+static int halves[2], *flags;
+static pthread_barrier_t barrier;
+
+/* Whichever thread ends last copies back what both have written.  */
+static void *write_half(void *which)
+{
+    long half = (long)which;
+    int *arrivals = flags, own[2];
+    for (int round = 1; round <= ROUNDS; round++) {
+#pragma omp target map(tofrom : halves) map(from : own) is_device_ptr(arrivals)
+        {
+            own[0] = meet(arrivals, 2 * round);
+            for (volatile int delay = 0; delay < (half == round % 2) * round; delay++)
+                ;
+            halves[half] = round;
+        }
+        pthread_barrier_wait(&barrier);
+        CHECK(own[0] && halves[0] == round && halves[1] == round);
+        pthread_barrier_wait(&barrier);
+    }
+    return NULL;
+}
+
+static void shared_block(void)
+{
+    pthread_t other;
+    pthread_barrier_init(&barrier, NULL, 2);
+    CHECK_EQ(pthread_create(&other, NULL, write_half, (void *)1), 0);
+    write_half(0);
+    pthread_join(other, NULL);
+}
+
+static void *answer(void *unused)
+{
+    for (int round = 1; round <= 3; round++) {
+        int asked = 0;
+        while (asked != round)
+            from_device(0, &asked, flags + 1, sizeof asked);
+        to_device(0, flags + 2, &asked, sizeof asked);
+    }
+    return unused;
+}
+
+/* The kernel's own copy back must not hold up the copy that it is waiting for.  */
+static void dialogue(void)
+{
+    pthread_t other;
+    CHECK_EQ(pthread_create(&other, NULL, answer, NULL), 0);
+    int *words = flags;
+    for (int round = 1; round <= 3; round++) {
+        int is_answered;
+#pragma omp target map(from : is_answered) is_device_ptr(words)
+        {
+            __atomic_store_n(words + 1, round, __ATOMIC_SEQ_CST);
+            is_answered = await_host(words + 2, round);
+        }
+        CHECK(is_answered);
+    }
+    pthread_join(other, NULL);
+}
+
+/* One region copies back more, and then less, than it did the time before.  */
+static void changing_sizes(void)
+{
+    int a[100], b[100];
+    for (int round = 0; round < 12; round++) {
+        int n = round % 4 < 2 ? 3 : 100;
+#pragma omp target map(from : a[:n], b[:103 - n])
+        a[n - 1] = round, b[102 - n] = -round;
+        CHECK(a[n - 1] == round && b[102 - n] == -round);
+    }
+}
+
+int main(void)
+{
+    require_device();
+    flags = omp_target_alloc(3 * sizeof *flags, 0);
+    to_device(0, flags, (int[3]){0}, 3 * sizeof *flags);
+    table_or_data();
+    shared_block();
+    dialogue();
+    changing_sizes();
+    return pass();
+}
