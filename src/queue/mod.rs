@@ -17,4 +17,5 @@ mod raw_pointers;
 mod step;
 mod stream;
 mod thread_pool;
+mod unfreed;
 mod upload;

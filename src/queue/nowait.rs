@@ -7,15 +7,16 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gcn_runtime::DeviceAddress;
 use parking_lot::Mutex;
 
-use super::construct::{self, ConstructBlock, LaunchSerial, Mapping};
+use super::construct::{self, LaunchSerial, Mapping};
 use super::raw_pointers::RawPointers;
 use super::step::{QueuedLaunch, Step};
 use super::stream::Stream;
+use super::unfreed::UnfreedBlocks;
 use crate::complain;
 use crate::device::{Device, NEGLIGIBLE, PerDevice, Region};
 use crate::error::Result;
@@ -28,8 +29,6 @@ use crate::settings::{self, NowaitOrder};
 const ORDER_LIMIT: Duration = Duration::from_secs(5);
 /// A reverse offload needs the lock that libgomp holds while it finalises a device.
 const REVERSE_OFFLOAD_LIMIT: Duration = Duration::from_millis(500);
-/// A team may have no other thread to free blocks, so the wait for that has a limit too.
-const FREE_LIMIT: Duration = Duration::from_millis(500);
 
 static REGIONS: PerDevice<Regions> = PerDevice::new();
 
@@ -43,15 +42,7 @@ struct Regions {
     last_ordered_by: Mutex<BTreeMap<usize, u64>>,
     /// A wait for the regions up to this count has run out, and is not made again.
     overtaken: AtomicU64,
-    unfreed: Mutex<Unfreed>,
-}
-
-#[derive(Default)]
-struct Unfreed {
-    /// The large blocks of regions, as long as they may still be allocated.
-    blocks: Vec<DeviceAddress>,
-    /// None has been freed since a wait for that ran out.
-    is_unattended: bool,
+    unfreed: UnfreedBlocks,
 }
 
 impl Regions {
@@ -63,28 +54,6 @@ impl Regions {
             spare.close();
         }
         Ok(self.stream.wait())
-    }
-
-    /// A region's block is freed by whichever of the team's threads comes by after it has ended.
-    /// While the blocks that are left hold more than is free, this gives those threads time.
-    fn await_frees(&self, device: &Device, block: ConstructBlock) {
-        let (gpu, start) = (device.gpu(), Instant::now());
-        loop {
-            let mut unfreed = self.unfreed.lock();
-            let (count, mut held) = (unfreed.blocks.len(), 0);
-            unfreed.blocks.retain(|&start| {
-                let live = gpu.live_block_at(start).filter(|_| start != block.start);
-                live.inspect(|live| held += live.size).is_some()
-            });
-            unfreed.is_unattended &= unfreed.blocks.len() == count;
-            unfreed.is_unattended |= start.elapsed() >= FREE_LIMIT;
-            if held == 0 || unfreed.is_unattended || held + block.size <= gpu.surely_free_memory() {
-                unfreed.blocks.push(block.start);
-                return;
-            }
-            drop(unfreed);
-            std::thread::sleep(Duration::from_micros(200));
-        }
     }
 }
 
@@ -100,7 +69,7 @@ pub fn submit(region: &Region, launch: RegionLaunch, task: TargetTask) -> Result
     let held = block.map_or(0, |block| block.size);
     stream.make_room_on(device, held);
     if let Some(block) = block.filter(|block| block.size > NEGLIGIBLE) {
-        regions.await_frees(device, block);
+        regions.unfreed.add(device.gpu(), block);
     }
     let count = stream.push(Step::Launch(Box::new(QueuedLaunch {
         ticket: device.queued().launch_ticket(launch.launch(), held),
