@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::directive::{self, Directive};
 use super::{BUNDLED, OUTER_TEAM, Text, expression, name_of, procedures_in, structures_in};
 use crate::model::{
-    Argument, Assignment, Dialect, Element, Holder, Language, Object, Procedure, Program, Scope,
-    Section, Shape, Statement, Storage, Timing,
+    Api, Argument, Assignment, Dialect, Element, Holder, Language, Map, MapKind, Mode, Object,
+    Procedure, Program, Scope, Section, Shape, Statement, Storage, Timing, Transfer,
 };
 
 const C: Language = Language::C;
@@ -17,6 +17,7 @@ const PRELUDE: &str = "\
 #include <stdlib.h>
 #include <sys/mman.h>
 #if defined _OPENACC || defined _OPENMP
+#include <omp.h>
 #include <openacc.h>
 #include <pthread.h>
 #define START(thread, run) pthread_t thread; if (pthread_create(&thread, 0, run, 0)) abort()
@@ -26,6 +27,13 @@ const PRELUDE: &str = "\
 #define JOIN(thread)
 #endif
 ";
+
+/// Every other object's updates do, if a routine can say all that the directive would.
+fn goes_by_device_pointer(dialect: Dialect, maps: &[Map], timing: &Timing, is_call: bool) -> bool {
+    let is_plain = timing.mode == Mode::Synchronous && timing.after.is_empty();
+    matches!(maps, [only] if only.section.object.id % 2 == 0)
+        && (is_call || dialect.api == Api::OpenMp && is_plain)
+}
 
 pub fn source(program: &Program, name: &str) -> String {
     let mut printer = Printer {
@@ -174,6 +182,14 @@ impl Printer {
                 self.text.line(format!("{head}{fold};"));
             }
             Statement::Transfer {
+                transfer: Transfer::Update,
+                maps,
+                timing,
+                is_call,
+            } if goes_by_device_pointer(dialect, maps, timing, *is_call) => {
+                self.copy_by_device_pointer(&maps[0], timing);
+            }
+            Statement::Transfer {
                 transfer,
                 maps,
                 timing,
@@ -268,6 +284,39 @@ impl Printer {
                 this.call(procedure);
             }
         });
+    }
+
+    /// An update that goes round libgomp's table, as HIP's or MPI's copies would.
+    fn copy_by_device_pointer(&mut self, map: &Map, timing: &Timing) {
+        let host = format!("&{}", expression::element(C, &map.section, None));
+        let bytes = map.section.length() * map.section.element().bytes();
+        let is_upload = map.kind == MapKind::To;
+        let ordered = |device: &str, host: &str| match is_upload {
+            true => format!("{device}, {host}"),
+            false => format!("{host}, {device}"),
+        };
+        self.text.line("#if defined _OPENACC || defined _OPENMP");
+        self.braces("", |this| {
+            this.text
+                .line(format!("void *host = {host}, *device = host;"));
+            if this.dialect.api == Api::OpenAcc {
+                let (suffix, queue) = directive::queue_of_routine(timing);
+                let way = if is_upload { "to" } else { "from" };
+                let sides = ordered("acc_deviceptr(device)", "host");
+                (this.text).line(format!(
+                    "acc_memcpy_{way}_device{suffix}({sides}, {bytes}{queue});"
+                ));
+            } else {
+                let sides = ordered("device", "host");
+                let devices = ordered("omp_get_default_device()", "omp_get_initial_device()");
+                this.text
+                    .line("#pragma omp target data use_device_ptr(device)");
+                (this.text).line(format!(
+                    "if (omp_target_memcpy({sides}, {bytes}, 0, 0, {devices})) abort();"
+                ));
+            }
+        });
+        self.text.line("#endif");
     }
 
     fn braces(&mut self, head: &str, fill: impl FnOnce(&mut Self)) {

@@ -114,10 +114,16 @@ pub fn routine(transfer: Transfer, map: &Map, timing: &Timing) -> (String, Strin
         Transfer::Update => format!("acc_update_{name}"),
         Transfer::Enter | Transfer::Exit => format!("acc_{name}"),
     };
+    let (suffix, queue) = queue_of_routine(timing);
+    (name + suffix, queue)
+}
+
+/// The end of an OpenACC routine's name, and its last argument if it is queued.
+pub fn queue_of_routine(timing: &Timing) -> (&'static str, String) {
     match timing.mode {
-        Mode::Queued(Queue::Default) => (name + "_async", ", acc_async_noval".into()),
-        Mode::Queued(Queue::Numbered(queue)) => (name + "_async", format!(", {queue}")),
-        Mode::Synchronous | Mode::Deferred => (name, String::new()),
+        Mode::Queued(Queue::Default) => ("_async", ", acc_async_noval".into()),
+        Mode::Queued(Queue::Numbered(queue)) => ("_async", format!(", {queue}")),
+        Mode::Synchronous | Mode::Deferred => ("", String::new()),
     }
 }
 
