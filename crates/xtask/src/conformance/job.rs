@@ -36,6 +36,8 @@ pub struct Subject<'a> {
     /// Our installed tree, which supplies the emulator in either case.
     pub prefix: &'a Path,
     pub runtime: Runtime,
+    /// Sets `GCN_COPY=engines`.
+    pub uses_engines: bool,
 }
 
 impl Subject<'_> {
@@ -101,6 +103,9 @@ impl<'a> Job<'a> {
             .env("LC_ALL", "C")
             // Otherwise DejaGnu asks the system who we are, which a container may not know.
             .env("USER", "conformance");
+        if self.subject.is_some_and(|subject| subject.uses_engines) {
+            command.env("GCN_COPY", "engines");
+        }
         command
     }
 }

@@ -53,6 +53,9 @@ pub struct Options {
     /// Whose plugin and gcn-run to test
     #[arg(long, value_delimiter = ',', default_value = "ours,gcc")]
     runtime: Vec<Runtime>,
+    /// Run with GCN_COPY=engines
+    #[arg(long)]
+    engines: bool,
     /// Keep the verdicts of earlier runs, and run only the tests that have none
     #[arg(long)]
     resume: bool,
@@ -183,7 +186,11 @@ impl Session<'_> {
         let pending: Vec<_> = tests.iter().filter(is_pending).collect();
 
         let prefix = self.prefix;
-        let subject = Some(Subject { prefix, runtime });
+        let subject = Some(Subject {
+            prefix,
+            runtime,
+            uses_engines: options.engines,
+        });
         let job = Job::new(suite, self.cache, subject, options.timeout())?;
         work(&job, &pending, options, |outcome| journal.record(outcome))?;
         let verdicts = tests.iter().map(|test| &test.name);

@@ -49,5 +49,21 @@ pub fn run(options: &Options) -> Result<()> {
     let sample = conformance::Options::parse_from(["conformance", "--sample"]);
     conformance::run(&sample)?;
     progress::step("running a sample of generated programs");
-    differential::run(&differential::Options::parse_from(["differential"]))
+    differential::run(&differential::Options::parse_from(["differential"]))?;
+    with_engines()
+}
+
+/// Repeats what copies the most with `GCN_COPY=engines`.
+fn with_engines() -> Result<()> {
+    const MODULES: [&str; 4] = ["host_side::", "offload::", "peer::", "queued::"];
+    progress::step("repeating some of these with the copy engines");
+    cargo()
+        .args(["test", "--workspace", "--test", "e2e", "--"])
+        .args(MODULES)
+        .env("GCN_COPY", "engines")
+        .run()?;
+    let sample = "conformance --sample --engines --runtime ours --suite libgomp-12,libgomp-16";
+    conformance::run(&conformance::Options::parse_from(sample.split(' ')))?;
+    let programs = "differential --env GCN_COPY=engines -- --latency 200";
+    differential::run(&differential::Options::parse_from(programs.split(' ')))
 }
