@@ -19,10 +19,13 @@ pub enum Device {
     Preloaded(PathBuf),
 }
 
-/// Whether a measurement needs its kernels to run, or only the host's side of them.
+/// What a measurement needs of the device. Only the emulator can be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kernels {
-    MayBeSkipped,
+    /// Only the host's side counts, and each doorbell takes effect this much later.
+    MayBeSkipped {
+        latency_us: u32,
+    },
     MustRun,
 }
 
@@ -54,7 +57,7 @@ impl Device {
     }
 
     pub fn description(&self) -> String {
-        const HOST_ONLY: &str = "The times are the host's share alone, and predict none on a GPU.";
+        const HOST_ONLY: &str = "The times predict none on a GPU.";
         match self {
             Self::Hardware { isa } => format!("This machine's AMD GPU, a {isa}."),
             Self::Emulator { because } => format!(
@@ -75,14 +78,14 @@ impl Device {
             Self::Emulator { .. } => {
                 let options = match kernels {
                     // A GPU of real size, without the cost of poisoning its memory.
-                    Kernels::MayBeSkipped => {
-                        "--skip-kernels --doorbell trap --compute-units 60 --zero-vram"
-                    }
+                    Kernels::MayBeSkipped { latency_us } => format!(
+                        "--skip-kernels --doorbell trap --compute-units 60 --zero-vram \
+                         --latency {latency_us}"
+                    ),
                     // One thread interprets, which leaves a core for the one that waits.
-                    Kernels::MustRun => "--host-threads 1",
+                    Kernels::MustRun => "--host-threads 1".into(),
                 };
-                // The ceilings are for copies that pin their pages, in ROCr 6 as in ROCr 5.
-                let mut words = vec!["HSA_USE_SVM=0".into(), prefix.join("bin/gcn-emu").into()];
+                let mut words = vec![prefix.join("bin/gcn-emu").into()];
                 words.extend(options.split(' ').map(OsString::from));
                 words.extend(["--arch", self.isa(gcc), "--"].map(OsString::from));
                 words

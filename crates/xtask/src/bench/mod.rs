@@ -1,40 +1,37 @@
-//! `cargo xtask bench`: the same programs with our plugin and with GCC's, and the floor.
+//! `cargo xtask bench`: the same programs with our plugin, GCC's plugin and LLVM's runtime.
 
 mod build;
 mod device;
+mod jobs;
 mod report;
 mod rows;
 mod runs;
 mod statistics;
-mod table;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{self, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use self::build::Builder;
-use self::device::{Device, Kernels};
-use self::rows::{Kind, ROWS, Row};
-use self::runs::{Job, Runner, Runs, Subject};
+use self::build::{Builder, Compiler};
+use self::device::Device;
+use self::jobs::{Planned, Subject};
+use self::runs::{Results, Runner};
 use crate::gcc::Gcc;
 use crate::paths::Cache;
 use crate::progress::{self, Meter};
 use crate::{files, install, setup, workspace};
 
-/// How long a run may take before it counts as hung, in seconds.
-const SHORT_LIMIT: u32 = 15;
-const LONG_LIMIT: u32 = 180;
-
 #[derive(clap::Parser)]
 pub struct Options {
     /// The rows to measure [default: all]
     #[arg(long, value_name = "ROW", value_delimiter = ',')]
-    rows: Vec<Row>,
-    /// The releases of GCC whose compiler, libgomp and plugin to use
+    #[arg(value_parser = rows::name_parser())]
+    rows: Vec<String>,
+    /// The releases of GCC whose compiler, libgomp and plugin to use. LLVM runs beside 16
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "12,16")]
     gcc: Vec<Gcc>,
-    /// How many processes measure each time. The slow rows take fewer
+    /// How many processes measure each time. The round-trip rows and the slow ones take fewer
     #[arg(long, value_name = "N", default_value_t = 11)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -56,17 +53,10 @@ pub struct Options {
     prefix: Option<PathBuf>,
 }
 
-/// The runs of each job with one compiler.
-type Results = BTreeMap<Job, Runs>;
-
-/// Fails if a run fails that does not use GCC's plugin. A missed ceiling is only reported.
+/// Fails if a run fails that uses neither GCC's plugin nor LLVM.
 pub fn run(options: &Options) -> Result<()> {
     let device = Device::choose(options.preload.as_deref(), options.emulator)?;
-    let selected = |row: &&Row| {
-        options.rows.is_empty() || options.rows.iter().any(|other| other.name == row.name)
-    };
-    let rows: Vec<Row> = ROWS.iter().filter(selected).copied().collect();
-    let plan = plan(&rows, &device, options.rounds);
+    let rows = rows::select(&options.rows);
 
     setup::everything()?;
     let cache = Cache::locate()?;
@@ -97,8 +87,8 @@ pub fn run(options: &Options) -> Result<()> {
             march,
             directory: directory.join(format!("gcc-{}-{march}", gcc as u32)),
         };
-        let programs = BTreeSet::from_iter(plan.iter().map(|entry| entry.job.case.program));
-        match programs.iter().try_for_each(|&each| builder.build(each)) {
+        let mut plan = jobs::plan(&rows, &device, options.rounds);
+        match build_all(&builder, &plan, Compiler::Gcc) {
             Ok(()) => measured = true,
             // Each compiler knows only some GPUs.
             Err(error) if matches!(device, Device::Hardware { .. }) => {
@@ -110,6 +100,19 @@ pub fn run(options: &Options) -> Result<()> {
             }
             Err(error) => return Err(error),
         }
+        let uses_llvm = |entry: &Planned| entry.job.subject == Subject::Llvm;
+        // LLVM shares GCC 16's system, and so its ROCr.
+        let mut has_llvm = gcc == Gcc::V16 && plan.iter().any(uses_llvm);
+        let prepare_llvm =
+            || setup::llvm(&cache).and_then(|()| build_all(&builder, &plan, Compiler::Clang));
+        if let Some(Err(error)) = has_llvm.then(prepare_llvm) {
+            progress::step(format!("{error:#}"));
+            publish(format!(
+                "\nLLVM is left out: it cannot be installed, or cannot build for {march}.\n"
+            ))?;
+            has_llvm = false;
+        }
+        plan.retain(|entry| has_llvm || !uses_llvm(entry));
         let runner = Runner {
             builder: &builder,
             device: &device,
@@ -117,79 +120,23 @@ pub fn run(options: &Options) -> Result<()> {
         };
         let results = measure(&runner, &plan, options.rounds)?;
         publish(report::section(gcc, &rows, &device, &results))?;
-        let ours = results
-            .iter()
-            .filter(|(job, _)| job.subject != Subject::Theirs);
+        let ours = results.iter().filter(|(job, _)| !job.subject.is_peer());
         our_failures += ours.map(|(_, runs)| runs.failures.len()).sum::<usize>();
     }
     ensure!(measured, "no compiler builds for this GPU; try --march");
     if our_failures > 0 {
-        bail!("{our_failures} runs failed that did not use GCC's plugin");
+        bail!("{our_failures} runs failed with our plugin or with ROCr alone");
     }
     Ok(())
 }
 
-/// A job, and how often and how long it runs.
-struct Planned {
-    job: Job,
-    rounds: u32,
-    limit_seconds: u32,
-}
-
-/// Lists the jobs so that those which are compared run next to each other.
-fn plan(rows: &[Row], device: &Device, rounds: u32) -> Vec<Planned> {
-    let mut plan: Vec<Planned> = Vec::new();
-    for row in rows {
-        let (rounds, limit_seconds) = match (row.kind, device) {
-            (Kind::Cost { .. } | Kind::Scaling { .. }, _) => (rounds, SHORT_LIMIT),
-            (Kind::Stream { .. }, Device::Hardware { .. }) => (rounds.div_ceil(3), LONG_LIMIT),
-            _ => (1, LONG_LIMIT),
-        };
-        for job in jobs(row.kind, device) {
-            // Several rows stand on one floor.
-            if plan.iter().all(|entry| entry.job != job) {
-                plan.push(Planned {
-                    job,
-                    rounds,
-                    limit_seconds,
-                });
-            }
-        }
-    }
-    plan
-}
-
-/// The jobs of a row: ours first, then that of GCC's plugin, then the floor.
-fn jobs(kind: Kind, device: &Device) -> Vec<Job> {
-    let timed = |case, subject| Job {
-        case,
-        subject,
-        kernels: Kernels::MayBeSkipped,
-    };
-    let executed_with_both = |case| {
-        let job = |subject| Job {
-            case,
-            subject,
-            kernels: Kernels::MustRun,
-        };
-        vec![job(Subject::Ours), job(Subject::Theirs)]
-    };
-    match (kind, device) {
-        (Kind::Cost { case, floor, .. }, _) => {
-            let plugins = [Subject::Ours, Subject::Theirs].map(|subject| timed(case, subject));
-            let floor = floor.map(|case| timed(case, Subject::Floor));
-            plugins.into_iter().chain(floor).collect()
-        }
-        (Kind::Scaling { tenth, full }, _) => {
-            vec![timed(tenth, Subject::Ours), timed(full, Subject::Ours)]
-        }
-        (Kind::Memory(case), _) => vec![timed(case, Subject::Ours)],
-        // A stand-in driver need not run kernels.
-        (Kind::Waiting(_) | Kind::Stream { .. }, Device::Preloaded(_)) => Vec::new(),
-        (Kind::Waiting(case), _) => executed_with_both(case),
-        (Kind::Stream { bandwidth, .. }, Device::Hardware { .. }) => executed_with_both(bandwidth),
-        (Kind::Stream { placement, .. }, Device::Emulator { .. }) => executed_with_both(placement),
-    }
+fn build_all(builder: &Builder<'_>, plan: &[Planned], compiler: Compiler) -> Result<()> {
+    let jobs = plan.iter().map(|entry| entry.job);
+    let jobs = jobs.filter(|job| job.subject.compiler() == compiler);
+    let programs = BTreeSet::from_iter(jobs.map(|job| job.case.program));
+    programs
+        .into_iter()
+        .try_for_each(|program| builder.build(program, compiler))
 }
 
 /// Runs every job once in each round, so that a change in the machine's load meets all alike.
@@ -199,7 +146,7 @@ fn measure(runner: &Runner<'_>, plan: &[Planned], rounds: u32) -> Result<Results
     let mut results = Results::new();
     for round in 0..rounds {
         let mut due: Vec<_> = plan.iter().filter(|entry| round < entry.rounds).collect();
-        // Neither plugin always follows the other.
+        // No runtime always follows another.
         if round % 2 == 1 {
             due.reverse();
         }
@@ -210,21 +157,4 @@ fn measure(runner: &Runner<'_>, plan: &[Planned], rounds: u32) -> Result<Results
         }
     }
     Ok(results)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_hardware_is_asked_for_a_bandwidth() {
-        let asks = |device| {
-            let plan = plan(ROWS, &device, 3);
-            plan.iter().any(|entry| entry.job.case.name == "bandwidth")
-        };
-        let (isa, because) = ("gfx90a".into(), String::new());
-        assert!(asks(Device::Hardware { isa }));
-        assert!(!asks(Device::Emulator { because }));
-        assert!(!asks(Device::Preloaded("driver.so".into())));
-    }
 }

@@ -1,47 +1,26 @@
 //! Running the programs, each measurement in a process of its own, and keeping their figures.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::build::Builder;
+use super::build::{Builder, LLVM_LIBRARIES};
 use super::device::{Device, Kernels, assignment};
-use super::rows::Case;
+use super::jobs::{Job, Method, Subject};
 use super::statistics::Summary;
 use crate::install;
 
 /// The status with which `timeout` says that time ran out.
 const TIMED_OUT: i32 = 124;
 
-/// What a program offloads through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Subject {
-    Ours,
-    Theirs,
-    /// ROCr alone.
-    Floor,
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Ours => "our plugin",
-            Self::Theirs => "GCC's plugin",
-            Self::Floor => "the floor",
-        })
-    }
-}
-
-/// One thing to measure, over and over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Job {
-    pub case: Case,
-    pub subject: Subject,
-    pub kernels: Kernels,
-}
+/// The latencies at which round trips are counted, in microseconds. Work that is submitted ahead
+/// counts as one only if submitting it takes less than the latency, so the long one is the safer.
+/// But a step with many round trips would take seconds at it.
+const SHORT_LATENCY: u32 = 500;
+const LONG_LATENCY: u32 = 5000;
+const MANY_ROUND_TRIPS: f64 = 40.0;
 
 /// The figures that one run printed, by name.
 pub type Sample = BTreeMap<String, f64>;
@@ -65,6 +44,9 @@ impl Runs {
     }
 }
 
+/// The runs of each job with one GCC.
+pub type Results = BTreeMap<Job, Runs>;
+
 pub struct Runner<'a> {
     pub builder: &'a Builder<'a>,
     pub device: &'a Device,
@@ -75,23 +57,56 @@ pub struct Runner<'a> {
 impl Runner<'_> {
     /// Adds one run to `runs`. A program that fails is counted, and is no error.
     pub fn run(&self, job: Job, limit_seconds: u32, runs: &mut Runs) -> Result<()> {
+        let run = |kernels| self.run_once(job, kernels, limit_seconds);
+        let skipping = |latency_us| run(Kernels::MayBeSkipped { latency_us });
+        let has_few = |sample: &Sample| {
+            let round_trips = sample.get("step_round_trips");
+            round_trips.is_some_and(|&count| count < MANY_ROUND_TRIPS)
+        };
+        let outcome = match job.method {
+            Method::Time { latency_us } => skipping(latency_us)?,
+            Method::Execute => run(Kernels::MustRun)?,
+            Method::Count => match skipping(SHORT_LATENCY)? {
+                Ok(sample) if has_few(&sample) => skipping(LONG_LATENCY)?,
+                outcome => outcome,
+            },
+        };
+        match outcome {
+            Ok(sample) => runs.samples.push(sample),
+            Err(failure) => runs.failures.push(failure),
+        }
+        Ok(())
+    }
+
+    /// The inner error says how the program failed.
+    fn run_once(
+        &self,
+        job: Job,
+        kernels: Kernels,
+        limit_seconds: u32,
+    ) -> Result<Result<Sample, String>> {
         let system = self.builder.gcc.system();
         let mut command = system.command(self.builder.cache, "timeout");
         command.args(["--kill-after=2", &limit_seconds.to_string(), "env"]);
-        // libgomp could otherwise run a single region on the host.
-        command.arg("GCN_SUPPRESS_HOST_FALLBACK=1");
+        // The runtime could otherwise run a single region on the host.
+        command.arg(match job.subject {
+            Subject::Llvm => "OMP_TARGET_OFFLOAD=mandatory",
+            _ => "GCN_SUPPRESS_HOST_FALLBACK=1",
+        });
+        match job.subject {
+            Subject::Engines => command.env("GCN_COPY", "engines"),
+            _ => command.env_remove("GCN_COPY"),
+        };
+        command.args(job.case.setting);
         command.arg(assignment("LD_LIBRARY_PATH", &self.libraries(job.subject)));
-        command.args(
-            self.device
-                .launcher(self.prefix, self.builder.gcc, job.kernels),
-        );
-        command.arg(self.builder.path(job.case.program));
+        command.args(self.device.launcher(self.prefix, self.builder.gcc, kernels));
+        command.arg(self.builder.path(job.case.program, job.subject.compiler()));
         command.args([job.case.name, &job.case.scale.to_string()]);
+        command.args((job.method == Method::Count).then_some("count"));
         let output = command.stdin(Stdio::null()).output();
         let output = output.context("cannot start a benchmark program")?;
         if !output.status.success() {
-            runs.failures.push(failure(&output));
-            return Ok(());
+            return Ok(Err(failure(&output)));
         }
 
         let (sample, plugin) = parse(&String::from_utf8_lossy(&output.stdout));
@@ -102,18 +117,18 @@ impl Runner<'_> {
             "a run that was to measure {} loaded {plugin:?}",
             job.subject
         );
-        runs.samples.push(sample);
-        Ok(())
+        Ok(Ok(sample))
     }
 
     /// The directory that the plugin is to come from, as the program sees it.
     fn libraries(&self, subject: Subject) -> PathBuf {
         match subject {
-            Subject::Ours => {
+            Subject::Ours | Subject::Engines => {
                 let mut path = self.prefix.join(install::PLUGIN);
                 path.pop();
                 path
             }
+            Subject::Llvm => LLVM_LIBRARIES.into(),
             Subject::Theirs | Subject::Floor => "/usr/lib/x86_64-linux-gnu".into(),
         }
     }

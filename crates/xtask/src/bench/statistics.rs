@@ -6,7 +6,6 @@ pub struct Summary {
     pub median: f64,
     /// Half the interquartile range, as a share of the median.
     pub spread: f64,
-    count: usize,
 }
 
 impl Summary {
@@ -28,47 +27,7 @@ impl Summary {
             } else {
                 0.0
             },
-            count: sorted.len(),
         })
-    }
-
-    /// The median's 95% confidence interval, as a share of it: the notch of a box plot.
-    fn uncertainty(self) -> f64 {
-        1.58 * 2.0 * self.spread / (self.count as f64).sqrt()
-    }
-
-    pub fn over(self, other: Self) -> Ratio {
-        Ratio {
-            value: self.median / other.median,
-            uncertainty: self.uncertainty().hypot(other.uncertainty()),
-        }
-    }
-}
-
-/// One median divided by another.
-#[derive(Clone, Copy, Debug)]
-pub struct Ratio {
-    pub value: f64,
-    uncertainty: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Met,
-    /// Above the ceiling, but by less than the uncertainty.
-    WithinNoise,
-    Missed,
-}
-
-impl Ratio {
-    pub fn against(self, ceiling: f64) -> Verdict {
-        if self.value <= ceiling {
-            Verdict::Met
-        } else if self.value / (1.0 + self.uncertainty) <= ceiling {
-            Verdict::WithinNoise
-        } else {
-            Verdict::Missed
-        }
     }
 }
 
@@ -91,14 +50,5 @@ mod tests {
         assert_eq!(Summary::of([]), None);
         assert_eq!(summary(&[0.0]).spread, 0.0);
         assert_eq!(summary(&[1.0, 3.0]).median, 2.0);
-    }
-
-    #[test]
-    fn only_noise_excuses_a_ratio_above_its_ceiling() {
-        let theirs = summary(&[10.0; 3]);
-        let verdict = |ours: &[f64]| summary(ours).over(theirs).against(1.0);
-        assert_eq!(verdict(&[10.0; 3]), Verdict::Met);
-        assert_eq!(verdict(&[9.0, 10.5, 12.0]), Verdict::WithinNoise);
-        assert_eq!(verdict(&[10.4, 10.5, 10.6]), Verdict::Missed);
     }
 }

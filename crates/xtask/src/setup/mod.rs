@@ -33,3 +33,9 @@ pub fn everything() -> Result<()> {
     }
     Ok(())
 }
+
+/// Installs LLVM's offloading, after [`everything`]. Only the benchmark needs it.
+pub fn llvm(cache: &Cache) -> Result<()> {
+    let _lock = files::lock(&cache.join("setup.lock"))?;
+    root::add_llvm(cache)
+}

@@ -41,37 +41,53 @@ fn packages(root: Root) -> Vec<String> {
 
 /// Makes the root if need be, and installs any packages that it lacks.
 pub fn prepare(root: Root, cache: &Cache) -> Result<()> {
-    let codename = root.codename();
-    let directory = root.directory(cache);
-    if !directory.exists() {
+    if !root.directory(cache).exists() {
         bootstrap(root, cache)?;
     }
+    install(root, cache, "packages", &packages(root))?;
 
-    let packages = packages(root);
-    let wanted = packages.join(" ");
-    let stamp = directory.with_extension("packages");
-    if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
-        progress::step(format!("installing in the {codename} root: {wanted}"));
-        let log = cache.log(&format!("{codename}-packages"));
-        // Finish whatever an interrupted run left half installed.
-        chroot(&directory, "dpkg")
-            .args(["--configure", "--pending"])
-            .run_logged(&log)
-            .unwrap_or_else(|error| progress::step(format!("{error}\nleaving that to apt")));
-        let mut install = vec![
-            "install",
-            "--yes",
-            "--fix-broken",
-            "--no-install-recommends",
-        ];
-        install.extend(packages.iter().map(String::as_str));
-        apt_get(root, cache, &install, &log)?;
-        chroot(&directory, "apt-get").arg("clean").run()?;
-        files::write(&stamp, wanted, files::DATA)?;
-    }
-
-    let script = include_str!("enter.sh").replace("@CODENAME@", codename);
+    let script = include_str!("enter.sh").replace("@CODENAME@", root.codename());
     files::write(&root.enter_script(cache), script, files::EXECUTABLE)
+}
+
+/// Installs `packages`, unless the stamp called `name` says that it has been done.
+fn install(root: Root, cache: &Cache, name: &str, packages: &[String]) -> Result<()> {
+    let codename = root.codename();
+    let directory = root.directory(cache);
+    let wanted = packages.join(" ");
+    let stamp = directory.with_extension(name);
+    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    progress::step(format!("installing in the {codename} root: {wanted}"));
+    let log = cache.log(&format!("{codename}-{name}"));
+    // Finish whatever an interrupted run left half installed.
+    chroot(&directory, "dpkg")
+        .args(["--configure", "--pending"])
+        .run_logged(&log)
+        .unwrap_or_else(|error| progress::step(format!("{error}\nleaving that to apt")));
+    let mut install = vec![
+        "install",
+        "--yes",
+        "--fix-broken",
+        "--no-install-recommends",
+    ];
+    install.extend(packages.iter().map(String::as_str));
+    apt_get(root, cache, &install, &log)?;
+    chroot(&directory, "apt-get").arg("clean").run()?;
+    files::write(&stamp, wanted, files::DATA)
+}
+
+/// Adds LLVM's OpenMP compiler and offload runtime to the forky root.
+pub fn add_llvm(cache: &Cache) -> Result<()> {
+    let packages = [
+        "clang-21",
+        "clang-tools-21",
+        "liboffload-21-dev",
+        "libomp-21-dev",
+        "rocm-device-libs-21",
+    ];
+    install(Root::Forky, cache, "llvm", &packages.map(String::from))
 }
 
 /// A command that runs as the superuser of the root at `directory`, in its `/tmp`.
@@ -118,7 +134,10 @@ fn bootstrap(root: Root, cache: &Cache) -> Result<()> {
         directory.display()
     ));
     files::create_parent(&directory)?;
-    files::write(&directory.with_extension("packages"), "", files::DATA)?;
+    // The stamps of an earlier root say nothing about this one.
+    for stamp in ["packages", "llvm"] {
+        files::write(&directory.with_extension(stamp), "", files::DATA)?;
+    }
     // An interrupted debootstrap can leave the host's /proc and /sys mounted in there.
     for mount in ["proc", "sys"].map(|name| partial.join(name)) {
         let is_mounted = Command::new("mountpoint").arg("-q").arg(&mount).run();

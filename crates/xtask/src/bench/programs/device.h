@@ -2,8 +2,11 @@
 #ifndef DEVICE_H
 #define DEVICE_H
 
-#include <omp.h>
+#ifdef _OPENACC
 #include <openacc.h>
+#else
+#include <omp.h>
+#endif
 
 #include "harness.h"
 

@@ -1,12 +1,16 @@
 /* What the benchmark's programs share.  Each run measures the one case that its first argument
-   names, and prints its figures as lines of "NAME VALUE".  */
+   names, and prints its figures as lines of "NAME VALUE".  A third argument, "count", asks for
+   the emulator's counts in place of a time.  */
 #ifndef HARNESS_H
 #define HARNESS_H
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <linux/ioctl.h>
 #include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,9 +105,8 @@ static inline double time_batch(void (*step)(void), long steps)
     return now() - start;
 }
 
-/* Reports the warm cost of one operation, where STEP performs OPERATIONS of them.  The median of
-   many short batches ignores those during which another process had the core.  */
-static inline void measure(void (*step)(void), long operations)
+/* The median of many short batches ignores those during which another process had the core.  */
+static inline void report_time(void (*step)(void), long operations)
 {
     enum { MOST_BATCHES = 256 };
     const double shortest_batch = 200e-6, duration = 25e-3;
@@ -125,6 +128,59 @@ static inline void measure(void (*step)(void), long operations)
     report("seconds", median(times, batches) / (steps * operations));
 }
 
+static inline long emulator_counter(const char *name)
+{
+    int64_t (*counter)(const char *) = dlsym(RTLD_DEFAULT, "gcn_emu_counter");
+    if (counter == NULL)
+        fail("only gcn-emu can count %s", name);
+    return counter(name);
+}
+
+static inline long device_operations(void)
+{
+    return emulator_counter("kernels") + emulator_counter("blits")
+           + emulator_counter("sdma_transfers");
+}
+
+/* A pause of the host's that outlasts the latency looks like a round trip, so the step with the
+   fewest is the one reported.  Its time, over the latency, is a second opinion on the count.  */
+static inline void report_counts(void (*step)(void), long operations)
+{
+    enum { FEWEST_STEPS = 2, MOST_STEPS = 5 };
+    step();
+
+    long fewest_trips = LONG_MAX, work = 0, regions = 0;
+    double seconds = 0, end = now() + 0.1;
+    for (int i = 0; i < FEWEST_STEPS || (i < MOST_STEPS && now() < end); i++) {
+        long trips_before = emulator_counter("round_trips"), work_before = device_operations();
+        long regions_before = emulator_counter("regions");
+        double taken = time_batch(step, 1);
+        long trips = emulator_counter("round_trips") - trips_before;
+        regions = emulator_counter("regions") - regions_before;
+        if (regions < operations)
+            fail("only %ld regions of a step reached the device", regions);
+        if (trips < fewest_trips || (trips == fewest_trips && taken < seconds)) {
+            fewest_trips = trips;
+            work = device_operations() - work_before;
+            seconds = taken;
+        }
+    }
+    report("step_round_trips", fewest_trips);
+    report("round_trips", (double) fewest_trips / operations);
+    report("device_operations", (double) work / operations);
+    report("regions", (double) regions / operations);
+    report("seconds", seconds / operations);
+}
+
+static bool counting;
+
+/* Reports the warm cost of one operation, where STEP performs OPERATIONS of them and waits for
+   their end.  */
+static inline void measure(void (*step)(void), long operations)
+{
+    (counting ? report_counts : report_time)(step, operations);
+}
+
 struct benchmark_case {
     const char *name;
     /* SCALE is the program's second argument, or zero.  */
@@ -134,7 +190,11 @@ struct benchmark_case {
 /* Says which offload plugin was loaded, if any.  */
 static inline void report_plugin(void)
 {
+#ifdef __clang__
+    void *plugin = dlopen("libomptarget.so", RTLD_LAZY | RTLD_NOLOAD);
+#else
     void *plugin = dlopen("libgomp-plugin-gcn.so.1", RTLD_LAZY | RTLD_NOLOAD);
+#endif
     struct link_map *library;
     if (plugin != NULL && dlinfo(plugin, RTLD_DI_LINKMAP, &library) == 0)
         printf("plugin %s\n", library->l_name);
@@ -145,6 +205,7 @@ __attribute__((noreturn)) static inline void run_case(const struct benchmark_cas
 {
     /* Crashes are counted, and need not fill the disk.  */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    counting = argc > 3 && strcmp(argv[3], "count") == 0;
     for (size_t i = 0; argc > 1 && i < count; i++)
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run(argc > 2 ? atol(argv[2]) : 0);
@@ -153,7 +214,7 @@ __attribute__((noreturn)) static inline void run_case(const struct benchmark_cas
             /* Teardown is not measured, and ROCr 5 can hang in it.  */
             _exit(0);
         }
-    fprintf(stderr, "usage: %s CASE [SCALE]\ncases:", argv[0]);
+    fprintf(stderr, "usage: %s CASE [SCALE [count]]\ncases:", argv[0]);
     for (size_t i = 0; i < count; i++)
         fprintf(stderr, " %s", cases[i].name);
     fail("%s", "");

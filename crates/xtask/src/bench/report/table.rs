@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// What stands in place of a figure.
+pub const MISSING: &str = "-";
+
 /// The first column holds labels, and the others figures.
 pub struct Table(Vec<Vec<String>>);
 
@@ -14,8 +17,20 @@ impl Table {
         self.0.push(cells.into());
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.len() == 1
+    /// Drops the columns in which every figure is missing.
+    pub fn without_blank_columns(mut self) -> Self {
+        for column in (1..self.0[0].len()).rev() {
+            if self.0[1..].iter().all(|row| row[column] == MISSING) {
+                for row in &mut self.0 {
+                    row.remove(column);
+                }
+            }
+        }
+        self
+    }
+
+    pub fn has_figures(&self) -> bool {
+        self.0.len() > 1 && self.0[0].len() > 1
     }
 
     fn width(&self, column: usize) -> usize {
