@@ -55,7 +55,7 @@ enum Task {
     Conformance(conformance::Options),
     /// Compare generated programs on the emulator with their sequential builds
     Differential(differential::Options),
-    /// Time our plugin against GCC's, on an AMD GPU or else the emulator
+    /// Measure our plugin against GCC's and LLVM, on an AMD GPU or else the emulator
     Bench(bench::Options),
     /// Generate include/libgomp-plugin.h from the plugin's source
     Header,

@@ -45,7 +45,7 @@ impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Ours => "our plugin",
-            Self::Engines => "our plugin and `GCN_COPY=engines`",
+            Self::Engines => "`GCN_COPY=engines`",
             Self::Theirs => "GCC's plugin",
             Self::Llvm => "LLVM",
             Self::Floor => "the floor",
@@ -140,7 +140,7 @@ pub fn jobs(kind: Kind, device: &Device) -> Vec<Job> {
             }
         }
         Kind::Cost { case, floor } => {
-            if matches!(case.name, "upload" | "download") {
+            if matches!(case.name, "arrays" | "upload" | "download") {
                 add(case, &[Engines], Method::PROMPT);
             }
             add(case, &[Ours, Theirs, Llvm], Method::PROMPT);

@@ -1,6 +1,7 @@
 //! Running the programs, each measurement in a process of its own, and keeping their figures.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
@@ -15,12 +16,11 @@ use crate::install;
 /// The status with which `timeout` says that time ran out.
 const TIMED_OUT: i32 = 124;
 
-/// The latencies at which round trips are counted, in microseconds. Work that is submitted ahead
-/// counts as one only if submitting it takes less than the latency, so the long one is the safer.
-/// But a step with many round trips would take seconds at it.
-const SHORT_LATENCY: u32 = 500;
-const LONG_LATENCY: u32 = 5000;
-const MANY_ROUND_TRIPS: f64 = 40.0;
+/// The latencies between which round trips are counted, in microseconds.
+const SHORTEST_LATENCY: u32 = 500;
+const LONGEST_LATENCY: u32 = 16_000;
+/// How long a counted step may wait for the device in all, in microseconds.
+const STEP_BUDGET: f64 = 250_000.0;
 
 /// The figures that one run printed, by name.
 pub type Sample = BTreeMap<String, f64>;
@@ -59,17 +59,14 @@ impl Runner<'_> {
     pub fn run(&self, job: Job, limit_seconds: u32, runs: &mut Runs) -> Result<()> {
         let run = |kernels| self.run_once(job, kernels, limit_seconds);
         let skipping = |latency_us| run(Kernels::MayBeSkipped { latency_us });
-        let has_few = |sample: &Sample| {
-            let round_trips = sample.get("step_round_trips");
-            round_trips.is_some_and(|&count| count < MANY_ROUND_TRIPS)
-        };
         let outcome = match job.method {
             Method::Time { latency_us } => skipping(latency_us)?,
             Method::Execute => run(Kernels::MustRun)?,
-            Method::Count => match skipping(SHORT_LATENCY)? {
-                Ok(sample) if has_few(&sample) => skipping(LONG_LATENCY)?,
-                outcome => outcome,
-            },
+            Method::Count => {
+                let first = skipping(SHORTEST_LATENCY)?;
+                let longer = first.as_ref().ok().and_then(latency_to_recount);
+                longer.map_or(Ok(first), skipping)?
+            }
         };
         match outcome {
             Ok(sample) => runs.samples.push(sample),
@@ -134,6 +131,18 @@ impl Runner<'_> {
     }
 }
 
+/// Work that is submitted ahead counts as one round trip only if submitting it takes less than
+/// the latency. So a step with such work is counted again, at the longest that it can afford.
+fn latency_to_recount(counts: &Sample) -> Option<u32> {
+    let submits_ahead = counts.get("round_trips")? < counts.get("device_operations")?;
+    let round_trips = counts.get("step_round_trips")?;
+    let doublings = successors(Some(2 * SHORTEST_LATENCY), |latency| Some(2 * latency));
+    let affordable = doublings.take_while(|&latency| {
+        latency <= LONGEST_LATENCY && f64::from(latency) * round_trips <= STEP_BUDGET
+    });
+    affordable.last().filter(|_| submits_ahead)
+}
+
 fn failure(output: &Output) -> String {
     if output.status.code() == Some(TIMED_OUT) {
         return "hung".into();
@@ -161,6 +170,20 @@ fn parse(output: &str) -> (Sample, Option<PathBuf>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_work_that_is_submitted_ahead_is_counted_again() {
+        let latency = |trips: u32, operations: u32| {
+            let counts = format!(
+                "step_round_trips {trips}\nround_trips {trips}\ndevice_operations {operations}"
+            );
+            latency_to_recount(&parse(&counts).0)
+        };
+        assert_eq!(latency(5, 5), None);
+        assert_eq!(latency(1, 7), Some(LONGEST_LATENCY));
+        assert_eq!(latency(43, 94), Some(4000));
+        assert_eq!(latency(601, 636), None);
+    }
 
     #[test]
     fn figures_are_picked_out_of_other_output() {

@@ -122,13 +122,10 @@ mod tests {
             (job != Job::check(job.case.program, Subject::Engines)).then_some(0.0)
         });
         assert!(
-            text.contains("right with our plugin; GCC's plugin; LLVM."),
+            text.contains("right with our plugin, GCC's plugin, LLVM."),
             "{text}"
         );
-        assert!(
-            text.contains("runs failed with our plugin and `GCN_COPY"),
-            "{text}"
-        );
+        assert!(text.contains("runs failed with `GCN_COPY"), "{text}");
     }
 
     #[test]

@@ -119,7 +119,7 @@ impl<'a> Section<'a> {
         if !passed.is_empty() {
             self.notes.push(format!(
                 "{title}: the result is right with {}.",
-                passed.join("; ")
+                passed.join(", ")
             ));
         }
         if faults_with_gccs_plugin(case.program) {
