@@ -126,10 +126,13 @@ pub struct Observation(Vec<Box<dyn Watch>>);
 
 impl Observation {
     pub fn begin(observers: &'static [Box<dyn Observer>], operation: &Operation<'_>) -> Self {
-        let watches = observers
-            .iter()
-            .filter_map(|observer| observer.begin(operation));
-        Self(watches.collect())
+        let mut watches = Vec::new();
+        for observer in observers {
+            if let Some(watch) = observer.begin(operation) {
+                watches.push(watch);
+            }
+        }
+        Self(watches)
     }
 
     pub fn is_watched(&self) -> bool {
@@ -140,10 +143,9 @@ impl Observation {
         self.0.iter_mut().for_each(|watch| news(watch.as_mut()));
     }
 
-    pub fn end(self, outcome: &Outcome<'_>) {
-        self.0
-            .into_iter()
-            .rev()
-            .for_each(|watch| watch.end(outcome));
+    pub fn end(mut self, outcome: &Outcome<'_>) {
+        while let Some(watch) = self.0.pop() {
+            watch.end(outcome);
+        }
     }
 }

@@ -70,7 +70,7 @@ fn exchange(new: Option<CopyBack>) -> Option<CopyBack> {
 
 /// To be called for each launch and each free.
 pub fn forget() {
-    exchange(None);
+    LAST.with_borrow_mut(|last| **last = None);
 }
 
 /// Copies to the host. `depth` is the address of a variable in the frame that libgomp called.

@@ -37,8 +37,10 @@ pub fn all() -> &'static [Device] {
 
 /// The device with the plugin's own `ordinal`.
 pub fn get(ordinal: c_int) -> Result<&'static Device> {
-    let found = usize::try_from(ordinal).ok().and_then(|i| all().get(i));
-    found.ok_or(Error::NoSuchDevice(ordinal))
+    match usize::try_from(ordinal).ok().and_then(|i| all().get(i)) {
+        Some(device) => Ok(device),
+        None => Err(Error::NoSuchDevice(ordinal)),
+    }
 }
 
 /// Our initialised device with OpenMP's `number`.

@@ -4,6 +4,7 @@
 //! run. So an allocation that does not fit may only have come too early, and one that fits may take
 //! the room that a queued kernel needs for its stacks.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use gcn_runtime::{Bytes, Launch};
@@ -26,7 +27,11 @@ const POLL: Duration = Duration::from_micros(200);
 pub const NEGLIGIBLE: usize = 1 << 20;
 
 /// The queued steps of one device that may give memory back.
-pub struct QueuedWork(Mutex<Totals>);
+pub struct QueuedWork {
+    totals: Mutex<Totals>,
+    /// Whether a step was ever queued. A synchronous program's allocations need not take the lock.
+    is_used: AtomicBool,
+}
 
 #[derive(Clone, Copy)]
 struct Totals {
@@ -66,7 +71,7 @@ pub enum Urgency {
 
 impl QueuedWork {
     pub const fn new() -> Self {
-        Self(Mutex::new(Totals {
+        let totals = Mutex::new(Totals {
             steps: 0,
             finished: 0,
             unstarted: 0,
@@ -74,11 +79,14 @@ impl QueuedWork {
             held: 0,
             largest_launch: 0,
             unchanged: None,
-        }))
+        });
+        let is_used = AtomicBool::new(false);
+        Self { totals, is_used }
     }
 
     pub fn callback_ticket(&'static self) -> Ticket {
-        self.0.lock().steps += 1;
+        self.is_used.store(true, Relaxed);
+        self.totals.lock().steps += 1;
         Ticket {
             work: self,
             launch: None,
@@ -88,7 +96,8 @@ impl QueuedWork {
     /// `held` is the size of the block that was allocated for `launch`.
     pub fn launch_ticket(&'static self, launch: &Launch, held: usize) -> Ticket {
         let (calls_host, needed) = (launch.kernel.profile().calls_host, launch.device_bytes());
-        let mut totals = self.0.lock();
+        self.is_used.store(true, Relaxed);
+        let mut totals = self.totals.lock();
         totals.steps += 1;
         totals.unstarted += 1;
         totals.host_callers += usize::from(calls_host);
@@ -105,12 +114,12 @@ impl QueuedWork {
     }
 
     pub fn may_call_host(&self) -> bool {
-        self.0.lock().host_callers > 0
+        self.totals.lock().host_callers > 0
     }
 
     /// How long allocations have seen no step finish.
     fn time_without_progress(&self) -> Duration {
-        let mut totals = self.0.lock();
+        let mut totals = self.totals.lock();
         let finished = totals.finished;
         let unchanged = totals.unchanged.filter(|&(seen, _)| seen == finished);
         let (_, since) = totals
@@ -125,7 +134,7 @@ impl Ticket {
     pub fn note_start(&mut self) {
         if let Some(launch) = self.launch.as_mut().filter(|launch| !launch.has_started) {
             launch.has_started = true;
-            let mut totals = self.work.0.lock();
+            let mut totals = self.work.totals.lock();
             totals.unstarted -= 1;
             if totals.unstarted == 0 {
                 totals.largest_launch = 0;
@@ -137,7 +146,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         self.note_start();
-        let mut totals = self.work.0.lock();
+        let mut totals = self.work.totals.lock();
         totals.steps -= 1;
         totals.finished += 1;
         if let Some(launch) = self.launch {
@@ -154,7 +163,7 @@ impl Device {
 
     /// Whether queued launches, with one more whose block has `size` bytes, hold more than is free.
     pub fn is_overcommitted(&self, size: usize) -> bool {
-        let held = self.queued.0.lock().held;
+        let held = self.queued.totals.lock().held;
         held > 0 && held + size > NEGLIGIBLE && held + size > self.gpu.surely_free_memory()
     }
 
@@ -184,12 +193,15 @@ impl Device {
         size: usize,
         mut allocate: impl FnMut(Urgency) -> gcn_runtime::Result<T>,
     ) -> Result<T> {
+        if !self.queued.is_used.load(Relaxed) {
+            return Ok(allocate(Urgency::Pressing)?);
+        }
         let total = self.gpu.info().memory_size;
         let (mut waited, mut has_told) = (Duration::ZERO, false);
         // ROCr may print a line for each refusal, so it is not asked the same thing twice.
         let mut refused = None;
         loop {
-            let queued = *self.queued.0.lock();
+            let queued = *self.queued.totals.lock();
             let is_stalled = waited >= STALL;
             // We may hold the lock that a reverse offload is waiting for.
             if queued.steps == 0 || size > total || is_stalled && queued.host_callers > 0 {

@@ -140,8 +140,9 @@ impl DeviceMemory {
 
     fn free(&self, address: DeviceAddress, purpose: Purpose) -> Result<usize> {
         let (mut ledger, device) = (self.ledger.lock(), self.device);
-        let freed = ledger.free(address, purpose);
-        let (size, evicted) = freed.ok_or(Error::NotAllocated { device, address })?;
+        let Some((size, evicted)) = ledger.free(address, purpose) else {
+            return Err(Error::NotAllocated { device, address });
+        };
         if !evicted.is_empty() {
             self.release(ledger, evicted);
         }
