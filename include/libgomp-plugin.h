@@ -313,7 +313,7 @@ void GOMP_OFFLOAD_openacc_async_exec(void (*region)(void*),
                                      void **host_addresses,
                                      void **device_addresses,
                                      unsigned int *dims,
-                                     void *_mappings,
+                                     void *mappings,
                                      struct goacc_asyncqueue *queue);
 
 /**
@@ -411,8 +411,11 @@ union goacc_property_value GOMP_OFFLOAD_openacc_get_property(int device, unsigne
 /**
  * Always true. A region that cannot run is an error when it is launched, never a silent fallback
  * to the host, where it would not see the device's data.
+ *
+ * # Safety
+ * `region` is a handle from a loaded image.
  */
-bool GOMP_OFFLOAD_can_run(void *_region);
+bool GOMP_OFFLOAD_can_run(void *region);
 
 /**
  * Runs a region to its end. A failure ends the process.

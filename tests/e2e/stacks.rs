@@ -161,6 +161,17 @@ mod destructive {
         assert_overflow(&run.env("GCN_MAX_QUEUES", queues).finish(), "dive");
     }
 
+    #[rstest]
+    #[case("gfx10-3-generic", "gfx1030")]
+    #[case("gfx11-generic", "gfx1100")]
+    fn guards_work_on_an_emulated_radeon(#[case] isa: &str, #[case] gpu: &str) {
+        let program = Program::openacc("stacks/late.c").compiler(Gcc16).isa(isa);
+        let run = program.run().emulator(["--arch", gpu]);
+        let run = run.env("GCN_STACK_SIZE", "32K");
+        run.clone().arg("shallow").pass();
+        assert_overflow(&run.arg("deep").finish(), "overflowed its stack of 32 KiB");
+    }
+
     #[test]
     fn guards_can_be_turned_off_on_the_emulated_gpu() {
         let run = late(Program::openacc, Gcc16).arg("shallow");

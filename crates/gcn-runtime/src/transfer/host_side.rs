@@ -9,7 +9,7 @@ use std::ptr;
 
 use super::access::{self, Access};
 use super::ordinary;
-use crate::{DeviceAddress, Error, Gpu, Result};
+use crate::{DeviceAddress, Error, Gpu, PAGE, Result};
 
 /// Host bytes that a transfer reads.
 #[derive(Clone, Copy, Debug)]
@@ -149,8 +149,9 @@ impl Span {
 
     /// Whether every byte allows the access.
     pub fn is_open(self) -> bool {
+        // For a page or two, asking about each costs less.
         self.is_ordinary()
-            || access::populate(&self.range(), self.access)
+            || self.size > PAGE && access::populate(&self.range(), self.access)
             || access::first_refusal(self.range(), self.access).is_none()
     }
 

@@ -65,9 +65,18 @@ pub fn is_mishandled(
             Release::Gcc12,
             Site::Transfer(Transfer::Enter) | Site::DependentEnter,
         ) => object.shape == Shape::Array && !has_descriptor && (is_dummy || has_bounds),
-        // The host's vectors set the size of its partial results, and the GPU's overrun that.
-        (Api::OpenMp, _, Release::Gcc12, Site::Region(region)) => {
-            region.construct.outer.ends_with("simd") && region.assignment.operator.is_reduction()
+        (Api::OpenMp, language, Release::Gcc12, Site::Region(region)) => {
+            // The host's vectors set the size of its partial results, and the GPU's overrun that.
+            let overruns = region.construct.outer.ends_with("simd")
+                && region.assignment.operator.is_reduction();
+            // libgomp reads the section's pointer when the task starts, perhaps from a dead frame.
+            let has_fleeting_pointer = language == Language::Fortran
+                && region.timing.mode == Mode::Deferred
+                && region.construct.outer == "target"
+                && has_bounds
+                && !has_descriptor
+                && !is_dummy;
+            overruns || has_fleeting_pointer
         }
         // A syntax error.
         (Api::OpenMp, Language::Fortran, Release::Gcc12, Site::Transfer(Transfer::Update)) => {
