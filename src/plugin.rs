@@ -43,6 +43,9 @@ fn discover() -> Option<String> {
 }
 
 fn on_failure(failure: Failure) -> ! {
+    if failure.is_ending() {
+        exit::abort(&failure);
+    }
     exit::after_failure(&failure, || {
         if let Some(device) = device::all().get(failure.device()) {
             device.announce(Lifecycle::Failed(&failure));

@@ -60,7 +60,7 @@ unsafe fn prepare(
 ///
 /// # Safety
 /// `region` is a handle from a loaded image, and `dims` has three entries. Under libgomp 12, both
-/// address arrays are on the host and have `count` entries.
+/// address arrays are on the host and have `count` entries, and `mappings` is null or libgomp's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
     region: unsafe extern "C" fn(*mut c_void),
@@ -68,17 +68,22 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
     host_addresses: *mut *mut c_void,
     device_addresses: *mut *mut c_void,
     dims: *mut c_uint,
-    _mappings: *mut c_void,
+    mappings: *mut c_void,
 ) {
     boundary::or_exit(|| {
         let region = region as *const Region;
         let (block, track) = (construct::note_launch(), Track::Caller);
         // SAFETY: `prepare` has the contract of this function, by which the region is loaded.
-        let (launch, region) = unsafe {
+        let (launch, region, own) = unsafe {
             let launch = prepare(region, count, host_addresses, device_addresses, dims, track)?;
-            (launch, &*region)
+            let table = DeviceAddress::from_ptr(device_addresses);
+            (
+                launch,
+                &*region,
+                (*region).libgomp.own_block(mappings, table),
+            )
         };
-        super::run_synchronously(region, launch, block)
+        super::run_synchronously(region, launch, block.filter(|it| it.contains(own)))
     });
 }
 

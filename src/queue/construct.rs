@@ -75,7 +75,11 @@ impl ConstructBlock {
 
 /// libgomp is about to map an OpenMP region's data, or to unmap that of a `nowait` region.
 pub fn note_mapping(mapping: Mapping) {
-    THREAD.with(|thread| thread.mapping.set(mapping));
+    THREAD.with(|thread| {
+        thread.mapping.set(mapping);
+        // Its copies into older blocks may come before it allocates its own.
+        thread.phase.set(Phase::Outside);
+    });
 }
 
 pub fn note_allocation(start: DeviceAddress, size: usize) {
@@ -91,7 +95,7 @@ pub fn note_allocation(start: DeviceAddress, size: usize) {
 }
 
 pub fn note_free() {
-    note_mapping(Mapping::No);
+    THREAD.with(|thread| thread.mapping.set(Mapping::No));
 }
 
 /// Gives the block that was allocated last, unless a launch has come since. Under libgomp 12, an

@@ -41,6 +41,8 @@ pub struct Pipeline<'a> {
     kernels: usize,
     /// No kernel in flight was queued later.
     newest: LaunchSerial,
+    /// The count of completed steps that someone may be waiting for.
+    marked: u64,
     batch: Option<Batch>,
     /// How many of the last steps wait for the batch.
     unsent: usize,
@@ -57,6 +59,7 @@ impl<'a> Pipeline<'a> {
             taken: VecDeque::new(),
             kernels: 0,
             newest: LaunchSerial::default(),
+            marked: 0,
             batch: None,
             unsent: 0,
             backoff: Backoff::default(),
@@ -69,6 +72,11 @@ impl<'a> Pipeline<'a> {
     /// The steps that are taken and not complete.
     pub fn len(&self) -> usize {
         self.taken.len()
+    }
+
+    /// Someone may be waiting for just the steps that are taken so far.
+    pub fn note_mark(&mut self) {
+        self.marked = self.progress.completed() + self.taken.len() as u64;
     }
 
     pub fn take(&mut self, step: Step) -> Result<()> {
@@ -274,7 +282,13 @@ impl<'a> Pipeline<'a> {
         let needs_host = |kernel: &mut RunningKernel| kernel.launch().kernel.profile().needs_host();
         // A tool shows a queue's work as one thing after another.
         let is_watched = uploads.is_watched() || uploads.device.is_recorded();
-        if self.copies_in_turn > 0 || is_watched || self.last_kernel().is_some_and(needs_host) {
+        // A full GPU holds the copy up, and with it the news that earlier kernels have ended.
+        let is_awaited = self.marked > self.progress.completed();
+        if self.copies_in_turn > 0
+            || is_watched
+            || is_awaited
+            || self.last_kernel().is_some_and(needs_host)
+        {
             self.drain()?;
         }
         let (start, is_early) = (Instant::now(), self.kernels > 0);

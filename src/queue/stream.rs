@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::backlog::{self, Charge};
 use super::pipeline::Pipeline;
-use super::progress::Progress;
+use super::progress::{Mark, Progress};
 use super::step::{QueuedLaunch, Step, Submitted};
 use super::thread_pool::{Job, ThreadPool};
 use crate::device::Device;
@@ -48,9 +48,25 @@ struct Steps {
 
 #[derive(Default)]
 struct Waiting {
-    steps: VecDeque<(Step, Charge)>,
+    steps: VecDeque<Entry>,
+    /// Someone has begun to wait for all steps so far.
+    is_marked: bool,
     /// The pool is serving this stream, or has been asked to.
     is_scheduled: bool,
+}
+
+struct Entry {
+    step: Step,
+    /// Someone may be waiting for the steps before it, and not for this one.
+    follows_mark: bool,
+    _charge: Charge,
+}
+
+impl Entry {
+    /// Gives its share of the backlog back.
+    fn into_step(self) -> Step {
+        self.step
+    }
 }
 
 impl Stream {
@@ -71,7 +87,12 @@ impl Stream {
         self.make_room(step.size());
         let charge = Charge::new(step.size());
         let mut waiting = self.steps.waiting.lock();
-        waiting.steps.push_back((step, charge));
+        let follows_mark = std::mem::take(&mut waiting.is_marked);
+        waiting.steps.push_back(Entry {
+            step,
+            follows_mark,
+            _charge: charge,
+        });
         let count = self.progress().count_queued();
         let was_scheduled = std::mem::replace(&mut waiting.is_scheduled, true);
         drop(waiting);
@@ -120,12 +141,18 @@ impl Stream {
 
     /// Waits for the steps that were pushed before this call.
     pub fn synchronize(&self) {
-        self.progress().wait_for(self.progress().queued(), None);
+        self.mark().wait();
+    }
+
+    fn mark(&self) -> Mark {
+        let mut waiting = self.steps.waiting.lock();
+        waiting.is_marked = true;
+        self.steps.progress.mark()
     }
 
     /// Makes later steps wait for those that `other` holds now. `other` may be this stream.
     pub fn wait_for(&self, other: &Self) {
-        let mark = other.steps.progress.mark();
+        let mark = other.mark();
         if !mark.is_reached() {
             self.push(Step::Wait(mark));
         }
@@ -167,11 +194,14 @@ impl Job for Steps {
     fn run(&self) -> Result<()> {
         let mut pipeline = Pipeline::new(&self.progress);
         loop {
-            let step = match pipeline.len() {
+            let entry = match pipeline.len() {
                 0 => self.next_or_rest(),
                 taken => self.next_if(taken, |_| true),
             };
-            match step {
+            if entry.as_ref().is_some_and(|entry| entry.follows_mark) {
+                pipeline.note_mark();
+            }
+            match entry.map(Entry::into_step) {
                 Some(Step::Launch(queued)) if queued.overlaps => {
                     pipeline.finish()?;
                     self.overlap(queued)?;
@@ -195,14 +225,14 @@ fn can_join(step: &Step, count: usize) -> bool {
 
 impl Steps {
     /// `None` hands the stream back, to be scheduled again by the next step that arrives.
-    fn next_or_rest(&self) -> Option<Step> {
+    fn next_or_rest(&self) -> Option<Entry> {
         let mut waiting = self.waiting.lock();
         let next = waiting.steps.pop_front();
         if next.is_none() {
             waiting.is_scheduled = false;
             waiting.steps.shrink_to(IDLE_CAPACITY);
         }
-        Some(next?.0)
+        next
     }
 
     /// Submits the launches that may overlap with `first`, as they arrive, until all are complete.
@@ -212,7 +242,7 @@ impl Steps {
         let mut backoff = Backoff::eager();
         while !in_flight.is_empty() || refused.is_some() {
             let count = in_flight.len();
-            let next = || match self.next_if(count, |step| can_join(step, count))? {
+            let next = || match self.next_if(count, |step| can_join(step, count))?.step {
                 Step::Launch(queued) => Some(queued),
                 _ => unreachable!("only launches overlap"),
             };
@@ -236,7 +266,7 @@ impl Steps {
             std::mem::swap(&mut in_flight, &mut polled);
             if !backoff.spin() {
                 let mut waiting = self.waiting.lock();
-                let joins = |(step, _): &(Step, _)| can_join(step, in_flight.len());
+                let joins = |entry: &Entry| can_join(&entry.step, in_flight.len());
                 if refused.is_some() || !waiting.steps.front().is_some_and(joins) {
                     self.arrived.wait_for(&mut waiting, backoff.nap());
                 }
@@ -246,14 +276,14 @@ impl Steps {
     }
 
     /// `taken` steps have left the stream, and are not complete.
-    fn next_if(&self, taken: usize, suits: impl FnOnce(&Step) -> bool) -> Option<Step> {
+    fn next_if(&self, taken: usize, suits: impl FnOnce(&Step) -> bool) -> Option<Entry> {
         // The counts spare the lock, which the program's thread wants, while nothing has arrived.
         if self.progress.queued() == self.progress.completed() + taken as u64 {
             return None;
         }
         let steps = &mut self.waiting.lock().steps;
-        let is_suitable = suits(&steps.front()?.0);
-        Some(is_suitable.then(|| steps.pop_front())??.0)
+        let is_suitable = suits(&steps.front()?.step);
+        is_suitable.then(|| steps.pop_front())?
     }
 }
 

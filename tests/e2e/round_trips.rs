@@ -17,7 +17,8 @@ fn shortcuts_change_no_answer(
 
 fn chain(compiler: Gcc, ending: &str) -> Run {
     let program = Program::openacc("round_trips/chains.c").compiler(compiler);
-    program.run().arg(ending).env("GCN_STACK_SIZE", "32K")
+    let run = program.run().arg(ending).env("GCN_MEMORY_CACHE", "0");
+    run.env("GCN_STACK_SIZE", "32K")
 }
 
 #[rstest]
@@ -36,17 +37,18 @@ fn nothing_is_seen_of_the_kernels_behind_one_that_exits(#[values(Gcc12, Gcc16)] 
 }
 
 #[rstest]
-#[case("abort", "fail._omp_fn.0 (1 team of 1 thread) called abort")]
-#[case("trap", "in kernel fail._omp_fn.0 ")]
-#[case("overflow", "GCN_STACK_SIZE")]
+#[case("abort", "fail._omp_fn.0 (1 team of 1 thread) called abort", 134)]
+#[case("trap", "in kernel fail._omp_fn.0 ", 1)]
+#[case("overflow", "GCN_STACK_SIZE", 1)]
 fn a_destructive_failure_in_a_chain_names_its_kernel(
     #[case] ending: &str,
     #[case] message: &str,
+    #[case] status: i32,
     #[values(Gcc12, Gcc16)] compiler: Gcc,
 ) {
     let outcome = chain(compiler, ending).finish();
     let is_cut_short = outcome.stdout.starts_with("3\n") && !outcome.stdout.contains('6');
-    outcome.assert_says(&[message]);
+    outcome.assert_status(status).assert_says(&[message]);
     outcome.check(is_cut_short, "expected the earlier output alone");
 }
 
@@ -97,6 +99,19 @@ mod emulated {
         let program = Program::openacc("round_trips/overlap.c").compiler(compiler);
         let run = program.run().emulator(["--latency", "200000"]);
         run.env(MODE, "engines").pass();
+    }
+
+    /// Only `--strict` lets a kernel fill the GPU.
+    #[test]
+    fn an_early_upload_hides_no_end_that_is_awaited() {
+        let program = Program::openacc("round_trips/full_gpu.c").compiler(Gcc16);
+        program.run().emulator(["--strict"]).pass();
+    }
+
+    #[test]
+    fn many_small_uploads_pin_little_memory() {
+        let program = Program::openmp("round_trips/deep_copy.f90").compiler(Gcc16);
+        program.run().env(MODE, "engines").pass();
     }
 
     #[rstest]

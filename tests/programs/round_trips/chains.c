@@ -34,6 +34,10 @@ static void fail(int aborts, int traps)
         __builtin_abort();
     else if (traps)
         __builtin_trap();
+    /* This relies on the kernel before it.  */
+#pragma acc serial async(1)
+    if (aborts)
+        __builtin_trap();
 }
 
 static void leave(void)
@@ -89,6 +93,29 @@ static void uploads_keep_their_turn(void)
     open_gate();
 }
 
+static int results[4];
+
+static void add_one(void)
+{
+#pragma acc serial copy(results)
+    for (volatile int round = 0; round < 10000; round++)
+        results[0]++;
+}
+
+/* The second construct has no block, and the one that was allocated last is freed meanwhile.  */
+static void no_other_block_is_fetched(void)
+{
+    static char spare[8 * MIB];
+    add_one();
+#pragma acc enter data copyin(results)
+    count(1);
+#pragma acc enter data create(spare) async(1)
+#pragma acc exit data delete(spare) async(1)
+    add_one();
+#pragma acc exit data copyout(results) wait
+    CHECK_EQ(results[0], 20000);
+}
+
 int main(int argc, char **argv)
 {
     require_device();
@@ -110,7 +137,8 @@ int main(int argc, char **argv)
     open_gate();
     gaps_are_kept();
     uploads_keep_their_turn();
+    no_other_block_is_fetched();
 #pragma acc exit data copyout(cells)
-    CHECK(cells[0] == 8 && cells[1] == 10 && cells[2] == 1);
+    CHECK(cells[0] == 9 && cells[1] == 10 && cells[2] == 1);
     return pass();
 }

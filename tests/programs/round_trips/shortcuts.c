@@ -21,6 +21,33 @@ static void table_or_data(void)
 #pragma omp target exit data map(release : kept, words)
 }
 
+static struct { int *cells; } box;
+
+/* Each of these copies fills the block that was allocated last, and holds no address in it.  */
+static void pointers_are_no_tables(void)
+{
+    int cells[4] = {0};
+    box.cells = cells;
+#pragma omp target enter data map(alloc : box)
+#pragma omp target map(always, to : box) map(tofrom : box.cells[:4])
+    box.cells[1] = 1;
+#pragma omp target exit data map(delete : box)
+    CHECK_EQ(cells[1], 1);
+
+#pragma omp target enter data map(to : cells)
+#pragma omp target enter data map(alloc : box)
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+#pragma omp target update to(box)
+#pragma omp target map(tofrom : box.cells[:4]) nowait
+        box.cells[2] = 2;
+        /* The other thread detaches the pointer meanwhile.  */
+        usleep(200000);
+    }
+#pragma omp target exit data map(from : box, cells)
+    CHECK(box.cells == cells && cells[2] == 2);
+}
+
 static int halves[2], *flags;
 static pthread_barrier_t barrier;
 
@@ -100,6 +127,7 @@ int main(void)
     flags = omp_target_alloc(3 * sizeof *flags, 0);
     to_device(0, flags, (int[3]){0}, 3 * sizeof *flags);
     table_or_data();
+    pointers_are_no_tables();
     shared_block();
     dialogue();
     changing_sizes();

@@ -22,6 +22,7 @@ pub type FailureHandler = fn(Failure) -> !;
 pub struct Failure {
     device: usize,
     cause: String,
+    is_ending: bool,
     headline: String,
     details: Vec<String>,
 }
@@ -46,6 +47,11 @@ impl Failure {
         &self.cause
     }
 
+    /// Whether a kernel ended so of its own accord, whatever came of that.
+    pub fn is_ending(&self) -> bool {
+        self.is_ending
+    }
+
     /// Describes an ending that only a bug or `abort` leads to.
     pub fn of_ending(launch: &Launch, ending: Ending) -> Self {
         let what = match ending {
@@ -60,6 +66,7 @@ impl Failure {
             device,
             headline: format!("{} {what} on device {device}", name(launch)),
             cause: what,
+            is_ending: true,
             details: resource_notes(&[launch]),
         }
     }
@@ -162,6 +169,7 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
         device,
         headline: format!("{what} on device {device}, {place}"),
         cause: what,
+        is_ending: false,
         details,
     }
 }

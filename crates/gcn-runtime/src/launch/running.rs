@@ -96,6 +96,8 @@ impl RunningKernel {
     ) -> Result<(Finished, Option<Vec<u8>>)> {
         let kernel = Arc::clone(&self.launch.kernel);
         let (gpu, done) = (kernel.gpu(), &self.mailbox.done);
+        // Where ROCr has no engine to use, the download would hold up a reverse offload's copies.
+        let size = if kernel.profile().calls_host { 0 } else { size };
         // SAFETY: the mailbox is given back only after the download has ended, or else is leaked.
         let started = unsafe { gpu.start_download_after(done, from, size) }?;
         let Some((download, turn)) = started else {
@@ -169,7 +171,11 @@ impl RunningKernel {
         let ending = self
             .stopped
             .map_or_else(|| self.mailbox.console().ending(), |(first, _)| first);
-        self.retire();
+        // If a kernel that follows it faults, the report has to find this one.
+        let has_spoilt_chain = matches!(ending, Ending::Signal(_)) && self.workspace.is_none();
+        if !has_spoilt_chain {
+            self.retire();
+        }
         if let Some(guards) = &mut self.guards
             && !guards.after_launch(&self.launch)?
         {
@@ -190,7 +196,8 @@ impl RunningKernel {
         if let Some((host, guards)) = self.host.as_mut().zip(self.guards.take()) {
             host.guards = Some(guards.finish());
         }
-        gpu.return_resources(self.host.take(), self.workspace.take());
+        let host = self.host.take().filter(|_| !has_spoilt_chain);
+        gpu.return_resources(host, self.workspace.take());
         Ok(Progress::Finished(Finished { ending, time }))
     }
 

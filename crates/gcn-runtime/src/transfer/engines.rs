@@ -18,7 +18,9 @@ use crate::{DeviceAddress, Error, Gpu, Result};
 /// The host fills or empties one buffer while the engine works on the others.
 const PIECES_IN_FLIGHT: usize = 4;
 /// A barrier packet waits for this many signals.
-const MOST_UNFINISHED: usize = 5;
+const MOST_AWAITED: usize = 5;
+/// Each holds a staging buffer. This is enough for a whole chain of kernels.
+const MOST_UNFINISHED: usize = 40;
 
 #[derive(Default)]
 pub struct Engines {
@@ -233,6 +235,11 @@ impl Gpu {
         let Uploads { copies, last } = &mut *self.engines.unfinished.lock();
         *last += 1;
         copies.push((*last, copy));
+        if copies.len() > MOST_UNFINISHED {
+            // The lock is kept, so that no launch goes ahead of it.
+            copies[0].1.wait()?;
+            copies.remove(0);
+        }
         Ok(())
     }
 
@@ -252,7 +259,7 @@ impl Gpu {
             .filter(|(number, _)| *number > covered.last);
         let (mut copies, last) = (Vec::from_iter(new.cloned()), all.last);
         drop(all);
-        awaited.extend(copies.drain(..copies.len().saturating_sub(MOST_UNFINISHED)));
+        awaited.extend(copies.drain(..copies.len().saturating_sub(MOST_AWAITED)));
         awaited.iter().try_for_each(|(_, copy)| copy.wait())?;
         Ok(Uploads { copies, last })
     }
