@@ -19,6 +19,10 @@ use crate::error::Result;
 use crate::memory::Frame;
 use crate::observe::{Outcome, Track};
 
+/// From a construct's function to us. It takes more where that function first runs other tasks,
+/// between which the device lock is free.
+const CALLS_TO_UNMAP: usize = 3;
+
 /// For each region, the part of its block that its small copies read. Regions may share an entry,
 /// which costs only time.
 static HABITS: [Habit; 509] = [const { Habit([const { AtomicUsize::new(0) }; 2]) }; 509];
@@ -59,6 +63,7 @@ struct Fetched {
     call: Frame,
     /// Where the stack was.
     depth: usize,
+    changes: u64,
 }
 
 // The block's free normally drops it, and a destructor could run before exit handlers do.
@@ -89,7 +94,9 @@ pub fn download(
     if covers(&last.block, &range) && last.note(&range) {
         last.fetch(device, &range, depth)?;
     }
-    let is_valid = |it: &&Fetched| it.depth == depth && !it.call.has_gone();
+    let is_valid = |it: &&Fetched| {
+        it.depth == depth && it.changes == device.gpu().changes() && !it.call.has_gone()
+    };
     let fetched = last.fetched.as_ref().filter(is_valid);
     match fetched.filter(|it| covers(&it.range, &range)) {
         Some(Fetched {
@@ -159,7 +166,7 @@ impl CopyBack {
         if !covers(&range, first) || range == *first && early.is_none() {
             return Ok(());
         }
-        let Some(call) = Frame::of_calls_from(self.entry, depth) else {
+        let Some(call) = Frame::of_calls_from(self.entry, depth, CALLS_TO_UNMAP) else {
             return Ok(());
         };
         let mut bytes = early.unwrap_or_default();
@@ -172,6 +179,7 @@ impl CopyBack {
             bytes,
             call,
             depth,
+            changes: gpu.changes(),
         });
         Ok(())
     }

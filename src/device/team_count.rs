@@ -67,10 +67,26 @@ impl TeamCountTurn {
         while !self.enter_within(SYNCHRONOUS_LIMIT / 8) {}
     }
 
-    /// For a launch that could as well wait for those inside, and so lets others go first.
-    pub fn enter_early(&mut self) -> bool {
+    /// For a launch that starts when `previous` ends. It must not close a gate that would be open
+    /// until then, and it lets others go first.
+    pub fn enter_behind(&mut self, previous: &Self) -> bool {
         let is_wanted = self.gate.state.lock().is_wanted;
-        !is_wanted && self.enter_within(Duration::ZERO)
+        let agrees = Arc::ptr_eq(&self.gate, &previous.gate)
+            && self.count.is_some_and(|it| previous.count == Some(it));
+        agrees && !is_wanted && self.enter_within(Duration::ZERO)
+    }
+
+    pub fn leave(&mut self) {
+        self.waiting_since = None;
+        if std::mem::take(&mut self.is_inside) {
+            let mut state = self.gate.state.lock();
+            state.inside -= 1;
+            state.nowait_inside -= usize::from(self.is_nowait);
+            if state.inside == 0 {
+                (state.is_overtaken, state.is_wanted) = (false, false);
+                self.gate.emptied.notify_all();
+            }
+        }
     }
 
     /// Returns whether the launch may start.
@@ -128,15 +144,7 @@ fn warn_of_overtaking() {
 
 impl Drop for TeamCountTurn {
     fn drop(&mut self) {
-        if self.is_inside {
-            let mut state = self.gate.state.lock();
-            state.inside -= 1;
-            state.nowait_inside -= usize::from(self.is_nowait);
-            if state.inside == 0 {
-                (state.is_overtaken, state.is_wanted) = (false, false);
-                self.gate.emptied.notify_all();
-            }
-        }
+        self.leave();
     }
 }
 

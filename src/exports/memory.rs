@@ -8,7 +8,7 @@ use gcn_runtime::{DeviceAddress, HostSource, HostTarget};
 use super::resolved_by;
 use crate::copy::{Transfer, read_ahead};
 use crate::process::boundary;
-use crate::queue::{construct, fill, nowait};
+use crate::queue::{construct, fill, nowait, unfilled};
 use crate::{device, fallback, memory};
 
 fn host_pointer(address: Option<usize>) -> *mut c_void {
@@ -31,8 +31,11 @@ pub extern "C" fn GOMP_OFFLOAD_alloc(device: c_int, size: usize) -> *mut c_void 
 pub extern "C" fn GOMP_OFFLOAD_free(device: c_int, block: *mut c_void) -> bool {
     construct::note_free();
     read_ahead::forget();
-    block.is_null()
-        || boundary::release(|| device::get(device)?.free(DeviceAddress::from_ptr(block)))
+    let free = || {
+        unfilled::forget(DeviceAddress::from_ptr(block));
+        device::get(device)?.free(DeviceAddress::from_ptr(block))
+    };
+    block.is_null() || boundary::release(free)
 }
 
 /// # Safety
@@ -72,6 +75,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_dev2host(
     boundary::report(|| {
         let device = device::get(device)?;
         nowait::await_ordered(device);
+        unfilled::before_use(device.gpu(), [from])?;
         read_ahead::download(device, to, from, depth)
     })
 }

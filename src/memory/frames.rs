@@ -71,13 +71,14 @@ impl Backtrace {
 pub struct Frame(Box<[ReturnAddress]>);
 
 impl Frame {
-    /// The calls that have led from `function` to the frame at `depth`, if that function made them.
-    pub fn of_calls_from(function: usize, depth: usize) -> Option<Self> {
+    /// The calls that have led from `function` to the frame at `depth`, if that function made them
+    /// and they are at most `most`.
+    pub fn of_calls_from(function: usize, depth: usize, most: usize) -> Option<Self> {
         let (mut calls, mut is_found) = (Vec::new(), false);
         unwind::walk(|caller| {
             calls.extend((caller.stack > depth).then(|| ReturnAddress::of(&caller)));
             is_found = caller.function == function;
-            match is_found || calls.len() > 2 * CALLERS {
+            match is_found || calls.len() == most {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }

@@ -4,24 +4,15 @@
 //! back out of it, all on one thread. Only those copies can involve the compiler's temporaries.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gcn_runtime::DeviceAddress;
 
 use crate::memory::{Backtrace, Frame, HostBytes};
 
-/// Numbers the OpenACC launches in the order in which they are queued.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LaunchSerial(u64);
-
-static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ConstructBlock {
     pub start: DeviceAddress,
     pub size: usize,
-    /// No launch up to this one can use it.
-    pub newer_than: LaunchSerial,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +37,8 @@ struct Thread {
     mapping: Cell<Mapping>,
     /// The copies into the block that is being filled.
     uploads: Cell<usize>,
+    /// A pointer may have been stored in an older block since the mapping began.
+    has_attached: Cell<bool>,
     /// Taken once for all the copies back of a construct.
     backtrace: Cell<Option<Backtrace>>,
 }
@@ -56,15 +49,10 @@ thread_local! {
             phase: Cell::new(Phase::Outside),
             mapping: Cell::new(Mapping::No),
             uploads: Cell::new(0),
+            has_attached: Cell::new(false),
             backtrace: Cell::new(None),
         }
     };
-}
-
-impl LaunchSerial {
-    pub fn next() -> Self {
-        Self(LAST_SERIAL.fetch_add(1, Relaxed) + 1)
-    }
 }
 
 impl ConstructBlock {
@@ -77,20 +65,18 @@ impl ConstructBlock {
 pub fn note_mapping(mapping: Mapping) {
     THREAD.with(|thread| {
         thread.mapping.set(mapping);
+        thread.has_attached.set(false);
         // Its copies into older blocks may come before it allocates its own.
         thread.phase.set(Phase::Outside);
     });
 }
 
 pub fn note_allocation(start: DeviceAddress, size: usize) {
-    let newer_than = LaunchSerial(LAST_SERIAL.load(Relaxed));
     THREAD.with(|thread| {
         thread.uploads.set(0);
-        thread.phase.set(Phase::Filling(ConstructBlock {
-            start,
-            size,
-            newer_than,
-        }));
+        thread
+            .phase
+            .set(Phase::Filling(ConstructBlock { start, size }));
     });
 }
 
@@ -135,6 +121,14 @@ pub fn filled_by(address: DeviceAddress) -> Option<ConstructBlock> {
 /// As [`filled_by`], and counts the copy.
 pub fn note_upload(address: DeviceAddress) -> Option<ConstructBlock> {
     filled_by(address).inspect(|_| THREAD.with(|thread| thread.uploads.update(|count| count + 1)))
+}
+
+pub fn note_attachment() {
+    THREAD.with(|thread| thread.has_attached.set(true));
+}
+
+pub fn has_attached() -> bool {
+    THREAD.with(|thread| thread.has_attached.get())
 }
 
 /// How many copies have gone into the last block.

@@ -12,6 +12,7 @@ use gcn_runtime::settings::CopyMode;
 use gcn_runtime::{DeviceAddress, HostSource, Launch, Model};
 
 use super::construct::{self, ConstructBlock, Mapping};
+use super::unfilled;
 use crate::copy::Transfer;
 use crate::device::Device;
 use crate::error::Result;
@@ -20,11 +21,9 @@ use crate::observe::{Outcome, Track};
 use crate::unwind;
 
 const WORD: usize = size_of::<usize>();
+const LONGEST_TABLE: usize = Launch::LONGEST_TABLE * WORD;
 
-struct Table {
-    address: DeviceAddress,
-    entries: Arc<[usize]>,
-}
+type Table = Arc<[usize]>;
 
 // The region's launch always takes it, and a destructor could run before exit handlers do.
 thread_local!(static HELD: Cell<ManuallyDrop<Option<Table>>> = const { Cell::new(ManuallyDrop::new(None)) });
@@ -33,45 +32,52 @@ fn exchange(table: Option<Table>) -> Option<Table> {
     ManuallyDrop::into_inner(HELD.replace(ManuallyDrop::new(table)))
 }
 
-pub fn entries_of(bytes: &[u8]) -> Option<Arc<[usize]>> {
+pub fn entries_of(bytes: &[u8]) -> Option<Table> {
     let (words, rest) = bytes.as_chunks();
-    let fits = rest.is_empty() && words.len() <= Launch::LONGEST_TABLE;
+    let fits = rest.is_empty() && bytes.len() <= LONGEST_TABLE;
     fits.then(|| words.iter().copied().map(usize::from_ne_bytes).collect())
 }
 
-/// libgomp puts the table first, leaves room to align the block, and gives all else an entry.
+/// libgomp puts the table first, and leaves room to align the block. Other data has an entry, or
+/// else a pointer has been attached to it, or else the kernel cannot reach it.
 fn as_whole_block(block: ConstructBlock, to: DeviceAddress, from: HostSource<'_>) -> Option<Table> {
     let alignment = block.size.checked_sub(from.size())? + 1;
     let is_whole = alignment >= WORD
         && alignment.is_power_of_two()
         && to.0 == block.start.0.next_multiple_of(alignment)
-        && from.size() <= Launch::LONGEST_TABLE * WORD;
-    let entries = entries_of(&is_whole.then(|| from.to_vec())??)?;
-    let has_data = entries.iter().any(|&it| block.contains(DeviceAddress(it)));
-    let address = to;
-    (!has_data).then_some(Table { address, entries })
+        && from.size() <= LONGEST_TABLE;
+    let table = entries_of(&is_whole.then(|| from.to_vec())??)?;
+    let has_data = table.iter().any(|&it| block.contains(DeviceAddress(it)));
+    (!has_data).then_some(table)
 }
 
 /// Returns false if the copy is not known to be a construct's, and so is still to be made.
 pub fn try_copy(device: &'static Device, to: DeviceAddress, from: HostSource<'_>) -> Result<bool> {
+    let gpu = device.gpu();
+    unfilled::before_upload(gpu, to, from)?;
     let Some(block) = construct::note_upload(to).filter(|_| !device.is_recorded()) else {
+        if from.size() == WORD {
+            construct::note_attachment();
+        }
         return Ok(false);
     };
-    let (gpu, is_openmp) = (device.gpu(), construct::mapping() == Mapping::Surely);
-    let is_first = is_openmp && construct::uploads() == 1;
-    let table = is_first.then(|| as_whole_block(block, to, from)).flatten();
-    let is_held = table.is_some();
-    if let Some(mistaken) = exchange(table) {
-        gpu.write_words(mistaken.address, &mistaken.entries)?;
+    if exchange(None).is_some() {
+        // What was held back was not the whole block after all.
+        unfilled::fill(gpu, block.start)?;
     }
+    let is_openmp = construct::mapping() == Mapping::Surely;
+    let may_hold = is_openmp && construct::uploads() == 1 && !construct::has_attached();
+    let table = may_hold.then(|| as_whole_block(block, to, from)).flatten();
     let can_start = || gpu.settings().copy == CopyMode::Engines && (is_openmp || is_openacc());
-    if !is_held && !can_start() {
+    if table.is_none() && !can_start() {
         return Ok(false);
     }
     let observation = Transfer::ToDevice { to, from }.announce(device, Track::Caller);
-    if !is_held {
-        gpu.upload_soon(to, from)?;
+    match &table {
+        Some(table) => unfilled::add(block.start, to, table),
+        None => gpu.upload_soon(to, from)?,
     }
+    exchange(table);
     observation.end(&Outcome::Done);
     Ok(true)
 }
@@ -83,6 +89,6 @@ fn is_openacc() -> bool {
 }
 
 /// The table of the region that is being launched, unless that is on the device.
-pub fn take_table() -> Option<Arc<[usize]>> {
-    exchange(None).map(|table| table.entries)
+pub fn take_table() -> Option<Table> {
+    exchange(None)
 }

@@ -17,5 +17,6 @@ mod raw_pointers;
 mod step;
 mod stream;
 mod thread_pool;
+pub mod unfilled;
 mod unfreed;
 mod upload;

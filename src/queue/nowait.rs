@@ -12,7 +12,7 @@ use std::time::Duration;
 use gcn_runtime::DeviceAddress;
 use parking_lot::Mutex;
 
-use super::construct::{self, LaunchSerial, Mapping};
+use super::construct::{self, Mapping};
 use super::raw_pointers::RawPointers;
 use super::step::{QueuedLaunch, Step};
 use super::stream::Stream;
@@ -76,7 +76,6 @@ pub fn submit(region: &Region, launch: RegionLaunch, task: TargetTask) -> Result
         launch: launch.queued(),
         overlaps,
         task: Some(task),
-        serial: LaunchSerial::default(),
         construct: None,
         _raw_pointers: RawPointers::default(),
     })));

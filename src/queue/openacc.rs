@@ -8,7 +8,7 @@ use gcn_runtime::DeviceAddress;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::backlog;
-use super::construct::{self, ConstructBlock, LaunchSerial};
+use super::construct::{self, ConstructBlock};
 use super::download::Download;
 use super::raw_pointers::{self, RawPointers, UploadedWords};
 use super::step::{Direction, OwnBlock, QueuedCopy, QueuedLaunch, Step, Within};
@@ -97,7 +97,6 @@ impl AccQueue {
             launch: launch.queued(),
             overlaps: false,
             task: None,
-            serial: LaunchSerial::next(),
             construct: block.map(|block| OwnBlock {
                 block,
                 uploads: construct::uploads(),

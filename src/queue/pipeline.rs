@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use gcn_runtime::{Backoff, RunningKernel};
 
 use super::batch::{Downloads, Uploads};
-use super::construct::LaunchSerial;
 use super::progress::Progress;
 use super::step::{Direction, QueuedCopy, QueuedLaunch, Step};
 use crate::device::Ticket;
 use crate::error::Result;
 use crate::libgomp::Callback;
+use crate::region::RegionLaunch;
 
 /// Each kernel in flight has a console of its own, in 268 KiB of pinned memory.
 const LONGEST_CHAIN: usize = 32;
@@ -39,8 +39,6 @@ pub struct Pipeline<'a> {
     progress: &'a Progress,
     taken: VecDeque<Taken>,
     kernels: usize,
-    /// No kernel in flight was queued later.
-    newest: LaunchSerial,
     /// The count of completed steps that someone may be waiting for.
     marked: u64,
     batch: Option<Batch>,
@@ -58,7 +56,6 @@ impl<'a> Pipeline<'a> {
             progress,
             taken: VecDeque::new(),
             kernels: 0,
-            newest: LaunchSerial::default(),
             marked: 0,
             batch: None,
             unsent: 0,
@@ -178,9 +175,9 @@ impl<'a> Pipeline<'a> {
         Ok(())
     }
 
-    fn last_kernel(&mut self) -> Option<&mut RunningKernel> {
+    fn last_kernel(&mut self) -> Option<(&mut RunningKernel, &RegionLaunch)> {
         self.taken.iter_mut().rev().find_map(|step| match step {
-            Taken::Kernel(kernel, _) => Some(&mut **kernel),
+            Taken::Kernel(kernel, queued) => Some((&mut **kernel, &queued.launch)),
             Taken::Callback(..) | Taken::Done => None,
         })
     }
@@ -196,7 +193,7 @@ impl<'a> Pipeline<'a> {
             (Some(Batch::Uploads(uploads)), Some(construct)) => {
                 match uploads.as_table(&construct.table) {
                     Some(table) if queued.launch.carry(&table) => uploads.dismiss()?,
-                    _ => self.send_uploads(uploads, true)?,
+                    _ => self.send_ahead(uploads)?,
                 }
                 self.unsent = 0;
             }
@@ -206,7 +203,7 @@ impl<'a> Pipeline<'a> {
             self.await_first()?;
         }
         let previous = self.last_kernel();
-        let following = previous.map(|previous| queued.launch.try_follow(previous));
+        let following = previous.map(|(kernel, launch)| queued.launch.try_follow(launch, kernel));
         let kernel = match following.transpose()?.flatten() {
             Some(kernel) => kernel,
             None => {
@@ -215,7 +212,7 @@ impl<'a> Pipeline<'a> {
             }
         };
         queued.ticket.note_start();
-        (self.kernels, self.newest) = (self.kernels + 1, self.newest.max(queued.serial));
+        self.kernels += 1;
         self.push(Taken::Kernel(Box::new(kernel), queued));
         Ok(())
     }
@@ -228,9 +225,7 @@ impl<'a> Pipeline<'a> {
                 if !self.batch.as_ref().is_some_and(is_open) {
                     self.send_batch()?;
                 }
-                let is_new = upload.block.is_some_and(|it| it.newer_than >= self.newest);
-                let early = (self.kernels > 0 && is_new).then(|| upload.take_early());
-                let mut bytes = early.flatten();
+                let mut bytes = (self.kernels > 0).then(|| upload.take_early()).flatten();
                 if bytes.is_none() {
                     self.drain()?;
                     bytes = upload.take_in_turn();
@@ -265,21 +260,22 @@ impl<'a> Pipeline<'a> {
     }
 
     fn send_batch(&mut self) -> Result<()> {
-        match self.batch.take() {
-            Some(Batch::Uploads(uploads)) => self.send_uploads(uploads, false)?,
-            Some(Batch::Downloads(downloads)) => {
-                self.drain()?;
-                downloads.fetch()?;
-            }
-            None => return Ok(()),
+        let Some(batch) = self.batch.take() else {
+            return Ok(());
+        };
+        self.drain()?;
+        match batch {
+            Batch::Uploads(uploads) => uploads.send(false)?,
+            Batch::Downloads(downloads) => downloads.fetch()?,
         }
         self.unsent = 0;
         self.complete().map(drop)
     }
 
-    /// No kernel in flight uses their block, so they need not wait for one.
-    fn send_uploads(&mut self, uploads: Uploads, is_all: bool) -> Result<()> {
-        let needs_host = |kernel: &mut RunningKernel| kernel.launch().kernel.profile().needs_host();
+    /// Their launch has shown that their block is new, so they need not wait for earlier kernels.
+    fn send_ahead(&mut self, uploads: Uploads) -> Result<()> {
+        let needs_host =
+            |(_, last): (_, &RegionLaunch)| last.launch().kernel.profile().needs_host();
         // A tool shows a queue's work as one thing after another.
         let is_watched = uploads.is_watched() || uploads.device.is_recorded();
         // A full GPU holds the copy up, and with it the news that earlier kernels have ended.
@@ -292,7 +288,7 @@ impl<'a> Pipeline<'a> {
             self.drain()?;
         }
         let (start, is_early) = (Instant::now(), self.kernels > 0);
-        uploads.send(is_all)?;
+        uploads.send(true)?;
         let time = start.elapsed();
         self.quickest_copy = self.quickest_copy.min(time);
         self.copies_in_turn = match is_early && time / SLOW_COPY > self.quickest_copy {

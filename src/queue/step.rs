@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use gcn_runtime::{Backoff, DeviceAddress, Finished, Gpu, Progress, RunningKernel};
 
-use super::construct::{ConstructBlock, LaunchSerial};
+use super::construct::ConstructBlock;
 use super::download::Download;
 use super::progress::Mark;
 use super::raw_pointers::RawPointers;
@@ -34,7 +34,6 @@ pub struct QueuedLaunch {
     pub overlaps: bool,
     pub task: Option<TargetTask>,
     pub ticket: Ticket,
-    pub serial: LaunchSerial,
     pub construct: Option<OwnBlock>,
     pub _raw_pointers: RawPointers,
 }

@@ -170,14 +170,22 @@ impl RegionLaunch {
         Ok(self.launch.try_start(&mut self.admission)?)
     }
 
-    /// `None` if it has to wait for `previous` to end.
-    pub fn try_follow(&mut self, previous: &mut RunningKernel) -> Result<Option<RunningKernel>> {
-        let has_copy = self.table.is_some();
-        if has_copy || self.may_block() || !self.turn.iter_mut().all(TeamCountTurn::enter_early) {
+    /// `None` if it has to wait for the end of `previous`, which is running as `kernel`.
+    pub fn try_follow(
+        &mut self,
+        previous: &Self,
+        kernel: &mut RunningKernel,
+    ) -> Result<Option<RunningKernel>> {
+        let (has_copy, may_block) = (self.table.is_some(), self.may_block());
+        let enter = |turn: &mut TeamCountTurn| previous.turn.iter().any(|it| turn.enter_behind(it));
+        if has_copy || may_block || !self.turn.iter_mut().all(enter) {
             return Ok(None);
         }
-        let running = self.launch.try_follow(previous)?;
-        running.as_ref().map_or(Ok(()), |_| self.prepare())?;
+        let running = self.launch.try_follow(kernel)?;
+        match running {
+            Some(_) => self.prepare()?,
+            None => self.turn.iter_mut().for_each(TeamCountTurn::leave),
+        }
         Ok(running)
     }
 

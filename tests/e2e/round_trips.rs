@@ -15,6 +15,12 @@ fn shortcuts_change_no_answer(
     program.run().env(MODE, mode).pass();
 }
 
+#[test]
+fn a_region_that_has_yet_to_start_holds_up_no_other() {
+    let program = Program::openmp("round_trips/team_gate.c");
+    program.run().env("GCN_NOWAIT", "ordered").pass();
+}
+
 fn chain(compiler: Gcc, ending: &str) -> Run {
     let program = Program::openacc("round_trips/chains.c").compiler(compiler);
     let run = program.run().arg(ending).env("GCN_MEMORY_CACHE", "0");

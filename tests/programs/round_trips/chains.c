@@ -77,7 +77,7 @@ static void *read_later(void *unused)
     return unused;
 }
 
-/* The update fills the block that this thread allocated last, but another's kernel comes first.  */
+/* The update fills the block that this thread allocated last, but other kernels come first.  */
 static void uploads_keep_their_turn(void)
 {
     pthread_t other;
@@ -90,6 +90,8 @@ static void uploads_keep_their_turn(void)
 #pragma acc update device(later) async(1)
     count(1);
     usleep(50000);
+#pragma acc serial present(later, cells)
+    cells[3] = later[0];
     open_gate();
 }
 
@@ -139,6 +141,6 @@ int main(int argc, char **argv)
     uploads_keep_their_turn();
     no_other_block_is_fetched();
 #pragma acc exit data copyout(cells)
-    CHECK(cells[0] == 9 && cells[1] == 10 && cells[2] == 1);
+    CHECK(cells[0] == 9 && cells[1] == 10 && cells[2] == 1 && cells[3] == 1);
     return pass();
 }

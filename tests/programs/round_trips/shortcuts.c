@@ -48,6 +48,72 @@ static void pointers_are_no_tables(void)
     CHECK(box.cells == cells && cells[2] == 2);
 }
 
+#if __GNUC__ >= 16
+/* Only an iterator's first item has an entry in the table.  */
+static void iterators(void)
+{
+    static long first[4] = {1}, second[4] = {2}, *rows[2] = {first, second}, sum;
+    static struct { long *rows[2]; } both = {{first, second}};
+#pragma omp target enter data map(to : first, sum)
+#pragma omp target map(iterator(i = 0 : 2), tofrom : rows[i][:4]) map(alloc : sum)
+    sum = 1;
+    CHECK_EQ(second[0], 2);
+#pragma omp target enter data map(to : both)
+#pragma omp target map(alloc : sum, both) map(iterator(i = 0 : 2), to : both.rows[i][:4])
+    sum += both.rows[0][0] + both.rows[1][0];
+#pragma omp target exit data map(from : sum) map(release : both, first)
+    CHECK_EQ(sum, 4);
+}
+#else
+static void iterators(void) {}
+#endif
+
+static int left[4], right[4];
+
+static void *keep_mapped(void *flag)
+{
+    int value = 0;
+    while (value != 1)
+        from_device(0, &value, flag, sizeof value);
+#pragma omp target enter data map(to : left, right)
+    to_device(0, flag, (int[]){2}, sizeof value);
+    return NULL;
+}
+
+static __attribute__((noipa)) void add_to_both(int *flag, int waits)
+{
+#pragma omp target map(tofrom : left, right) is_device_ptr(flag)
+    {
+        __atomic_store_n(flag, waits, __ATOMIC_SEQ_CST);
+        left[0] = right[0] = !waits || await_host(flag, 2);
+    }
+}
+
+/* A region's block outlives it, and a later construct runs two updates of that while it waits.  */
+static void updates_are_no_copy_back(int *flag)
+{
+    pthread_t other;
+    add_to_both(flag, 0);
+    CHECK_EQ(pthread_create(&other, NULL, keep_mapped, flag), 0);
+    add_to_both(flag, 1);
+    pthread_join(other, NULL);
+#pragma omp parallel num_threads(1)
+    {
+#pragma omp task depend(out : other)
+        ;
+#pragma omp target update from(left) nowait depend(inout : other)
+#pragma omp task depend(inout : other)
+        {
+            right[0] = 99;
+#pragma omp target update to(right)
+        }
+#pragma omp target update from(right) nowait depend(inout : other)
+#pragma omp target depend(inout : other)
+        assert_on_device();
+    }
+    CHECK(left[0] == 1 && right[0] == 99);
+}
+
 static int halves[2], *flags;
 static pthread_barrier_t barrier;
 
@@ -128,6 +194,8 @@ int main(void)
     to_device(0, flags, (int[3]){0}, 3 * sizeof *flags);
     table_or_data();
     pointers_are_no_tables();
+    iterators();
+    updates_are_no_copy_back(omp_target_alloc(sizeof(int), 0));
     shared_block();
     dialogue();
     changing_sizes();

@@ -50,6 +50,7 @@ impl Launch {
         }
         match self.dispatch() {
             Err(Error::OutOfMemory { size, usage, .. }) if size <= usage.total => {
+                gpu.dispatcher.resources.note_shortage();
                 admission.0 = Some(Shortage {
                     returned,
                     live: gpu.memory_usage().live,

@@ -61,7 +61,8 @@ impl Launch {
             return Ok(None);
         };
         let has_room = |workspace: &&mut Workspace| {
-            arenas_size <= workspace.arenas_size()
+            !gpu.dispatcher.resources.is_wanted()
+                && arenas_size <= workspace.arenas_size()
                 && match stacks.in_scratch {
                     true => self.scratch_size(stacks.size) <= gpu.dispatcher.scratch_bytes(),
                     false => stacks.total() <= workspace.stacks_size(),

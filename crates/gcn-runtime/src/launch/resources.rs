@@ -78,12 +78,23 @@ struct Idle {
     workspaces: VecDeque<Workspace>,
     device_bytes: usize,
     returned: u64,
+    /// A launch has found no memory since one was last returned.
+    is_wanted: bool,
 }
 
 impl ResourcePool {
     /// How often a launch has given its workspace back.
     pub fn returned(&self) -> u64 {
         self.0.lock().returned
+    }
+
+    pub fn note_shortage(&self) {
+        self.0.lock().is_wanted = true;
+    }
+
+    /// Whether chains should end, and give their workspaces back.
+    pub fn is_wanted(&self) -> bool {
+        self.0.lock().is_wanted
     }
 }
 
@@ -135,7 +146,7 @@ impl Gpu {
             }
             idle.device_bytes += workspace.size();
             idle.workspaces.push_back(workspace);
-            idle.returned += 1;
+            (idle.returned, idle.is_wanted) = (idle.returned + 1, false);
         }
     }
 

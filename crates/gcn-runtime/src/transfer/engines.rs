@@ -293,12 +293,10 @@ impl Gpu {
 
     /// To be called after each kernel or copy that may have changed the program's data.
     pub fn note_change(&self) {
-        if self.settings.copy == CopyMode::Engines {
-            self.engines.changes.fetch_add(1, SeqCst);
-        }
+        self.engines.changes.fetch_add(1, SeqCst);
     }
 
-    /// How often [`Self::note_change`] has been called, if engines are in use.
+    /// How often [`Self::note_change`] has been called.
     pub fn changes(&self) -> u64 {
         self.engines.changes.load(SeqCst)
     }

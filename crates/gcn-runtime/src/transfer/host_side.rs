@@ -48,6 +48,13 @@ impl HostSource<'_> {
         Self { span, lifetime }
     }
 
+    /// At most `size` bytes from its start.
+    #[must_use]
+    pub fn first(self, size: usize) -> Self {
+        let span = self.span.part(0, size.min(self.span.size));
+        Self { span, ..self }
+    }
+
     /// A copy of the bytes as they are now, or `None` if the host cannot read them.
     pub fn to_vec(&self) -> Option<Vec<u8>> {
         if !self.is_readable() {
