@@ -66,8 +66,11 @@ struct Fetched {
     changes: u64,
 }
 
-// The block's free normally drops it, and a destructor could run before exit handlers do.
-thread_local!(static LAST: RefCell<ManuallyDrop<Option<CopyBack>>> = const { RefCell::new(ManuallyDrop::new(None)) });
+thread_local! {
+    /// The block's free normally drops it, and a destructor could run before exit handlers do.
+    static LAST: RefCell<ManuallyDrop<Option<CopyBack>>> =
+        const { RefCell::new(ManuallyDrop::new(None)) };
+}
 
 fn exchange(new: Option<CopyBack>) -> Option<CopyBack> {
     LAST.with_borrow_mut(|last| std::mem::replace(&mut **last, new))

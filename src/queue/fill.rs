@@ -25,8 +25,10 @@ const LONGEST_TABLE: usize = Launch::LONGEST_TABLE * WORD;
 
 type Table = Arc<[usize]>;
 
-// The region's launch always takes it, and a destructor could run before exit handlers do.
-thread_local!(static HELD: Cell<ManuallyDrop<Option<Table>>> = const { Cell::new(ManuallyDrop::new(None)) });
+thread_local! {
+    /// The region's launch always takes it, and a destructor could run before exit handlers do.
+    static HELD: Cell<ManuallyDrop<Option<Table>>> = const { Cell::new(ManuallyDrop::new(None)) };
+}
 
 fn exchange(table: Option<Table>) -> Option<Table> {
     ManuallyDrop::into_inner(HELD.replace(ManuallyDrop::new(table)))

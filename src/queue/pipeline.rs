@@ -221,7 +221,10 @@ impl<'a> Pipeline<'a> {
         let (device, observation) = (copy.device, copy.observation);
         match copy.direction {
             Direction::Upload(upload) => {
-                let is_open = |batch: &Batch| matches!(batch, Batch::Uploads(it) if Some(it.block) == upload.block && it.has_room());
+                let is_open = |batch: &Batch| match batch {
+                    Batch::Uploads(it) => Some(it.block) == upload.block && it.has_room(),
+                    Batch::Downloads(_) => false,
+                };
                 if !self.batch.as_ref().is_some_and(is_open) {
                     self.send_batch()?;
                 }

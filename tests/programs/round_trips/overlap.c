@@ -7,7 +7,8 @@ enum { SIZE = 3 * MIB + 5 };
 int main(void)
 {
     require_device();
-    char *up = malloc(SIZE), *down = calloc(SIZE, 1), *one = acc_malloc(SIZE), *two = acc_malloc(SIZE);
+    char *up = malloc(SIZE), *down = calloc(SIZE, 1);
+    char *one = acc_malloc(SIZE), *two = acc_malloc(SIZE);
     for (int i = 0; i < SIZE; i++)
         up[i] = i % 251;
     acc_memcpy_to_device(two, up, SIZE);

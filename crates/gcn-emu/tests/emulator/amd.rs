@@ -60,7 +60,7 @@ fn opencl() {
 }
 
 #[test]
-#[ignore = "needs clang-21, liboffload-21-dev and libomp-21-dev in the forky root"]
+#[ignore = "needs LLVM in the forky root, as `cargo xtask bench` installs it"]
 fn llvms_openmp() {
     for gpu in GPUS {
         let command =
