@@ -48,7 +48,8 @@ fn rectangles(#[values(Gcc12, Gcc14, Gcc16)] compiler: Gcc) {
     let run = openmp(compiler, "rectangles.c");
     run.clone().pass();
     // Without the copy engines, ROCr refuses to copy rectangles.
-    run.env("HSA_ENABLE_SDMA", "0").pass();
+    let run = run.env("HSA_ENABLE_SDMA", "0");
+    run.env("GCN_COPY", "blocking").pass();
 }
 
 #[rstest]

@@ -8,11 +8,12 @@ use crate::support::{ABORTED, Gcc, Gcc12, Gcc14, Gcc16, Outcome, Program, Run, h
 fn a_failed_copy_is_not_reported_as_done(
     #[values("contiguous", "rectangle")] copy: &str,
     #[values(Gcc12, Gcc14)] compiler: Gcc,
+    #[values("blocking", "engines")] mode: &str,
 ) {
     let run = Program::openmp("runtime/failing_calls.c")
         .compiler(compiler)
         .run();
-    let outcome = run.arg(copy).with_shim().finish();
+    let outcome = run.arg(copy).env("GCN_COPY", mode).with_shim().finish();
     outcome
         .assert_passed()
         .assert_offloaded()

@@ -66,7 +66,8 @@ mod emulated {
 
     #[test]
     fn blocks_are_assigned_to_their_gpu_and_filled_by_hsa_memory_copy() {
-        let outcome = Program::openmp("offload/copies.c").run().with_shim().pass();
+        let run = Program::openmp("offload/copies.c").run().with_shim();
+        let outcome = run.env("GCN_COPY", "").pass();
         let calls = hsa_calls(&outcome);
         let named = |name| {
             calls

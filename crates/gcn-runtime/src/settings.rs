@@ -242,6 +242,14 @@ mod tests {
     }
 
     #[test]
+    fn the_engines_are_used_only_if_rocr_has_them() {
+        let engines = ("GCN_COPY", " Engines");
+        assert_eq!(read(&[engines]).0.copy, CopyMode::Engines);
+        let (settings, warnings) = read(&[engines, ("HSA_ENABLE_SDMA", "0")]);
+        assert_eq!((settings.copy, warnings.len()), (CopyMode::Blocking, 1));
+    }
+
+    #[test]
     fn zero_means_the_default_except_for_the_cache() {
         let (settings, warnings) = read(&[("GCN_STACK_SIZE", "0"), ("GCN_MEMORY_CACHE", "0")]);
         assert_eq!(

@@ -19,10 +19,12 @@ int main(int argc, char **argv)
 
     if (CASE("contiguous")) {
         const size_t sizes[] = {8, 4 * KIB, MIB};
-        fail_from_now("hsa_memory_copy");
+        int has_engines = strcmp(getenv("GCN_COPY"), "engines") == 0;
         for (int i = 0; i < LENGTH(sizes); i++) {
+            fail_from_now(has_engines ? "hsa_amd_memory_async_copy" : "hsa_memory_copy");
             CHECK(omp_target_memcpy(block, host, sizes[i], 0, 0, 0, HOST) != 0);
             CHECK(omp_target_memcpy(host, block, sizes[i], 0, 0, HOST, 0) != 0);
+            fail_from_now("hsa_memory_copy");
             CHECK(omp_target_memcpy(block, block, sizes[i], MIB, 0, 0, 0) != 0);
         }
     } else if (CASE("rectangle")) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hsa::HostAllocation;
 use parking_lot::Mutex;
 
+use crate::settings::CopyMode;
 use crate::{Gpu, Result};
 
 /// Up to this size, a `memcpy` costs less than pinning does.
@@ -45,6 +46,11 @@ impl Drop for StagingBuffer {
 impl Gpu {
     pub(super) fn staging_buffer(&self) -> Result<StagingBuffer> {
         let idle = self.staging.0.lock().pop();
+        // A construct's copy back will be in flight with its upload, once the region is known.
+        if idle.is_none() && self.settings.copy == CopyMode::Engines {
+            let spare = self.allocate_pinned(STAGING_SIZE)?;
+            self.staging.0.lock().push(spare);
+        }
         Ok(StagingBuffer {
             allocation: Some(idle.map_or_else(|| self.allocate_pinned(STAGING_SIZE), Ok)?),
             pool: Arc::clone(&self.staging),
