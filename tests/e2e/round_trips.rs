@@ -121,6 +121,15 @@ mod emulated {
     }
 
     #[rstest]
+    fn pinned_memory_is_near_its_gpu(#[values(("0", "1"), ("1", "0"))] nodes: (&str, &str)) {
+        let (gpu, cpu) = nodes;
+        let program = Program::openmp("round_trips/near.c").compiler(Gcc16);
+        let run = program.with_rocr().run().arg(cpu).devices(2);
+        let run = run.emulator(["--two-sockets"]);
+        run.env("ROCR_VISIBLE_DEVICES", gpu).pass();
+    }
+
+    #[rstest]
     fn no_fence_is_missing(#[values("blocking", "engines")] mode: &str) {
         let run = chain(Gcc16, "normal").emulator(["--strict"]);
         run.env(MODE, mode).pass();

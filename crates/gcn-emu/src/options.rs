@@ -66,6 +66,10 @@ pub struct Options {
     #[arg(long)]
     large_bar: bool,
 
+    /// Add a second CPU node, and attach GPUs 0, 2 and so on to it
+    #[arg(long)]
+    two_sockets: bool,
+
     /// Complete the program's kernels without running them, to time the host side
     #[arg(long)]
     skip_kernels: bool,
@@ -133,6 +137,7 @@ impl Options {
             format!("max-queues={}", self.max_queues),
             format!("peer-access={}", self.peer_access),
             format!("large-bar={}", self.large_bar),
+            format!("two-sockets={}", self.two_sockets),
             format!("skip-kernels={}", self.skip_kernels),
             format!("zero-vram={}", self.zero_vram),
             format!("trap-doorbells={}", self.doorbell == Doorbell::Trap),

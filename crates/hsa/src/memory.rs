@@ -26,13 +26,16 @@ pub struct DevicePool {
 }
 
 impl Agent {
-    /// A CPU has that of its own NUMA node. A GPU lists every node's, and this is the first.
+    /// That of this CPU's NUMA node, or else of another.
     pub fn kernarg_region(&self) -> Result<Option<KernargRegion>> {
         let runtime = &self.runtime;
         // SAFETY: `collect` supplies a matching callback and data.
-        let regions = collect(|visit, data| unsafe {
+        let mut regions: Vec<hsa_region_t> = collect(|visit, data| unsafe {
             call!(runtime, hsa_agent_iterate_regions(self.raw, visit, data))
         })?;
+        // An agent lists every node's regions, but only its own pools, which have the same handles.
+        let own = self.pools()?;
+        regions.sort_by_key(|region| own.iter().all(|pool| pool.handle != region.handle));
         for raw in regions {
             // SAFETY: both attributes used below have 32 bits.
             let get = |what| unsafe { query!(runtime, hsa_region_get_info(raw, what) -> u32) };

@@ -25,9 +25,21 @@ pub const SDMA_QUEUES: usize = os::to_usize(SDMA_ENGINES * QUEUES_PER_SDMA_ENGIN
 /// The size in KiB of each level. ROCr 5 asserts that there is a cache.
 const CACHES: [u64; 2] = [16, 4096];
 
-/// The number of nodes: the CPU, then the GPUs.
+/// The number of nodes: the CPU, the GPUs, and then any second CPU.
 pub fn node_count(config: &Config) -> usize {
-    config.models.len() + 1
+    config.models.len() + 1 + usize::from(config.two_sockets)
+}
+
+fn is_cpu(config: &Config, node: usize) -> bool {
+    node == 0 || config.two_sockets && node == config.models.len() + 1
+}
+
+/// The CPU node that the GPU at `node` is attached to.
+fn socket_of(config: &Config, node: usize) -> usize {
+    match config.two_sockets && node % 2 == 1 {
+        true => config.models.len() + 1,
+        false => 0,
+    }
 }
 
 /// The text of the file at `path`, which is relative to [`ROOT`].
@@ -40,16 +52,18 @@ pub fn file(config: &Config, path: &str) -> Option<String> {
             ("platform_id", 0),
             ("platform_rev", 0),
         ])),
-        ["nodes", "0", ref rest @ ..] => cpu_file(config, rest),
         ["nodes", node, ref rest @ ..] => {
             let node: usize = node.parse().ok()?;
+            if is_cpu(config, node) {
+                return cpu_file(config, node, rest);
+            }
             gpu_file(config, config.gpus().find(|gpu| gpu.node() == node)?, rest)
         }
         _ => None,
     }
 }
 
-fn cpu_file(config: &Config, path: &[&str]) -> Option<String> {
+fn cpu_file(config: &Config, node: usize, path: &[&str]) -> Option<String> {
     let (processors, memory) = os::machine_size();
     // ROCr takes a link to a GPU to mean that the host can map its VRAM.
     let mut linked = config.gpus().filter(|_| config.large_bar);
@@ -66,7 +80,9 @@ fn cpu_file(config: &Config, path: &[&str]) -> Option<String> {
             ("max_engine_clk_ccompute", 2000),
         ])),
         ["mem_banks", "0", "properties"] => Some(memory_bank(HEAP_SYSTEM, memory)),
-        ["io_links", index, "properties"] => Some(link(0, linked.nth(index.parse().ok()?)?.node())),
+        ["io_links", index, "properties"] => {
+            Some(link(config, node, linked.nth(index.parse().ok()?)?.node()))
+        }
         _ => None,
     }
 }
@@ -95,7 +111,7 @@ fn gpu_file(config: &Config, gpu: Gpu, path: &[&str]) -> Option<String> {
         }
         ["io_links", index, "properties"] => {
             let node = linked_nodes(config, gpu).nth(index.parse().ok()?)?;
-            Some(link(gpu.node(), node))
+            Some(link(config, gpu.node(), node))
         }
         _ => None,
     }
@@ -164,15 +180,25 @@ fn gpu_properties(config: &Config, gpu: Gpu) -> String {
 /// The nodes whose memory `gpu` can reach.
 fn linked_nodes(config: &Config, gpu: Gpu) -> impl Iterator<Item = usize> {
     (0..node_count(config))
-        .filter(move |&node| node == 0 || config.peer_access && node != gpu.node())
+        .filter(move |&node| is_cpu(config, node) || config.peer_access && node != gpu.node())
 }
 
-fn link(from: usize, to: usize) -> String {
+fn link(config: &Config, from: usize, to: usize) -> String {
+    let (cpu, gpu) = if is_cpu(config, from) {
+        (from, to)
+    } else {
+        (to, from)
+    };
+    let weight = if socket_of(config, gpu) == cpu {
+        20
+    } else {
+        40
+    };
     lines(&[
         ("type", 2), // PCI Express
         ("node_from", from as u64),
         ("node_to", to as u64),
-        ("weight", if from == 0 || to == 0 { 20 } else { 40 }),
+        ("weight", weight),
         ("flags", 1),
     ])
 }
