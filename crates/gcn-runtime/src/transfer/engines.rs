@@ -27,7 +27,6 @@ pub struct Engines {
     unfinished: Mutex<Uploads>,
     /// Write-locked by a download that waits for a kernel. Only ever tried, never waited for.
     turn: RwLock<()>,
-    signals: Arc<Mutex<Vec<Signal>>>,
     changes: AtomicU64,
 }
 
@@ -48,9 +47,7 @@ impl Uploads {
 
 /// A copy that an engine has been given. Dropping it waits for its end.
 pub struct EngineCopy {
-    buffer: Option<StagingBuffer>,
-    done: Option<Signal>,
-    signals: Arc<Mutex<Vec<Signal>>>,
+    buffer: StagingBuffer,
     device: usize,
 }
 
@@ -63,7 +60,7 @@ enum Way {
 
 impl EngineCopy {
     pub fn done(&self) -> &Signal {
-        self.done.as_ref().expect("only a drop takes the signal")
+        self.buffer.done()
     }
 
     fn wait(&self) -> Result<()> {
@@ -78,9 +75,8 @@ impl EngineCopy {
     pub fn into_bytes(self, size: usize) -> Result<Vec<u8>> {
         assert!(size <= STAGING_SIZE);
         self.wait()?;
-        let buffer = self.buffer.as_ref().expect("the download had a buffer");
         // SAFETY: the buffer is that long, and the engine has finished with it.
-        Ok(unsafe { std::slice::from_raw_parts(buffer.as_ptr(), size) }.to_vec())
+        Ok(unsafe { std::slice::from_raw_parts(self.buffer.as_ptr(), size) }.to_vec())
     }
 }
 
@@ -88,7 +84,6 @@ impl Drop for EngineCopy {
     fn drop(&mut self) {
         // Whoever cared for the result has asked.
         let _ = self.wait();
-        self.signals.lock().extend(self.done.take());
     }
 }
 
@@ -109,26 +104,21 @@ impl Gpu {
     unsafe fn start_copy(
         &self,
         way: Way,
-        (host, buffer): (*mut u8, Option<StagingBuffer>),
+        (host, buffer): (*mut u8, StagingBuffer),
         size: usize,
         after: Option<&Signal>,
     ) -> Result<EngineCopy> {
-        let spare = self.engines.signals.lock().pop();
-        let done = spare.map_or_else(|| Signal::new(self.agent().runtime()), Ok)?;
+        let done = buffer.done();
         let (gpu, cpu) = (self.agent(), self.nearest_cpu());
         // SAFETY: the contract keeps both sides and `after`, and the result keeps `done`.
-        unsafe {
+        let started = unsafe {
             match way {
-                Way::Up(to) => cpu.start_copy_to(gpu, to.as_ptr(), host, size, after, &done),
-                Way::Down(from) => gpu.start_copy_to(cpu, host, from.as_ptr(), size, after, &done),
+                Way::Up(to) => cpu.start_copy_to(gpu, to.as_ptr(), host, size, after, done),
+                Way::Down(from) => gpu.start_copy_to(cpu, host, from.as_ptr(), size, after, done),
             }
-        }?;
-        Ok(EngineCopy {
-            buffer,
-            done: Some(done),
-            signals: Arc::clone(&self.engines.signals),
-            device: self.info().ordinal,
-        })
+        };
+        let device = self.info().ordinal;
+        Ok(started.map(|()| EngineCopy { buffer, device })?)
     }
 
     /// `to` lies in one of our blocks, and `from` fits a staging buffer.
@@ -138,12 +128,7 @@ impl Gpu {
         // SAFETY: the bytes fit the buffer, which is ours and pinned, and goes with the copy.
         unsafe {
             self.read_host(buffer.as_ptr(), from)?;
-            self.start_copy(
-                Way::Up(to),
-                (buffer.as_ptr(), Some(buffer)),
-                from.size,
-                None,
-            )
+            self.start_copy(Way::Up(to), (buffer.as_ptr(), buffer), from.size, None)
         }
     }
 
@@ -158,14 +143,7 @@ impl Gpu {
         assert!(size <= STAGING_SIZE);
         let buffer = self.staging_buffer()?;
         // SAFETY: the bytes fit the buffer, which goes with the copy, and the caller keeps `after`.
-        unsafe {
-            self.start_copy(
-                Way::Down(from),
-                (buffer.as_ptr(), Some(buffer)),
-                size,
-                after,
-            )
-        }
+        unsafe { self.start_copy(Way::Down(from), (buffer.as_ptr(), buffer), size, after) }
     }
 
     /// Copies from or to pinned memory without a buffer. Returns false for any other.
@@ -180,7 +158,8 @@ impl Gpu {
             });
         if is_pinned {
             // SAFETY: the memory was just found to be the runtime's and within reach, and we wait.
-            unsafe { self.start_copy(way, (host.start, None), host.size, None) }?.wait()?;
+            unsafe { self.start_copy(way, (host.start, self.staging_buffer()?), host.size, None) }?
+                .wait()?;
         }
         Ok(is_pinned)
     }
@@ -217,10 +196,8 @@ impl Gpu {
                 return Ok(());
             };
             copy.wait()?;
-            if let Some(buffer) = &copy.buffer {
-                // SAFETY: the piece is a target's, and the engine has left its bytes in our buffer.
-                unsafe { self.write_host(piece, buffer.as_ptr()) }?;
-            }
+            // SAFETY: the piece is a target's, and the engine has left its bytes in our buffer.
+            unsafe { self.write_host(piece, copy.buffer.as_ptr()) }?;
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hsa::HostAllocation;
+use hsa::{HostAllocation, Signal};
 use parking_lot::Mutex;
 
 use crate::settings::CopyMode;
@@ -13,7 +13,13 @@ pub const STAGING_SIZE: usize = 256 << 10;
 const MOST_IDLE_BUFFERS: usize = 64;
 
 #[derive(Default)]
-pub struct StagingPool(Mutex<Vec<HostAllocation>>);
+pub struct StagingPool(Mutex<Vec<Pinned>>);
+
+struct Pinned {
+    allocation: HostAllocation,
+    /// For the copy engines, if they are in use.
+    done: Option<Signal>,
+}
 
 impl StagingPool {
     pub fn clear(&self) {
@@ -24,13 +30,22 @@ impl StagingPool {
 /// Sole use of [`STAGING_SIZE`] pinned bytes.
 pub struct StagingBuffer {
     pool: Arc<StagingPool>,
-    allocation: Option<HostAllocation>,
+    pinned: Option<Pinned>,
 }
 
 impl StagingBuffer {
+    fn pinned(&self) -> &Pinned {
+        self.pinned.as_ref().expect("only a drop takes it")
+    }
+
     pub fn as_ptr(&self) -> *mut u8 {
-        let allocation = self.allocation.as_ref();
-        allocation.expect("only a drop takes it").as_ptr()
+        self.pinned().allocation.as_ptr()
+    }
+
+    /// # Panics
+    /// If the copy engines are not in use.
+    pub fn done(&self) -> &Signal {
+        self.pinned().done.as_ref().expect("engines are in use")
     }
 }
 
@@ -38,21 +53,29 @@ impl Drop for StagingBuffer {
     fn drop(&mut self) {
         let mut idle = self.pool.0.lock();
         if idle.len() < MOST_IDLE_BUFFERS {
-            idle.extend(self.allocation.take());
+            idle.extend(self.pinned.take());
         }
     }
 }
 
 impl Gpu {
     pub(super) fn staging_buffer(&self) -> Result<StagingBuffer> {
+        let uses_engines = self.settings.copy == CopyMode::Engines;
+        let new = || -> Result<Pinned> {
+            let done = uses_engines.then(|| Signal::new(self.agent().runtime()));
+            Ok(Pinned {
+                allocation: self.allocate_pinned(STAGING_SIZE)?,
+                done: done.transpose()?,
+            })
+        };
         let idle = self.staging.0.lock().pop();
         // A construct's copy back will be in flight with its upload, once the region is known.
-        if idle.is_none() && self.settings.copy == CopyMode::Engines {
-            let spare = self.allocate_pinned(STAGING_SIZE)?;
+        if idle.is_none() && uses_engines {
+            let spare = new()?;
             self.staging.0.lock().push(spare);
         }
         Ok(StagingBuffer {
-            allocation: Some(idle.map_or_else(|| self.allocate_pinned(STAGING_SIZE), Ok)?),
+            pinned: Some(idle.map_or_else(new, Ok)?),
             pool: Arc::clone(&self.staging),
         })
     }
