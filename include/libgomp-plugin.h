@@ -293,14 +293,14 @@ bool GOMP_OFFLOAD_page_locked_host_free(void *block);
  *
  * # Safety
  * `region` is a handle from a loaded image, and `dims` has three entries. Under libgomp 12, both
- * address arrays are on the host and have `count` entries.
+ * address arrays are on the host and have `count` entries, and `mappings` is null or libgomp's.
  */
 void GOMP_OFFLOAD_openacc_exec(void (*region)(void*),
                                size_t count,
                                void **host_addresses,
                                void **device_addresses,
                                unsigned int *dims,
-                               void *_mappings);
+                               void *mappings);
 
 /**
  * Queues a compute construct.
