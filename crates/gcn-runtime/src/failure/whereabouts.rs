@@ -16,11 +16,15 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress) -> String {
         .memory
         .neighbour(page)
         .filter(|found| found.distance < FURTHEST_NEIGHBOUR);
-    // The host may have reused the addresses of a freed block.
     if let Some(mapping) = host_mapping(page.0) {
+        // The host may have reused the addresses of a freed block, and the kernel may mean either.
+        let former = neighbour.filter(|found| found.freed && found.distance == 0);
+        let former =
+            former.map(|found| format!("; before, it lay in {}", block_name(&found.block, true)));
         return format!(
             "that is host memory{mapping}, which was never mapped to the device; add a map or \
-             data clause for it, and for whatever mapped structures point to"
+             data clause for it, and for whatever mapped structures point to{}",
+            former.unwrap_or_default()
         );
     }
     let Some(Neighbour {
