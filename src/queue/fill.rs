@@ -13,6 +13,7 @@ use gcn_runtime::{DeviceAddress, HostSource, Launch, Model};
 
 use super::construct::{self, ConstructBlock, Mapping};
 use super::unfilled;
+use super::words::{WORD, words_in};
 use crate::copy::Transfer;
 use crate::device::Device;
 use crate::error::Result;
@@ -20,7 +21,6 @@ use crate::libgomp::Libgomp;
 use crate::observe::{Outcome, Track};
 use crate::unwind;
 
-const WORD: usize = size_of::<usize>();
 const LONGEST_TABLE: usize = Launch::LONGEST_TABLE * WORD;
 
 type Table = Arc<[usize]>;
@@ -35,9 +35,8 @@ fn exchange(table: Option<Table>) -> Option<Table> {
 }
 
 pub fn entries_of(bytes: &[u8]) -> Option<Table> {
-    let (words, rest) = bytes.as_chunks();
-    let fits = rest.is_empty() && bytes.len() <= LONGEST_TABLE;
-    fits.then(|| words.iter().copied().map(usize::from_ne_bytes).collect())
+    let fits = bytes.len().is_multiple_of(WORD) && bytes.len() <= LONGEST_TABLE;
+    fits.then(|| words_in(bytes).collect())
 }
 
 /// libgomp puts the table first, and leaves room to align the block. Other data has an entry, or

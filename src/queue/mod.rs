@@ -20,3 +20,4 @@ mod thread_pool;
 pub mod unfilled;
 mod unfreed;
 mod upload;
+mod words;

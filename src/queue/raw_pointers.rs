@@ -9,11 +9,11 @@ use std::ops::Range;
 use gcn_runtime::DeviceAddress;
 use parking_lot::Mutex;
 
+use super::words::{WORD, words_in};
 use crate::device::Device;
 use crate::memory::{self, HostBytes};
 use crate::region::RegionLaunch;
 
-const WORD: usize = size_of::<usize>();
 /// Updates can follow an allocation without end, and only a construct's own uploads matter.
 const MOST_UPLOADS: usize = 1024;
 
@@ -38,9 +38,7 @@ impl UploadedWords {
         if self.0.len() == MOST_UPLOADS {
             self.0.pop_front();
         }
-        let words = bytes.as_chunks().0.iter().copied();
-        self.0
-            .push_back((to, words.map(usize::from_ne_bytes).collect()));
+        self.0.push_back((to, words_in(&bytes).collect()));
     }
 
     /// Scalars and the entries of `table`. A structure or an array descriptor is left out, since

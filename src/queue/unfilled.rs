@@ -10,9 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use gcn_runtime::{DeviceAddress, Gpu, HostSource, Launch};
 use parking_lot::Mutex;
 
+use super::words::{WORD, words_in};
 use crate::error::Result;
-
-const WORD: usize = size_of::<usize>();
 
 struct Unfilled {
     /// Where the words belong.
@@ -73,7 +72,6 @@ pub fn before_upload(gpu: &Gpu, to: DeviceAddress, from: HostSource<'_>) -> Resu
         return Ok(());
     }
     let head = from.first(Launch::LONGEST_TABLE * WORD).to_vec();
-    let words = head.iter().flat_map(|head| head.as_chunks().0);
-    let words = words.map(|&word| DeviceAddress(usize::from_ne_bytes(word)));
+    let words = words_in(head.as_deref().unwrap_or_default()).map(DeviceAddress);
     before_use(gpu, words.chain([to]))
 }

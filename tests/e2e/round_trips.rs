@@ -39,6 +39,7 @@ fn a_chain_keeps_its_output_and_copies_in_order(
 #[rstest]
 fn nothing_is_seen_of_the_kernels_behind_one_that_exits(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     let outcome = chain(compiler, "exit").finish();
+    outcome.assert_libraries();
     outcome.assert_status(7).assert_stdout("3\n");
 }
 
@@ -54,6 +55,7 @@ fn a_destructive_failure_in_a_chain_names_its_kernel(
 ) {
     let outcome = chain(compiler, ending).finish();
     let is_cut_short = outcome.stdout.starts_with("3\n") && !outcome.stdout.contains('6');
+    outcome.assert_libraries();
     outcome.assert_status(status).assert_says(&[message]);
     outcome.check(is_cut_short, "expected the earlier output alone");
 }

@@ -82,10 +82,6 @@ impl RunningKernel {
         is_followable.then_some((Previous { mailbox, uploads }, &mut self.workspace))
     }
 
-    pub fn launch(&self) -> &Launch {
-        &self.launch
-    }
-
     /// As [`Self::wait`]. If a copy engine can follow the kernel, this also gives the `size` bytes
     /// at `from`, as they were at its end.
     pub fn wait_and_fetch(
