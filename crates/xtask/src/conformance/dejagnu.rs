@@ -64,13 +64,17 @@ pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
 }
 
 fn site_file(job: &Job, scratch: &Path) -> Result<String> {
-    let (gcc, arch, march) = (job.suite.gcc, job.suite.arch(), job.suite.march());
+    let (gcc, march) = (job.suite.gcc, job.suite.march());
     let sources = job.sources().canonicalize()?;
     // As position-independent executables, GCC 12's programs link with a warning.
     let pie = if gcc == 12 { "-no-pie " } else { "" };
     let (launcher, libraries) = match job.subject {
         Some(subject) => (
-            format!("{{{}/bin/gcn-emu}} --arch {arch}", subject.prefix.display()),
+            format!(
+                "{{{}}} {}",
+                subject.emulator().display(),
+                subject.emulator_options(job.suite).join(" ")
+            ),
             format!(":{}", plugin(subject).with_file_name("").display()),
         ),
         None => Default::default(),

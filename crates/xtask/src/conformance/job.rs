@@ -38,17 +38,29 @@ pub struct Subject<'a> {
     pub runtime: Runtime,
     /// Sets `GCN_COPY=engines`.
     pub uses_engines: bool,
+    /// Passes `--strict` to the emulator.
+    pub is_strict: bool,
 }
 
 impl Subject<'_> {
+    pub fn emulator(self) -> PathBuf {
+        self.prefix.join("bin/gcn-emu")
+    }
+
+    /// The emulator's options that hold for every test of `suite`.
+    pub fn emulator_options(self, suite: &Suite) -> Vec<&'static str> {
+        let mut options = vec!["--arch", suite.arch()];
+        options.extend(self.is_strict.then_some("--strict"));
+        options
+    }
+
     /// The verdict on a `program` that succeeded, from the emulator's two reports. With our
     /// runtime, its kernels must also have kept within their proved stack bounds.
     pub fn judge(self, test: &Test, program: &Path, [counters, stacks]: [&Path; 2]) -> Verdict {
         let evidence = Evidence::read(counters);
         if self.runtime == Runtime::Ours
             && evidence.ran_regions()
-            && let Err(error) =
-                stack_bounds::check(&self.prefix.join("bin/gcn-emu"), program, stacks)
+            && let Err(error) = stack_bounds::check(&self.emulator(), program, stacks)
         {
             return Verdict::Fail(format!("{error:#}"));
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::suite::SUITES;
+use super::suite::Suite;
 use crate::{files, paths};
 
 pub const FILE: &str = "crates/xtask/known-failures.toml";
@@ -34,7 +34,7 @@ struct List {
 struct Entry {
     outcome: Expectation,
     cause: String,
-    /// The tests, by suite.
+    /// The tests, by suite, or by suite and GPU.
     #[serde(flatten)]
     tests: BTreeMap<String, Vec<String>>,
 }
@@ -42,22 +42,31 @@ struct Entry {
 /// The listed tests of one suite.
 pub type Known = BTreeMap<String, Expectation>;
 
-pub fn load(suite: &str) -> Result<Known> {
+pub fn load(suite: &Suite) -> Result<Known> {
     let text = files::read_lossy(&paths::workspace().join(FILE))?;
     parse(&text, suite).with_context(|| format!("in {FILE}"))
 }
 
-fn parse(text: &str, suite: &str) -> Result<Known> {
-    let mut known = Known::new();
-    for entry in toml::from_str::<List>(text)?.entry {
+fn parse(text: &str, suite: &Suite) -> Result<Known> {
+    let entries = toml::from_str::<List>(text)?.entry;
+    for entry in &entries {
         ensure!(!entry.cause.trim().is_empty(), "an entry has no cause");
-        for name in entry.tests.keys() {
-            let exists = SUITES.iter().any(|suite| suite.name == name);
-            ensure!(exists, "there is no suite named {name}");
+        for key in entry.tests.keys() {
+            let exists = Suite::variants().any(|it| *key == it.name || *key == it.name_with_gpu());
+            ensure!(exists, "there is no suite named {key}");
         }
-        for test in entry.tests.get(suite).into_iter().flatten() {
+    }
+    let mut known = listed_under(suite.name, &entries)?;
+    known.extend(listed_under(&suite.name_with_gpu(), &entries)?);
+    Ok(known)
+}
+
+fn listed_under(key: &str, entries: &[Entry]) -> Result<Known> {
+    let mut known = Known::new();
+    for entry in entries {
+        for test in entry.tests.get(key).into_iter().flatten() {
             let is_new = known.insert(test.clone(), entry.outcome).is_none();
-            ensure!(is_new, "{test} is listed twice for {suite}");
+            ensure!(is_new, "{test} is listed twice for {key}");
         }
     }
     Ok(known)
@@ -67,17 +76,45 @@ fn parse(text: &str, suite: &str) -> Result<Known> {
 mod tests {
     use super::*;
 
+    fn suite(name_with_gpu: &str) -> Suite {
+        Suite::variants()
+            .find(|it| it.name_with_gpu() == name_with_gpu)
+            .unwrap()
+    }
+
     #[test]
     fn the_checked_file_is_valid() {
-        for suite in &SUITES {
-            load(suite.name).unwrap();
+        for suite in Suite::variants() {
+            load(&suite).unwrap();
         }
     }
 
     #[test]
     fn a_misspelt_suite_is_refused() {
-        let text = "[[entry]]\noutcome = 'fails'\ncause = 'x'\nlibgomp12 = ['a.c']";
-        let error = parse(text, "libgomp-12").unwrap_err();
-        assert_eq!(error.to_string(), "there is no suite named libgomp12");
+        for key in ["libgomp12", "libgomp-12-gfx1030"] {
+            let text = format!("[[entry]]\noutcome = 'fails'\ncause = 'x'\n{key} = ['a.c']");
+            let error = parse(&text, &suite("libgomp-12-gfx906")).unwrap_err();
+            assert_eq!(error.to_string(), format!("there is no suite named {key}"));
+        }
+    }
+
+    #[test]
+    fn a_key_with_a_gpu_holds_for_that_gpu_alone() {
+        let text = "
+            [[entry]]
+            outcome = 'fails'
+            cause = 'x'
+            libgomp-16-gfx1030 = ['a.c', 'b.c']
+            [[entry]]
+            outcome = 'varies'
+            cause = 'y'
+            libgomp-16 = ['b.c']";
+        let listed = |name| Vec::from_iter(parse(text, &suite(name)).unwrap());
+        let fails = |test: &str| (test.to_owned(), Expectation::Fails);
+        assert_eq!(listed("libgomp-16-gfx1030"), [fails("a.c"), fails("b.c")]);
+        assert_eq!(
+            listed("libgomp-16-gfx1100"),
+            [("b.c".into(), Expectation::Varies)]
+        );
     }
 }

@@ -56,6 +56,9 @@ pub struct Options {
     /// Run with GCN_COPY=engines
     #[arg(long)]
     engines: bool,
+    /// Run with gcn-emu --strict
+    #[arg(long)]
+    strict: bool,
     /// Keep the verdicts of earlier runs, and run only the tests that have none
     #[arg(long)]
     resume: bool,
@@ -147,7 +150,7 @@ struct Session<'a> {
 impl Session<'_> {
     /// Runs a suite, prints its counts and problems, and returns the number of problems.
     fn check(&self, suite: &Suite, tests: &[Test]) -> Result<usize> {
-        let known = known::load(suite.name)?;
+        let known = known::load(suite)?;
         let (mut ours, mut gcc) = (Verdicts::new(), Verdicts::new());
         for &runtime in &self.options.runtime {
             let verdicts = self.verdicts(suite, tests, runtime)?;
@@ -190,6 +193,7 @@ impl Session<'_> {
             prefix,
             runtime,
             uses_engines: options.engines,
+            is_strict: options.strict,
         });
         let job = Job::new(suite, self.cache, subject, options.timeout())?;
         work(&job, &pending, options, |outcome| journal.record(outcome))?;

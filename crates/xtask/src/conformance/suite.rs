@@ -121,9 +121,21 @@ impl Suite {
     /// What its executables and verdicts are filed under.
     pub fn label(&self) -> String {
         match self.radeon {
-            Some(_) => format!("{}-{}", self.name, self.arch()),
+            Some(_) => self.name_with_gpu(),
             None => self.name.into(),
         }
+    }
+
+    pub fn name_with_gpu(&self) -> String {
+        format!("{}-{}", self.name, self.arch())
+    }
+
+    /// Every suite on every GPU that it can run on.
+    pub fn variants() -> impl Iterator<Item = Self> {
+        let radeons = [None, Some(Radeon::Gfx1030), Some(Radeon::Gfx1100)];
+        radeons
+            .into_iter()
+            .flat_map(|radeon| SUITES.iter().filter_map(move |suite| suite.on(radeon)))
     }
 
     pub fn system(&self) -> System {
