@@ -78,7 +78,7 @@ fn constructor() -> PathBuf {
 }
 
 fn busy_loader() -> Program {
-    Program::openmp("process/busy_loader.c").with_rocr()
+    Program::openmp("process/busy_loader.c")
 }
 
 #[rstest]

@@ -218,6 +218,10 @@ impl Mapping {
         self.address
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
     fn start(&self) -> *mut libc::c_void {
         ptr::with_exposed_provenance_mut(self.address)
     }

@@ -12,6 +12,7 @@ use std::{mem, ptr};
 use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t};
 
 use crate::device::doorbell_trap;
+use crate::driver::Driver;
 use crate::exports::next;
 use crate::report;
 
@@ -103,10 +104,28 @@ fn kernel_action(signal: c_int, new: Option<&sigaction>) -> sigaction {
 
 type InfoHandler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut c_void);
 
+/// The address of a `SIGSEGV` on a page that is mapped, but protected.
+pub fn protected_address(info: &siginfo_t) -> Option<u64> {
+    /// `SEGV_ACCERR`
+    const PROTECTION_FAULT: i32 = 2;
+    // SAFETY: a protection fault has an address.
+    (info.si_code == PROTECTION_FAULT).then(|| unsafe { info.si_addr() }.addr() as u64)
+}
+
+/// Whether a `SIGSEGV` is for a harmless access to a page that `--strict` has protected.
+fn is_excused(info: &siginfo_t) -> bool {
+    let fault = Driver::current().zip(protected_address(info));
+    fault.is_some_and(|(driver, address)| driver.device.excuses_host_fault(address))
+}
+
 /// The program's handler may jump or throw out of this frame, so it owns nothing.
 unsafe extern "C-unwind" fn deliver(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the details and the context of the signal being handled.
     if signal == libc::SIGSEGV && unsafe { doorbell_trap::handle(&*info, &mut *context.cast()) } {
+        return;
+    }
+    // SAFETY: as above.
+    if signal == libc::SIGSEGV && is_excused(unsafe { &*info }) {
         return;
     }
     let Some(disposition) = disposition(signal) else {

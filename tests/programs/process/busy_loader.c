@@ -1,6 +1,5 @@
 /* Uses the device while dlopen runs a constructor.  The second argument is constructor.c's library,
    and a third is a build of libraries/library.c.  */
-#include <hsa/hsa.h>
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -51,14 +50,6 @@ static void hold_loader(void)
     sem_wait(&finished);
 }
 
-/* The emulated driver needs the loader to start its first thread, which the first queue does.  */
-static hsa_status_t make_queue(hsa_agent_t agent, void *unused)
-{
-    hsa_queue_t *queue;
-    hsa_status_t status = hsa_queue_create(agent, 64, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &queue);
-    return status == HSA_STATUS_SUCCESS ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
-}
-
 static void goodbye(void)
 {
     puts("handler");
@@ -77,7 +68,6 @@ int main(int argc, char **argv)
     if (CASE("elsewhere")) {
         /* Only loading the plugin needs the loader.  */
         CHECK(omp_get_num_devices() > 0);
-        CHECK_EQ(hsa_iterate_agents(make_queue, NULL), HSA_STATUS_INFO_BREAK);
         pthread_t thread;
         sem_init(&entered, 0, 0);
         sem_init(&finished, 0, 0);

@@ -59,6 +59,24 @@ kernel meet
   s_cbranch_vccnz .Lmeet_again
   s_endpgm
 
+// Sets first[0] and then second[0], sleeps until second[1] is set, and copies
+// first[1] to first[2].
+kernel talk
+  v_mov_b32 v2, 1
+  global_store_dword v1, v2, s[8:9]
+  s_waitcnt vmcnt(0)
+  global_store_dword v1, v2, s[10:11]
+.Ltalk_again:
+  s_sleep 16
+  global_load_dword v2, v1, s[10:11] offset:4 glc
+  s_waitcnt vmcnt(0)
+  v_cmp_eq_u32 vcc, 0, v2
+  s_cbranch_vccnz .Ltalk_again
+  global_load_dword v2, v1, s[8:9] offset:4 glc
+  s_waitcnt vmcnt(0)
+  global_store_dword v1, v2, s[8:9] offset:8
+  s_endpgm
+
 // Each wave adds 1 to *first, then spins until that has reached `second'.
 kernel gather
   s_mov_b64 exec, 1

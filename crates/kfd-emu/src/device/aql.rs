@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
-use parking_lot::Mutex;
 
 use super::control::ControlBlock;
 use super::failure::{Failure, QueueError};
@@ -121,15 +120,12 @@ impl AqlEngine {
         for _ in 0..PACKETS_PER_TURN {
             self.tend_kernels(context)?;
             if let Some((ticket, transfer, watch)) = &mut self.blit {
-                let ticket = *ticket;
                 if !transfer.step(context.bus)? {
                     return Ok(Activity::Busy);
                 }
-                if let Some(watch) = watch {
-                    watch.complete(context.bus);
-                }
+                let (ticket, watch) = (*ticket, watch.take());
                 self.blit = None;
-                self.complete(context, ticket)?;
+                self.complete(context, ticket, watch.as_ref())?;
             }
             match self.start_next(context)? {
                 Some(Activity::Idle) if !self.delayed.is_empty() => return Ok(Activity::Stalled),
@@ -176,10 +172,9 @@ impl AqlEngine {
         }
         while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
             let (ticket, kernel) = self.kernels.remove(position);
-            if let Some(watch) = kernel.observers.watch {
-                watch.lock().complete(context.bus);
-            }
-            self.complete(context, ticket)?;
+            let watch = kernel.observers.watch.as_deref();
+            watch.inspect(|it| it.check_slot(context.bus, self.slot(ticket.index), &ticket.bytes));
+            self.complete(context, ticket, watch)?;
         }
         for (_, kernel) in &mut self.kernels {
             while let Some(group_slot) = kernel.admit(&mut self.taken_slots) {
@@ -190,8 +185,8 @@ impl AqlEngine {
                     kernel.observers.clone(),
                     group_slot,
                 );
-                let strict = context.device.strict.as_ref();
-                group.occupant = strict.map(|it| it.occupy(context.queue.gpu, &kernel.dispatch));
+                let occupancy = context.device.strict.as_ref().map(|it| &it.occupancy);
+                group.occupant = occupancy.map(|it| it.occupy(context.queue.gpu, &kernel.dispatch));
                 context.device.workers.submit(context.device, group);
             }
         }
@@ -244,11 +239,11 @@ impl AqlEngine {
         if !is_ready {
             return Ok(Some(Activity::Stalled));
         }
+        self.take_packet(context)?;
         if let Some(strict) = &context.device.strict {
-            strict.acquire(context, ticket.acquire);
+            strict.begin(context, (ticket.acquire, ticket.completion))?;
         }
-        self.next += 1;
-        self.complete(context, ticket)?;
+        self.complete(context, ticket, None)?;
         Ok(None)
     }
 
@@ -261,29 +256,31 @@ impl AqlEngine {
         let (bus, gpu) = (context.bus, context.queue.gpu);
         let descriptor = KernelDescriptor::parse(&bus.read(packet.kernel_object)?);
         let strict = context.device.strict.as_ref();
-        let watch = |name: &str| {
-            strict?.acquire(context, ticket.acquire);
-            Some(strict?.watch(context, Some(name), Some(packet.kernarg_address)))
+        let watch = |name| {
+            let (start, arguments) = ((ticket.acquire, ticket.completion), packet.kernarg_address);
+            (strict.map(|it| it.begin_kernel(context, start, name, arguments))).transpose()
         };
+        let config = context.device.config;
         if let Some(transfer) = blit::recognise(bus, packet, &descriptor) {
-            if strict.is_some_and(|strict| strict.is_full(context)) {
+            if strict.is_some_and(|it| it.occupancy.is_full(gpu, config.compute_units)) {
                 return Ok(Some(Activity::Stalled));
             }
-            let watch = watch("of ROCr's for a copy").map(|watch| watch.over(&transfer));
+            self.take_packet(context)?;
+            let watch = watch("of ROCr's for a copy")?.map(|it| it.over(bus, &transfer));
             trace!("{gpu}, queue {}: blit {transfer:x?}", context.queue.id);
             COUNTERS.blits.add(1);
-            self.next += 1;
             self.blit = Some((ticket, transfer, watch));
             return Ok(None);
         }
 
-        let config = context.device.config;
         let model = config.model(gpu);
         // Any model will do to look up a kernel that is not run.
         let arch = model.interpreted().unwrap_or(Arch::Gfx1100);
         let mut dispatch = self.describe(arch, ticket.index, packet, descriptor);
         let Some(scratch) = self.handshake.claim(bus, self.control, &dispatch)? else {
-            if !self.kernels.is_empty() {
+            if strict.is_some() {
+                strict::check_scratch_is_unused(self.kernels.iter().map(|(_, kernel)| kernel));
+            } else if !self.kernels.is_empty() {
                 return Ok(Some(Activity::Idle));
             }
             self.handshake
@@ -297,16 +294,16 @@ impl AqlEngine {
             Some(Place::Vram(_)) => COUNTERS.kernargs_in_vram.add(1),
             None => 0,
         };
-        self.next += 1;
+        self.take_packet(context)?;
         dispatch.scratch = scratch.memory;
         let generation = context.device.code_generation.load(SeqCst);
         let symbol = (context.device.symbols.lock()).find(bus, generation, &dispatch);
         if symbol.as_ref().is_some_and(|symbol| symbol.is_region()) {
             COUNTERS.regions.add(1);
         }
-        let watch = watch(symbol.as_ref().map_or("without a symbol", |it| &it.name));
+        let watch = watch(symbol.as_ref().map_or("without a symbol", |it| &it.name))?;
         if config.skip_kernels {
-            self.complete(context, ticket)?;
+            self.complete(context, ticket, watch.as_ref())?;
             return Ok(None);
         }
         if model.interpreted().is_none() {
@@ -322,7 +319,7 @@ impl AqlEngine {
         dispatch.announces_accesses = watch.is_some();
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
-        let watch = watch.map(|watch| Arc::new(Mutex::new(watch)));
+        let watch = watch.map(Arc::new);
         kernel.observers = Observers { measured, watch };
         self.kernels.push((ticket, kernel));
         self.kernels_changed = true;
@@ -356,25 +353,44 @@ impl AqlEngine {
         }
     }
 
-    /// Completes a packet that is in neither `kernels` nor `blit` any more.
-    fn complete(&mut self, context: Context<'_>, ticket: Ticket) -> Result<(), PageFault> {
-        let bus = context.bus;
-        if let Some(strict) = &context.device.strict {
-            strict::check_slot(context, self.slot(ticket.index), &ticket.bytes);
-            strict.release(context, ticket.release);
+    /// Moves past the packet at `next`, which has nothing left to wait for.
+    fn take_packet(&mut self, context: Context<'_>) -> Result<(), PageFault> {
+        self.next += 1;
+        if context.device.strict.is_some() {
+            // HSA lets a packet's slot go as soon as the packet has been launched.
+            self.give_back_slots(context.bus, self.next)?;
         }
+        Ok(())
+    }
+
+    /// Moves the read index up to `end`.
+    fn give_back_slots(&mut self, bus: Bus<'_>, end: u64) -> Result<(), PageFault> {
+        for index in self.read..end {
+            bus.write(self.slot(index), &[TYPE_INVALID, 0])?;
+        }
+        self.read = self.read.max(end);
+        self.control.set_read_index(bus, self.read)
+    }
+
+    /// Completes a packet that is in neither `kernels` nor `blit` any more.
+    fn complete(
+        &mut self,
+        context: Context<'_>,
+        ticket: Ticket,
+        watch: Option<&Watch>,
+    ) -> Result<(), PageFault> {
+        let bus = context.bus;
         // Waves read their packet in the ring, so slots are given back only up to the oldest
         // packet that is still running.
         let running = [
             self.kernels.first().map(|(ticket, _)| ticket.index),
             self.blit.as_ref().map(|(ticket, ..)| ticket.index),
         ];
-        let read = running.into_iter().flatten().fold(self.next, u64::min);
-        for index in self.read..read {
-            bus.write(self.slot(index), &[TYPE_INVALID, 0])?;
-        }
-        self.read = read;
-        self.control.set_read_index(bus, read)?;
+        let oldest = running.into_iter().flatten().fold(self.next, u64::min);
+        self.give_back_slots(bus, oldest)?;
+        let strict = context.device.strict.as_ref();
+        let end = (ticket.release, ticket.completion);
+        let _signals = strict.map(|it| it.end(context, end, watch)).transpose()?;
         self.handshake
             .release(context, self.control, ticket.index)?;
 

@@ -12,6 +12,7 @@ use libc::{REG_RIP, siginfo_t, ucontext_t};
 
 use crate::driver::Driver;
 use crate::os::{Errno, to_usize};
+use crate::signals;
 
 /// Where the signal context keeps each register, in the order of the instruction encoding.
 const REGISTERS: [i32; 16] = [
@@ -67,14 +68,10 @@ impl Store {
 /// # Safety
 /// The arguments describe the `SIGSEGV` that the calling thread is handling.
 pub unsafe fn handle(info: &siginfo_t, context: &mut ucontext_t) -> bool {
-    /// `SEGV_ACCERR`
-    const PROTECTION_FAULT: i32 = 2;
-    let Some(driver) = Driver::current().filter(|_| info.si_code == PROTECTION_FAULT) else {
+    let Some((driver, address)) = Driver::current().zip(signals::protected_address(info)) else {
         return false;
     };
     let device = &driver.device;
-    // SAFETY: a protection fault has an address.
-    let address = unsafe { info.si_addr() }.addr() as u64;
     let mut pages = device.config.gpus().map(|gpu| device.doorbells(gpu));
     let Some((page, slot)) = pages.find_map(|page| Some((page, page.trapped_slot(address)?)))
     else {

@@ -92,8 +92,9 @@ impl Group {
             }
             let gpu = self.queue.gpu;
             let megahertz = device.config.model(gpu).clock_megahertz();
-            let mut memory = KernelMemory::new(Bus::new(space, gpu), megahertz);
-            self.interpret(device, &mut memory, &mut cache.code, budget)
+            let bus = Bus::new(space, gpu);
+            let mut memory = KernelMemory::new(bus, megahertz);
+            self.interpret(device, bus, &mut memory, &mut cache.code, budget)
         });
         let result = match outcome {
             Outcome::Unfinished(next) => return next,
@@ -110,6 +111,7 @@ impl Group {
     fn interpret(
         &mut self,
         device: &Device,
+        bus: Bus<'_>,
         memory: &mut KernelMemory<'_>,
         code: &mut CodeCache,
         budget: u64,
@@ -134,7 +136,7 @@ impl Group {
         let mut executed = 0;
         let outcome = loop {
             let progress = match &self.observers.watch {
-                Some(watch) => waves.run(&mut watch.lock().around(memory), code, BURST.min(budget)),
+                Some(watch) => waves.run(&mut watch.around(bus, memory), code, BURST.min(budget)),
                 None => waves.run(memory, code, BURST.min(budget)),
             };
             executed += progress.instructions;

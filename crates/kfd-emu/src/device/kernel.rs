@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use gcn_interp::{Dispatch, WaveSize};
-use parking_lot::Mutex;
 use rangemap::RangeSet;
 
 use super::failure::{Failure, QueueError};
@@ -25,7 +24,7 @@ pub type TakenSlots = RangeSet<u32>;
 pub struct Observers {
     /// Its symbol, if its stacks are being measured.
     pub measured: Option<Arc<Symbol>>,
-    pub watch: Option<Arc<Mutex<Watch>>>,
+    pub watch: Option<Arc<Watch>>,
 }
 
 pub struct Kernel {

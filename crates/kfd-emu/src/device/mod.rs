@@ -33,6 +33,7 @@ mod workers;
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
@@ -167,6 +168,12 @@ impl Device {
         })
     }
 
+    /// Starts the thread that works through the queues. A process's first thread needs the
+    /// loader's lock, which a driver takes at no later time.
+    pub fn start(&'static self) -> Result<(), Errno> {
+        self.poller.start(self)
+    }
+
     pub fn doorbells(&self, gpu: Gpu) -> &DoorbellPage {
         &self.gpus[gpu.index()].doorbells
     }
@@ -178,7 +185,6 @@ impl Device {
         kind: QueueKind,
         layout: QueueLayout,
     ) -> Result<u32, Errno> {
-        self.poller.start(self)?;
         let mut queues = self.queues.lock();
         let limit = match kind {
             QueueKind::Aql => self.config.max_queues,
@@ -238,6 +244,18 @@ impl Device {
         queue.paused.store(paused, SeqCst);
         self.poller.wake();
         Ok(())
+    }
+
+    /// Says that the buffer at these addresses is gone. The driver flushes the caches for that.
+    pub fn note_free(&self, addresses: Range<u64>) {
+        if let Some(strict) = &self.strict {
+            strict.forget(&addresses);
+        }
+    }
+
+    /// Judges an access of the host's that has faulted, and returns whether to try it again.
+    pub fn excuses_host_fault(&self, address: u64) -> bool {
+        (self.strict.as_ref()).is_some_and(|strict| strict.excuses_host_fault(address))
     }
 
     /// Says that the program is active, so a doorbell or a signal may well change soon.

@@ -100,7 +100,8 @@ impl SdmaEngine {
                         trace!("{}, queue {}: SDMA {transfer:x?}", queue.gpu, queue.id);
                         COUNTERS.sdma_transfers.add(1);
                         let strict = context.device.strict.as_ref();
-                        self.watch = strict.map(|it| it.watch(context, None, None).over(transfer));
+                        self.watch =
+                            strict.map(|it| it.watch_engine(context).over(context.bus, transfer));
                     }
                     empty.insert((command, words))
                 }
@@ -110,7 +111,7 @@ impl SdmaEngine {
             }
             self.read += 4 * u64::from(*words);
             self.current = None;
-            if let Some(mut watch) = self.watch.take() {
+            if let Some(watch) = self.watch.take() {
                 watch.complete(context.bus);
             }
             (context.bus).write(self.layout.read_pointer, &self.read.to_le_bytes())?;

@@ -1,11 +1,13 @@
 //! HSA signals, from the device's side.
 
+use std::fmt;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::Context;
 use crate::memory::{Bus, PageFault};
 
 // Offsets in `amd_signal_t`.
+const KIND: u64 = 0;
 const VALUE: u64 = 8;
 const MAILBOX: u64 = 16;
 const EVENT_ID: u64 = 24;
@@ -13,8 +15,14 @@ const START_TIME: u64 = 32;
 const END_TIME: u64 = 40;
 
 /// The address of an `amd_signal_t`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Signal(u64);
+
+impl fmt::Display for Signal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
 
 impl Signal {
     /// A null handle means no signal.
@@ -24,6 +32,11 @@ impl Signal {
 
     fn field(self, offset: u64) -> u64 {
         self.0.wrapping_add(offset)
+    }
+
+    /// ROCr clears the kind of a signal that it destroys.
+    pub fn exists(self, bus: Bus<'_>) -> bool {
+        bus.read_u64(self.field(KIND)).is_ok_and(|kind| kind != 0)
     }
 
     pub fn value(self, bus: Bus<'_>) -> Result<i64, PageFault> {

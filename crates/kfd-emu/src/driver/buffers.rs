@@ -81,7 +81,10 @@ impl Driver {
 
     pub(super) fn free_memory(&self, request: &mut abi::FreeMemory) -> Result<(), Errno> {
         COUNTERS.free_ioctls.add(1);
-        let buffer = (self.device.memory).write(|space| space.remove(request.handle))?;
+        let buffer = (self.device.memory).write(|space| {
+            let buffer = space.remove(request.handle);
+            buffer.inspect(|it| self.device.note_free(it.address..it.address + it.size))
+        })?;
         if let Backing::Doorbells = buffer.backing {
             self.device.doorbells(buffer.owner).abandon();
         }

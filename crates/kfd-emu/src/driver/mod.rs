@@ -43,6 +43,7 @@ impl Driver {
             // The GPUs' threads and memory stayed behind in the parent.
             return Err(Errno(libc::ENODEV));
         }
+        driver.device.start()?;
         Ok(driver.file.try_clone()?.into_raw_fd())
     }
 

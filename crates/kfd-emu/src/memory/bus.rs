@@ -1,13 +1,28 @@
 //! Memory as one GPU's command processor and copy engines see it.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use super::space::Extent;
 use super::span::Span;
 use super::vram::JUNK;
-use super::{AddressSpace, PageFault, Place};
+use super::{AddressSpace, Backing, PageFault, Place};
 use crate::counters::COUNTERS;
 use crate::gpu::Gpu;
+use crate::os::PAGE;
+
+/// When a GPU's caches keep memory coherent, and how the host reaches it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grain {
+    /// At all times.
+    Fine,
+    /// Only at fences. The host cannot reach it.
+    Coarse,
+    /// Only at fences. It is VRAM that the host has mapped.
+    CoarseInBar,
+    /// Only at fences. It is the host's own memory.
+    CoarseInHost,
+}
 
 /// One GPU's way into the address space. Every access is translated afresh.
 #[derive(Clone, Copy)]
@@ -35,10 +50,21 @@ impl<'a> Bus<'a> {
         Some(self.translate(address, 1, false).ok()?.place())
     }
 
-    /// Whether `address` is in VRAM that caches keep coherent only at fences.
-    pub fn is_coarse_grained(self, address: u64) -> bool {
-        let buffer = self.space.buffer_at(address);
-        buffer.is_some_and(|buffer| buffer.place() != Place::Host && !buffer.fine_grained)
+    /// The addresses around `address` that are of one grain, and that grain.
+    pub fn grain_at(self, address: u64) -> (Range<u64>, Grain) {
+        let Some(buffer) = self.space.buffer_at(address) else {
+            return (
+                address..(address | (PAGE - 1)).saturating_add(1),
+                Grain::Fine,
+            );
+        };
+        let grain = match &buffer.backing {
+            _ if buffer.fine_grained => Grain::Fine,
+            Backing::Vram(vram) if vram.is_public() => Grain::CoarseInBar,
+            Backing::Vram(_) => Grain::Coarse,
+            _ => Grain::CoarseInHost,
+        };
+        (buffer.address..buffer.address + buffer.size, grain)
     }
 
     /// Where the allocation that holds `address` starts.
@@ -66,10 +92,14 @@ impl<'a> Bus<'a> {
 
     pub fn read<const N: usize>(self, address: u64) -> Result<[u8; N], PageFault> {
         let mut bytes = [0; N];
-        self.for_each_span(address, N, false, |span, offset| {
-            span.read(0, &mut bytes[offset..][..span.len()]);
-        })?;
+        self.read_into(address, &mut bytes)?;
         Ok(bytes)
+    }
+
+    pub fn read_into(self, address: u64, bytes: &mut [u8]) -> Result<(), PageFault> {
+        self.for_each_span(address, bytes.len(), false, |span, offset| {
+            span.read(0, &mut bytes[offset..][..span.len()]);
+        })
     }
 
     pub fn read_u32(self, address: u64) -> Result<u32, PageFault> {

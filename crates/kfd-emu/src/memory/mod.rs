@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::RwLock;
 
-pub use bus::Bus;
+pub use bus::{Bus, Grain};
 pub use host::pin;
 pub use kernel::KernelMemory;
 pub use space::{AddressSpace, Backing, Buffer};

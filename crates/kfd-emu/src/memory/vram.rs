@@ -54,6 +54,10 @@ impl Vram {
         }
     }
 
+    pub fn is_public(&self) -> bool {
+        self.pages.is_shared()
+    }
+
     /// The bytes in `range`, ready for use. If the caller will `overwrite` them all, pages that
     /// lie wholly inside need no junk.
     pub fn span(&self, range: Range<usize>, overwrite: bool) -> Span<'_> {

@@ -1,45 +1,32 @@
 //! Which writes to coarse-grained memory the fences of packets have made visible, and to whom.
 //!
 //! A kernel's write reaches a reader once a release on the writer's GPU and then an acquire on the
-//! reader's have had a scope that holds both. A copy engine has no cache, so it needs neither of
-//! its own. Caches belong to a GPU, so the fences of all its queues count.
+//! reader's have had a scope that holds both. A copy engine and the host have no part in those
+//! caches, so they need neither of their own. Caches belong to a GPU, so the fences of all its
+//! queues count.
+//!
+//! Kernels that run together on one GPU can order their accesses by instructions, so they are not
+//! judged against each other. No instruction makes coarse-grained memory coherent beyond the GPU.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::fmt;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
 use rangemap::RangeSet;
 
+use super::party::{Actor, Party};
+use super::snapshots::Snapshots;
 use crate::device::packet::Scope;
 use crate::gpu::{Gpu, GpuSet, MAX_GPUS};
+use crate::memory::Bus;
 
 /// The most writers that are remembered. A peer that never acquires would keep them all.
 const MAX_WRITES: usize = 256;
 
-/// One that accesses memory.
-#[derive(Debug)]
-pub struct Party {
-    pub gpu: Gpu,
-    pub queue: u32,
-    /// The kernel's name, or `None` for a copy engine.
-    pub kernel: Option<String>,
-}
-
-impl fmt::Display for Party {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.kernel {
-            Some(name) => write!(f, "kernel {name:.100}"),
-            None => f.write_str("a copy engine"),
-        }?;
-        write!(f, " ({}, queue {})", self.gpu, self.queue)
-    }
-}
-
-/// All that a party wrote before it completed.
+/// What a party wrote between two releases.
 struct Write {
     by: Arc<Party>,
-    ranges: RangeSet<u64>,
+    ranges: Arc<RangeSet<u64>>,
     released: Scope,
     /// The GPUs that have acquired it since it was released to them.
     acquired: GpuSet,
@@ -48,7 +35,7 @@ struct Write {
 impl Write {
     /// The scope that holds both the writer and a kernel on `gpu`.
     fn scope_with(&self, gpu: Gpu) -> Scope {
-        match self.by.kernel.is_some() && self.by.gpu == gpu {
+        match self.by.is_kernel() && self.by.gpu == gpu {
             true => Scope::Agent,
             false => Scope::System,
         }
@@ -58,28 +45,42 @@ impl Write {
 /// Writes that a party cannot count on seeing.
 pub struct Hazard {
     pub writer: Arc<Party>,
-    pub ranges: RangeSet<u64>,
+    pub ranges: Arc<RangeSet<u64>>,
     /// The scope that the missing fence needs.
     pub scope: Scope,
     /// Whether that is the release. Otherwise it is the acquire.
     pub is_unreleased: bool,
 }
 
+/// What one GPU's caches may hold of memory that the host writes.
+#[derive(Default)]
+pub struct Held {
+    /// The words of kernel arguments that it has read since its last acquire.
+    pub arguments: BTreeMap<u64, u32>,
+    /// The data that it has read since its last acquire of system scope.
+    pub data: Snapshots,
+}
+
 #[derive(Default)]
 pub struct Caches {
     /// Oldest first.
     writes: VecDeque<Write>,
-    /// The words of kernel arguments that each GPU has read since its last acquire.
-    arguments: [BTreeMap<u64, u32>; MAX_GPUS],
+    pub held: [Held; MAX_GPUS],
+    /// How many releases of system scope each GPU has made.
+    releases: [u64; MAX_GPUS],
+    /// The kernels and copies that are running.
+    pub running: usize,
 }
 
 impl Caches {
     /// `readers` are the GPUs that may come to read what any GPU writes.
     pub fn acquire(&mut self, gpu: Gpu, scope: Scope, readers: impl Iterator<Item = Gpu> + Clone) {
-        if scope == Scope::None {
-            return;
+        let held = &mut self.held[gpu.index()];
+        match scope {
+            Scope::None => return,
+            Scope::Agent => held.arguments.clear(),
+            Scope::System => *held = Held::default(),
         }
-        self.arguments[gpu.index()].clear();
         self.writes.retain_mut(|write| {
             if scope.min(write.released) >= write.scope_with(gpu) {
                 write.acquired.set(gpu, true);
@@ -90,51 +91,80 @@ impl Caches {
     }
 
     pub fn release(&mut self, gpu: Gpu, scope: Scope) {
+        self.releases[gpu.index()] += u64::from(scope == Scope::System);
         for write in self.writes.iter_mut().filter(|write| write.by.gpu == gpu) {
             write.released = write.released.max(scope);
         }
     }
 
-    /// Notes the writes and the arguments of a party that has completed, before its release.
-    pub fn record(&mut self, by: &Arc<Party>, ranges: RangeSet<u64>, arguments: HashMap<u64, u32>) {
-        self.arguments[by.gpu.index()].extend(arguments);
-        if ranges.is_empty() {
-            return;
-        }
-        self.writes.retain_mut(|write| {
-            ranges
-                .iter()
-                .for_each(|range| write.ranges.remove(range.clone()));
-            !write.ranges.is_empty()
-        });
-        if self.writes.len() == MAX_WRITES {
-            self.writes.pop_front();
-        }
-        self.writes.push_back(Write {
-            by: Arc::clone(by),
-            ranges,
-            released: if by.kernel.is_some() {
-                Scope::None
-            } else {
-                Scope::System
-            },
-            acquired: GpuSet::default(),
-        });
+    pub fn releases(&self, gpu: Gpu) -> u64 {
+        self.releases[gpu.index()]
     }
 
-    /// What is hidden from a party that starts now, after its acquire.
+    /// Notes what a party has written, in place of earlier writes to the same bytes.
+    pub fn record(&mut self, by: &Arc<Party>, ranges: RangeSet<u64>) {
+        ranges.iter().for_each(|range| self.forget(range));
+        let released = match by.is_kernel() {
+            true => Scope::None,
+            false => Scope::System,
+        };
+        let is_open = |write: &&mut Write| Arc::ptr_eq(&write.by, by) && write.released == released;
+        if let Some(write) = self.writes.iter_mut().rfind(is_open) {
+            Arc::make_mut(&mut write.ranges).extend(ranges);
+        } else if !ranges.is_empty() {
+            if self.writes.len() == MAX_WRITES {
+                self.writes.pop_front();
+            }
+            self.writes.push_back(Write {
+                by: Arc::clone(by),
+                ranges: Arc::new(ranges),
+                released,
+                acquired: GpuSet::default(),
+            });
+        }
+    }
+
+    /// Forgets all about bytes that have been overwritten or freed.
+    pub fn forget(&mut self, range: &Range<u64>) {
+        self.writes.retain_mut(|write| {
+            if write.ranges.overlaps(range) {
+                Arc::make_mut(&mut write.ranges).remove(range.clone());
+            }
+            !write.ranges.is_empty()
+        });
+        for held in &mut self.held {
+            held.data.forget(range);
+        }
+    }
+
+    /// Notes what the host has written over data that `gpu` still holds.
+    pub fn find_host_writes(&mut self, bus: Bus<'_>, gpu: Gpu) {
+        // We have yet to hear of some writes of those that run, and would blame the host for them.
+        if self.running == 0 {
+            let changed = self.held[gpu.index()].data.changes(bus);
+            self.record(&Arc::new(Party::start(Actor::Host, gpu, 0)), changed);
+        }
+    }
+
+    /// What is hidden from a party now.
     pub fn hazards(&self, party: &Party) -> Vec<Hazard> {
         let hazard = |write: &Write| {
-            let (scope, is_seen) = match party.kernel {
-                Some(_) => (
-                    write.scope_with(party.gpu),
-                    write.acquired.contains(party.gpu),
-                ),
-                None => (Scope::System, write.released == Scope::System),
+            let scope = match party.is_kernel() {
+                true => write.scope_with(party.gpu),
+                false => Scope::System,
+            };
+            let is_seen = match party.actor {
+                Actor::Kernel(_) if scope == Scope::Agent && !write.by.ended_before(party) => true,
+                // Another GPU may have made its acquire before we noticed the host's write.
+                Actor::Kernel(_) if write.by.actor == Actor::Host && write.by.gpu != party.gpu => {
+                    true
+                }
+                Actor::Kernel(_) => write.acquired.contains(party.gpu),
+                Actor::Engine | Actor::Host => write.released == Scope::System,
             };
             (!is_seen).then(|| Hazard {
                 writer: Arc::clone(&write.by),
-                ranges: write.ranges.clone(),
+                ranges: Arc::clone(&write.ranges),
                 scope,
                 is_unreleased: write.released < scope,
             })
@@ -142,9 +172,9 @@ impl Caches {
         self.writes.iter().filter_map(hazard).collect()
     }
 
-    /// The words of kernel arguments in `range` that a GPU's scalar cache may hold.
-    pub fn arguments(&self, gpu: Gpu, range: &Range<u64>) -> HashMap<u64, u32> {
-        let words = self.arguments[gpu.index()].range(range.clone());
-        words.map(|(&address, &word)| (address, word)).collect()
+    /// The writes of completed kernels that have not been released to the host.
+    pub fn hidden_from_host(&self) -> impl Iterator<Item = (&Party, &RangeSet<u64>)> {
+        let is_hidden = |write: &&Write| write.released < Scope::System && write.by.has_ended();
+        (self.writes.iter().filter(is_hidden)).map(|write| (&*write.by, &*write.ranges))
     }
 }

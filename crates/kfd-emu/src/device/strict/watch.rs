@@ -1,203 +1,148 @@
-//! The accesses of one kernel or copy, from its start to its completion.
+//! One kernel or copy, from its start to its completion.
 
-use std::collections::HashMap;
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
-use gcn_interp::{Fault, Memory, Origin};
+use gcn_interp::{Memory, Origin};
+use parking_lot::Mutex;
 use rangemap::RangeSet;
 
+use super::arguments::{self, Arguments};
 use super::caches::Hazard;
-use super::{Party, Strict, violation};
-use crate::device::packet::Scope;
+use super::party::Party;
+use super::watched::Watched;
+use super::{Strict, violation};
+use crate::device::packet::{PACKET_SIZE, Scope};
 use crate::device::transfer::Transfer;
-use crate::memory::Bus;
+use crate::memory::{Bus, Grain};
 
-/// The most bytes that a kernel's arguments can have.
-const ARGUMENTS_SIZE: u64 = 4096;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Write,
+}
+
+impl Hazard {
+    pub fn endangers(&self, usage: Use, range: &Range<u64>) -> bool {
+        // A line that another GPU's cache has yet to write back could undo a write.
+        let is_at_risk = usage == Use::Read || self.is_unreleased && self.scope == Scope::System;
+        is_at_risk && self.ranges.overlaps(range)
+    }
+}
 
 pub struct Watch {
-    strict: &'static Strict,
-    party: Arc<Party>,
-    hazards: Vec<Hazard>,
-    written: RangeSet<u64>,
-    /// Where a kernel's arguments lie, and the words of them that it has read.
-    arguments: Range<u64>,
-    arguments_read: HashMap<u64, u32>,
-    /// What the scalar cache may have held there at its start.
-    arguments_cached: HashMap<u64, u32>,
-    /// The instruction whose accesses are being made.
-    origin: Option<Origin>,
+    pub(super) strict: &'static Strict,
+    pub(super) party: Arc<Party>,
+    pub(super) argument_extent: Range<u64>,
+    pub(super) arguments: Mutex<Arguments>,
+    /// What a kernel has read of the coarse-grained memory that the host can write.
+    pub(super) read: Mutex<RangeSet<u64>>,
+    /// What a copy writes. A kernel's writes are recorded as it goes.
+    copied: RangeSet<u64>,
 }
 
 impl Watch {
     /// Starts to follow a party whose acquire, if any, has been made.
-    pub fn new(strict: &'static Strict, party: Party, arguments: Option<u64>) -> Self {
-        let arguments = arguments.map_or(0..0, |start| start..start.saturating_add(ARGUMENTS_SIZE));
-        let caches = strict.caches.lock();
+    pub(super) fn new(
+        strict: &'static Strict,
+        bus: Bus<'_>,
+        party: Party,
+        arguments: Option<u64>,
+    ) -> Self {
+        let argument_extent = arguments.map_or(0..0, arguments::extent);
+        let mut caches = strict.caches.lock();
+        if party.is_kernel() {
+            caches.find_host_writes(bus, party.gpu);
+        }
+        caches.running += 1;
+        let cached = &caches.held[party.gpu.index()].arguments;
         Self {
             strict,
-            hazards: caches.hazards(&party),
-            arguments_cached: caches.arguments(party.gpu, &arguments),
+            arguments: Mutex::new(Arguments::new(&argument_extent, cached)),
             party: Arc::new(party),
-            written: RangeSet::new(),
-            arguments,
-            arguments_read: HashMap::new(),
-            origin: None,
+            argument_extent,
+            read: Mutex::default(),
+            copied: RangeSet::new(),
         }
     }
 
     /// Follows a whole copy or fill.
-    pub fn over(mut self, transfer: &Transfer) -> Self {
-        for (source, target) in transfer.rows() {
-            source.into_iter().for_each(|source| self.read(source));
-            self.write(target);
+    pub fn over(mut self, bus: Bus<'_>, transfer: &Transfer) -> Self {
+        let hazards = self.strict.caches.lock().hazards(&self.party);
+        for (source, target) in transfer.rows().filter(|(_, target)| !target.is_empty()) {
+            if let Some(source) = source {
+                self.judge(&hazards, Use::Read, &source, None);
+            }
+            self.judge(&hazards, Use::Write, &target, None);
+            if bus.grain_at(target.start).1 != Grain::Fine {
+                self.copied.insert(target);
+            }
         }
         self
     }
 
-    /// Follows a kernel's accesses to `memory`, which the kernel must announce.
-    pub fn around<'a>(&'a mut self, memory: &'a mut dyn Memory) -> impl Memory {
-        Watched {
-            watch: self,
-            memory,
+    /// Follows a kernel's accesses to `memory`, which it must announce, until the result is dropped.
+    pub fn around<'a>(&'a self, bus: Bus<'a>, memory: &'a mut dyn Memory) -> impl Memory {
+        Watched::new(self, bus, memory)
+    }
+
+    /// Checks that a kernel's slot still holds its packet, apart from the header that freed it.
+    pub fn check_slot(&self, bus: Bus<'_>, slot: u64, packet: &[u8; PACKET_SIZE]) {
+        if !(bus.read::<PACKET_SIZE>(slot)).is_ok_and(|now| now[2..] == packet[2..]) {
+            let kernel = &self.party;
+            violation(format_args!(
+                "the packet at {slot:#x}, of {kernel}, was changed while it ran"
+            ));
         }
     }
 
     /// Ends the watch, before the party's release.
-    pub fn complete(&mut self, bus: Bus<'_>) {
-        for (&address, &word) in &self.arguments_read {
-            if bus.read_u32(address) != Ok(word) && !self.written.contains(&address) {
-                violation(format_args!(
-                    "the arguments of {} were changed or freed at {address:#x} while it ran",
-                    self.party
-                ));
-            }
-        }
-        let written = mem::take(&mut self.written).into_iter();
-        let coarse = written.filter(|range| bus.is_coarse_grained(range.start));
-        let arguments = mem::take(&mut self.arguments_read);
-        (self.strict.caches.lock()).record(&self.party, coarse.collect(), arguments);
+    pub fn complete(&self, bus: Bus<'_>) {
+        let arguments = self.arguments.lock().check(&self.party, bus);
+        let read = mem::take(&mut *self.read.lock());
+        let mut caches = self.strict.caches.lock();
+        caches.record(&self.party, self.copied.clone());
+        self.strict.generation.fetch_add(1, SeqCst);
+        caches.running -= 1;
+        let held = &mut caches.held[self.party.gpu.index()];
+        held.arguments.extend(arguments);
+        read.iter().for_each(|range| held.data.take(bus, range));
     }
 
-    fn read(&self, range: Range<u64>) {
-        // What a party has written itself, it sees.
-        let is_exposed = |hazard: &&Hazard| {
-            (self.written.gaps(&range)).any(|others| hazard.ranges.overlaps(&others))
+    /// Ends the process if an access meets one of `hazards`.
+    pub(super) fn judge(
+        &self,
+        hazards: &[Hazard],
+        usage: Use,
+        range: &Range<u64>,
+        origin: Option<Origin>,
+    ) {
+        let Some(hazard) = hazards.iter().find(|it| it.endangers(usage, range)) else {
+            return;
         };
-        if let Some(hazard) = self.hazards.iter().find(is_exposed) {
-            self.report("reads", &range, hazard);
-        }
-    }
-
-    fn write(&mut self, range: Range<u64>) {
-        // A line that another cache has yet to write back could undo this write.
-        let is_exposed = |hazard: &&Hazard| {
-            hazard.is_unreleased && hazard.scope == Scope::System && hazard.ranges.overlaps(&range)
-        };
-        if let Some(hazard) = self.hazards.iter().find(is_exposed) {
-            self.report("overwrites", &range, hazard);
-        }
-        if !range.is_empty() {
-            self.written.insert(range);
-        }
-    }
-
-    /// Notes words that came through the scalar cache.
-    fn read_arguments(&mut self, address: u64, bytes: &[u8]) {
-        for (address, &word) in (address..).step_by(4).zip(bytes.as_chunks().0) {
-            let word = u32::from_le_bytes(word);
-            if self.arguments_read.contains_key(&address) {
-                continue;
-            }
-            if (self.arguments_cached.get(&address)).is_some_and(|&cached| cached != word) {
-                violation(format_args!(
-                    "{} reads its arguments at {address:#x}, but without an acquire the scalar \
-                     cache may hold an earlier kernel's",
-                    self.party
-                ));
-            }
-            self.arguments_read.insert(address, word);
-        }
-    }
-
-    fn report(&self, verb: &str, range: &Range<u64>, hazard: &Hazard) -> ! {
         let hidden = hazard.ranges.overlapping(range).next();
         let address = hidden.map_or(range.start, |hidden| hidden.start.max(range.start));
-        let place = self.origin.map_or(String::new(), |origin| {
-            let lane = origin
-                .lane
-                .map_or(String::new(), |lane| format!(", lane {lane}"));
+        let place = origin.map_or(String::new(), |origin| {
+            let lane = (origin.lane).map_or(String::new(), |lane| format!(", lane {lane}"));
             format!(" (pc {:#x}, wave {}{lane})", origin.pc, origin.wave)
         });
-        let fence = if hazard.is_unreleased {
-            "release"
-        } else {
-            "acquire"
+        let verb = match usage {
+            Use::Read => "reads",
+            Use::Write => "overwrites",
         };
-        let scope = if hazard.scope == Scope::Agent {
-            "agent"
-        } else {
-            "system"
+        let fence = match hazard.is_unreleased {
+            true => "release",
+            false => "acquire",
+        };
+        let scope = match hazard.scope {
+            Scope::Agent => "agent",
+            _ => "system",
         };
         violation(format_args!(
             "{} {verb} {address:#x}{place}, which {} wrote, with no {fence} of {scope} scope since",
             self.party, hazard.writer
         ))
-    }
-}
-
-struct Watched<'a> {
-    watch: &'a mut Watch,
-    memory: &'a mut dyn Memory,
-}
-
-fn extent(address: u64, length: usize) -> Range<u64> {
-    address..address.saturating_add(length as u64)
-}
-
-impl Memory for Watched<'_> {
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        self.memory.read(address, bytes)?;
-        self.watch.read(extent(address, bytes.len()));
-        let is_cached = |origin: Origin| origin.lane.is_none() && !origin.cache.glc;
-        if self.watch.arguments.contains(&address) && self.watch.origin.is_some_and(is_cached) {
-            self.watch.read_arguments(address, bytes);
-        }
-        Ok(())
-    }
-
-    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.watch.write(extent(address, bytes.len()));
-        self.memory.write(address, bytes)
-    }
-
-    fn compare_exchange_u32(&mut self, address: u64, old: u32, new: u32) -> Result<u32, Fault> {
-        self.watch.read(extent(address, 4));
-        self.watch.write(extent(address, 4));
-        self.memory.compare_exchange_u32(address, old, new)
-    }
-
-    fn compare_exchange_u64(&mut self, address: u64, old: u64, new: u64) -> Result<u64, Fault> {
-        self.watch.read(extent(address, 8));
-        self.watch.write(extent(address, 8));
-        self.memory.compare_exchange_u64(address, old, new)
-    }
-
-    fn fetch(&mut self, address: u64) -> Result<u32, Fault> {
-        self.memory.fetch(address)
-    }
-
-    fn clock(&mut self) -> u64 {
-        self.memory.clock()
-    }
-
-    fn interrupt(&mut self, event: u32) {
-        self.memory.interrupt(event);
-    }
-
-    fn announce(&mut self, origin: Origin) {
-        self.watch.origin = Some(origin);
     }
 }
