@@ -109,11 +109,23 @@ mod emulated {
         run.env(MODE, "engines").pass();
     }
 
-    /// Only `--strict` lets a kernel fill the GPU.
     #[test]
     fn an_early_upload_hides_no_end_that_is_awaited() {
         let program = Program::openacc("round_trips/full_gpu.c").compiler(Gcc16);
-        program.run().emulator(["--strict"]).pass();
+        program.run().pass();
+    }
+
+    /// The last case leaves no hardware queue for fences.
+    #[rstest]
+    fn a_running_kernel_and_the_host_exchange_data(
+        #[values("whole", "rows", "peer")] way: &str,
+        #[values(("blocking", "128"), ("engines", "128"), ("engines", "3"))] setup: (&str, &str),
+    ) {
+        let (mode, queues) = setup;
+        let program = Program::openmp("round_trips/exchange.c").compiler(Gcc16);
+        let run = program.run().extended().arg(way).devices(2);
+        let run = run.emulator(["--peer-access", "--max-queues", queues]);
+        run.env(MODE, mode).pass();
     }
 
     #[test]
@@ -129,11 +141,5 @@ mod emulated {
         let run = program.with_rocr().run().arg(cpu).devices(2);
         let run = run.emulator(["--two-sockets"]);
         run.env("ROCR_VISIBLE_DEVICES", gpu).pass();
-    }
-
-    #[rstest]
-    fn no_fence_is_missing(#[values("blocking", "engines")] mode: &str) {
-        let run = chain(Gcc16, "normal").emulator(["--strict"]);
-        run.env(MODE, mode).pass();
     }
 }

@@ -7,7 +7,7 @@ use hsa::{Agent, AgentId, AgentKind, HostAllocation, KernargRegion};
 use crate::isa::RegisterFile;
 use crate::launch::Dispatcher;
 use crate::memory::DeviceMemory;
-use crate::transfer::{Engines, StagingPool};
+use crate::transfer::{Engines, FenceQueue, StagingPool};
 use crate::{Error, FailureHandler, Result, Settings};
 
 /// A GPU. Memory, transfers and launches add their methods in their own modules; all may be
@@ -23,6 +23,7 @@ pub struct Gpu {
     pub(crate) memory: Arc<DeviceMemory>,
     pub(crate) staging: Arc<StagingPool>,
     pub(crate) engines: Engines,
+    pub(crate) fences: FenceQueue,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) on_failure: FailureHandler,
 }
@@ -88,6 +89,7 @@ impl Gpu {
             memory: Arc::new(DeviceMemory::new(ordinal, pool, settings.memory_cache)),
             staging: Arc::default(),
             engines: Engines::default(),
+            fences: FenceQueue::default(),
             dispatcher: Dispatcher::default(),
             on_failure,
         })

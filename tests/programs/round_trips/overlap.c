@@ -12,11 +12,12 @@ int main(void)
     for (int i = 0; i < SIZE; i++)
         up[i] = i % 251;
     acc_memcpy_to_device(two, up, SIZE);
-    long kernels = counter("kernels"), blits = counter("blits");
+    long kernels = counter("kernels");
     close_gate(1);
     while (counter("kernels") == kernels)
         usleep(100);
 
+    long blits = counter("blits");
     long sent = counter("bytes_host_to_device"), fetched = counter("bytes_device_to_host");
     acc_memcpy_to_device_async(one, up, SIZE, 2);
     acc_memcpy_from_device_async(down, two, SIZE, 3);
@@ -30,8 +31,8 @@ int main(void)
         usleep(100);
     }
     CHECK(are_both_under_way && !acc_async_test(1));
-    open_gate();
     CHECK_EQ(counter("blits"), blits);
+    open_gate();
     CHECK_EQ(memcmp(up, down, SIZE), 0);
     acc_memcpy_from_device(memset(down, 0, SIZE), one, SIZE);
     CHECK_EQ(memcmp(up, down, SIZE), 0);

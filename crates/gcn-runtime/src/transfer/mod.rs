@@ -9,6 +9,7 @@
 mod access;
 mod claim;
 mod engines;
+mod fence;
 mod host_side;
 mod ordinary;
 mod peer;
@@ -20,6 +21,8 @@ pub use access::{is_file_or_shared, is_mapped};
 use claim::PageClaim;
 pub use claim::is_being_copied;
 pub(crate) use engines::{EngineCopy, Engines, Uploads};
+pub(crate) use fence::FenceQueue;
+use fence::LARGEST_MESSAGE;
 use host_side::Span;
 pub use host_side::{HostSource, HostTarget};
 pub use ordinary::live_stack;
@@ -55,8 +58,10 @@ impl Gpu {
 
     fn upload_span(&self, to: DeviceAddress, from: Span) -> Result<()> {
         self.check_device_side(to, from.size, Access::Write)?;
-        if self.is_for_engines(to) {
-            return self.upload_by_engine(to, from);
+        if from.size > LARGEST_MESSAGE && self.is_for_engines(to) {
+            self.fence_running_kernels(to)?;
+            self.upload_by_engine(to, from)?;
+            return self.fence_running_kernels(to);
         }
         if self.try_direct(from, to)? {
             return Ok(());
@@ -75,11 +80,11 @@ impl Gpu {
 
     fn download_span(&self, to: Span, from: DeviceAddress) -> Result<()> {
         self.check_device_side(from, to.size, Access::Read)?;
-        if let Some(_turn) = self
-            .is_for_engines(from)
-            .then(|| self.engine_turn())
-            .flatten()
+        if to.size > LARGEST_MESSAGE
+            && self.is_for_engines(from)
+            && let Some(_turn) = self.engine_turn()
         {
+            self.fence_running_kernels(from)?;
             return self.download_by_engine(to, from);
         }
         if self.try_direct(to, from)? {

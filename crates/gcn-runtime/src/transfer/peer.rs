@@ -41,8 +41,11 @@ impl Gpu {
             && target.open_to(self.agent(), to.start, to_span)?
             && self.open_to(target.agent(), from.start, from_span)?
         {
+            self.fence_running_kernels(from.start)?;
+            target.fence_running_kernels(to.start)?;
             // SAFETY: both GPUs can now reach both sides.
-            unsafe { self.copy_directly(target, to, from, shape) }
+            unsafe { self.copy_directly(target, to, from, shape) }?;
+            target.fence_running_kernels(to.start)
         } else if shape.rows > 1 && shape.width <= STAGING_SIZE {
             self.stage_batches_of_rows(target, to, from, shape)
         } else {

@@ -221,6 +221,9 @@ impl Gpu {
             return Ok(false);
         };
         let done = Signal::new(self.agent().runtime())?;
+        let is_download = direction == Direction::DeviceToHost;
+        let on_device = DeviceAddress::from_ptr(if is_download { from.start } else { to.start });
+        self.fence_running_kernels(on_device)?;
         // SAFETY: this function's contract lets the GPU reach both sides, and we wait for the end.
         if let Err(error) = unsafe {
             self.agent()
@@ -229,9 +232,13 @@ impl Gpu {
             log::debug!("copying {rows} rows one by one: {error}");
             return Ok(false);
         }
-        let device = self.info().ordinal;
-        done.wait()
-            .then_some(true)
-            .ok_or(Error::CopyFailed { device })
+        if !done.wait() {
+            let device = self.info().ordinal;
+            return Err(Error::CopyFailed { device });
+        }
+        if !is_download {
+            self.fence_running_kernels(on_device)?;
+        }
+        Ok(true)
     }
 }
