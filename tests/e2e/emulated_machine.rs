@@ -68,5 +68,5 @@ fn no_fence_is_missing(
         .args(["0", "1", "0"])
         .plugin(plugin)
         .devices(2);
-    run.emulator(["--strict", "--peer-access"]).pass();
+    run.emulator(["--peer-access"]).pass();
 }

@@ -1,4 +1,5 @@
-//! Runs a command on the emulated or the real GPU, with a chosen plugin and libgomp.
+//! Runs a command on the emulated GPU, in its strict mode, or on the real one, with a chosen
+//! plugin and libgomp.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -197,7 +198,7 @@ impl Run {
             }
             command
                 .args(options)
-                .arg("--report")
+                .args(["--strict", "--report"])
                 .arg(dir.join("report"))
                 .arg("--");
         }

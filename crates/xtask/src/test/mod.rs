@@ -46,10 +46,14 @@ pub fn run(options: &Options) -> Result<()> {
     progress::step("checking the packages");
     package::check::packages()?;
     progress::step("running a sample of GCC's test suites");
-    let sample = conformance::Options::parse_from(["conformance", "--sample"]);
+    let sample = conformance::Options::parse_from(["conformance", "--sample", "--strict"]);
     conformance::run(&sample)?;
     progress::step("running a sample of generated programs");
-    differential::run(&differential::Options::parse_from(["differential"]))?;
+    differential::run(&differential::Options::parse_from([
+        "differential",
+        "--",
+        "--strict",
+    ]))?;
     with_engines()
 }
 
@@ -62,8 +66,9 @@ fn with_engines() -> Result<()> {
         .args(MODULES)
         .env("GCN_COPY", "engines")
         .run()?;
-    let sample = "conformance --sample --engines --runtime ours --suite libgomp-12,libgomp-16";
+    let sample =
+        "conformance --sample --strict --engines --runtime ours --suite libgomp-12,libgomp-16";
     conformance::run(&conformance::Options::parse_from(sample.split(' ')))?;
-    let programs = "differential --env GCN_COPY=engines -- --latency 200";
+    let programs = "differential --env GCN_COPY=engines -- --strict --latency 200";
     differential::run(&differential::Options::parse_from(programs.split(' ')))
 }
