@@ -32,6 +32,7 @@ mod libraries;
 mod memory;
 mod offload;
 mod ompt;
+mod ordering;
 mod peer;
 mod process;
 mod profile;

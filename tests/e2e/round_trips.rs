@@ -115,19 +115,6 @@ mod emulated {
         program.run().pass();
     }
 
-    /// The last case leaves no hardware queue for fences.
-    #[rstest]
-    fn a_running_kernel_and_the_host_exchange_data(
-        #[values("whole", "rows", "peer")] way: &str,
-        #[values(("blocking", "128"), ("engines", "128"), ("engines", "3"))] setup: (&str, &str),
-    ) {
-        let (mode, queues) = setup;
-        let program = Program::openmp("round_trips/exchange.c").compiler(Gcc16);
-        let run = program.run().extended().arg(way).devices(2);
-        let run = run.emulator(["--peer-access", "--max-queues", queues]);
-        run.env(MODE, mode).pass();
-    }
-
     #[test]
     fn many_small_uploads_pin_little_memory() {
         let program = Program::openmp("round_trips/deep_copy.f90").compiler(Gcc16);

@@ -13,7 +13,7 @@ use crate::{Agent, Error, Result, Runtime, Signal};
 const PACKET_SIZE: usize = 64;
 /// The header and the word after it, which hand a packet to the device in one store.
 const HEADER_SIZE: usize = 4;
-/// Host and device see each other's writes across every packet that we send.
+/// Host and device see each other's writes across every kernel that we send.
 const SYSTEM_FENCES: u32 = HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE.0
     | HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE.0;
 const BARRIER: u32 = 1 << HSA_PACKET_HEADER_BARRIER.0;
@@ -137,7 +137,8 @@ impl Queue {
         unsafe { self.submit(header, &packet) }
     }
 
-    /// Holds back later packets until `signals` complete. Earlier ones are not waited for.
+    /// Holds back later packets until `signals` complete. Earlier ones are not waited for, and
+    /// there is no fence: the kernel that follows has its own.
     ///
     /// # Safety
     /// The signals stay alive, and are not armed again, until a later packet has completed. No
@@ -151,7 +152,7 @@ impl Queue {
             packet.dep_signal[index] = signal.raw;
         }
         // SAFETY: the header matches the packet, whose signals outlive it.
-        unsafe { self.submit(HSA_PACKET_TYPE_BARRIER_AND.0 | SYSTEM_FENCES, &packet) }
+        unsafe { self.submit(HSA_PACKET_TYPE_BARRIER_AND.0, &packet) }
     }
 
     /// Waits until all that was submitted so far, by anyone, has finished.

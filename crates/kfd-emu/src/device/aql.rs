@@ -1,6 +1,7 @@
 //! The command processor: it starts the packets of an AQL queue in order, and completes each
 //! whenever it is done.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
@@ -117,8 +118,14 @@ impl AqlEngine {
             return Err(failure);
         }
         self.hear_doorbell(context)?;
+        let activity = self.process_packets(context)?;
+        self.admit_groups(context);
+        Ok(activity)
+    }
+
+    fn process_packets(&mut self, context: Context<'_>) -> Result<Activity, Failure> {
         for _ in 0..PACKETS_PER_TURN {
-            self.tend_kernels(context)?;
+            self.complete_kernels(context)?;
             if let Some((ticket, transfer, watch)) = &mut self.blit {
                 if !transfer.step(context.bus)? {
                     return Ok(Activity::Busy);
@@ -165,8 +172,8 @@ impl AqlEngine {
         Ok(())
     }
 
-    /// Completes the kernels that have finished, and fills the room that is left.
-    fn tend_kernels(&mut self, context: Context<'_>) -> Result<(), PageFault> {
+    /// Completes the kernels that have finished.
+    fn complete_kernels(&mut self, context: Context<'_>) -> Result<(), PageFault> {
         if !std::mem::take(&mut self.kernels_changed) {
             return Ok(());
         }
@@ -176,21 +183,28 @@ impl AqlEngine {
             watch.inspect(|it| it.check_slot(context.bus, self.slot(ticket.index), &ticket.bytes));
             self.complete(context, ticket, watch)?;
         }
-        for (_, kernel) in &mut self.kernels {
+        Ok(())
+    }
+
+    /// Fills the room that is left with work-groups, the oldest kernel's first.
+    fn admit_groups(&mut self, context: Context<'_>) {
+        let (device, mut groups) = (context.device, Vec::new());
+        let occupancy = device.strict.as_ref().map(|it| &it.occupancy);
+        for (ticket, kernel) in &mut self.kernels {
             while let Some(group_slot) = kernel.admit(&mut self.taken_slots) {
-                let queue = Arc::clone(context.queue);
-                let mut group = Group::new(
-                    queue,
-                    &kernel.dispatch,
-                    kernel.observers.clone(),
-                    group_slot,
-                );
-                let occupancy = context.device.strict.as_ref().map(|it| &it.occupancy);
+                let (queue, observers) = (Arc::clone(context.queue), kernel.observers.clone());
+                let mut group = Group::new(queue, &kernel.dispatch, observers, group_slot);
                 group.occupant = occupancy.map(|it| it.occupy(context.queue.gpu, &kernel.dispatch));
-                context.device.workers.submit(context.device, group);
+                groups.push((ticket.index, group));
             }
         }
-        Ok(())
+        if device.strict.is_some() {
+            // Nothing but the barrier bit keeps a later kernel from running first.
+            groups.sort_by_key(|&(index, _)| Reverse(index));
+        }
+        for (_, group) in groups {
+            device.workers.submit(device, group);
+        }
     }
 
     /// Starts the next packet, or says what the queue is waiting for.
