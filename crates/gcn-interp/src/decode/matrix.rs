@@ -10,7 +10,8 @@ use crate::table::Matrix;
 impl Decoder<'_> {
     pub(super) fn matrix(&mut self, row: &'static Row<Matrix>) -> Decoded<MatrixForm> {
         let (first, second, matrix) = (self.first, self.second()?, row.action);
-        let ty = if matrix.dwords == 2 {
+        let product = matrix.product;
+        let ty = if product.result_dwords == 2 {
             Type::F64
         } else {
             Type::F32
@@ -20,12 +21,13 @@ impl Decoder<'_> {
             if let Some(number) = code.checked_sub(code::FIRST_VGPR) {
                 return self.vector_registers(number, dwords, accumulator);
             }
-            let constant = self.scalar_source(code, ty, matrix.dwords)?;
+            self.require(index == 2, "a factor must be in vector registers")?;
+            let constant = self.scalar_source(code, ty, product.result_dwords)?;
             let is_inline = matches!(constant.place, Place::Inline { .. });
             self.require(is_inline, "a matrix cannot be in scalar registers")?;
             Ok(constant)
         };
-        let result_dwords = matrix.elements() as u8 * matrix.dwords;
+        let result_dwords = matrix.elements() as u8 * product.result_dwords;
         let accumulates = !self.features.cdna2 || bit(first, 15);
         let mut controls = MatrixControls {
             cbsz: field(first, 8, 3) as u8,
@@ -56,8 +58,8 @@ impl Decoder<'_> {
             matrix,
             dest: self.vector_registers(field(first, 0, 8), result_dwords, accumulates)?,
             sources: [
-                source(0, matrix.dwords, bit(second, 27))?,
-                source(1, matrix.dwords, bit(second, 28))?,
+                source(0, product.factor_dwords, bit(second, 27))?,
+                source(1, product.factor_dwords, bit(second, 28))?,
                 source(2, result_dwords, accumulates)?,
             ],
             controls,

@@ -12,24 +12,22 @@ pub fn multiply(wave: &mut Wave, op: &Op) -> Flow {
     let Some(&Detail::Matrix(matrix, controls)) = op.detail.as_deref() else {
         unreachable!("lowering gives this instruction its matrix");
     };
-    let (size, dwords) = (matrix.size, matrix.dwords);
+    let (size, product) = (matrix.size, matrix.product);
+    let dwords = product.result_dwords;
     let read = |position: usize, element: usize, lane: usize| {
         let mut source = op.sources[position];
         if source.is_vector() {
             source = Source::register(source.index() + element * usize::from(dwords) * WAVE_SIZE);
         }
-        let value = match dwords {
-            1 => f32::from_bits(source.narrow(wave.registers, lane)).into(),
-            _ => f64::from_bits(source.wide(wave.registers, lane)),
+        let value = match [product.factor_dwords, product.factor_dwords, dwords][position] {
+            1 => source.narrow(wave.registers, lane).into(),
+            _ => source.wide(wave.registers, lane),
         };
-        if controls.neg >> position & 1 != 0 {
-            -value
-        } else {
-            value
-        }
+        // Only `f64` can be negated.
+        value ^ u64::from(controls.neg >> position & 1) << 63
     };
-    let left: [f64; WAVE_SIZE] = std::array::from_fn(|lane| read(0, 0, lane));
-    let right: [f64; WAVE_SIZE] =
+    let left: [u64; WAVE_SIZE] = std::array::from_fn(|lane| read(0, 0, lane));
+    let right: [u64; WAVE_SIZE] =
         std::array::from_fn(|lane| read(1, 0, second_factors_lane(controls.blgp, lane)));
 
     let mut results = [[0; WAVE_SIZE]; MAX_ELEMENTS];
@@ -45,17 +43,8 @@ pub fn multiply(wave: &mut Wave, op: &Op) -> Flow {
                 )
             });
             let addend = read(2, element, lane);
-            results[element][lane] = match dwords {
-                1 => terms
-                    .fold(addend as f32, |sum, (a, b)| {
-                        (a as f32).mul_add(b as f32, sum)
-                    })
-                    .to_bits()
-                    .into(),
-                _ => terms
-                    .fold(addend, |sum, (a, b)| a.mul_add(b, sum))
-                    .to_bits(),
-            };
+            results[element][lane] =
+                terms.fold(addend, |sum, (a, b)| (product.accumulate)(a, b, sum));
         }
     }
     for (element, lanes) in results.iter().enumerate().take(matrix.elements()) {
@@ -71,7 +60,7 @@ pub fn multiply(wave: &mut Wave, op: &Op) -> Flow {
 fn place(matrix: &Matrix, block: usize, row: usize, column: usize) -> (usize, usize) {
     let size = matrix.size;
     let rows_across = WAVE_SIZE / size;
-    match (matrix.dwords, size) {
+    match (matrix.product.result_dwords, size) {
         (1, 4) => (row, size * block + column),
         // Four rows lie in consecutive registers, and the next four in the next lanes.
         (1, _) => {

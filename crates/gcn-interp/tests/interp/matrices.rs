@@ -80,3 +80,96 @@ fn factors_can_come_from_other_blocks() {
     assert_eq!(result(layout(0, 2, 1)), 2.0 * 18.0 * 117.0);
     assert_eq!(result(layout(3, 2, 1)), 2.0 * 50.0 * 101.0);
 }
+
+/// Each type of factor that is packed: its GPU, the end of its mnemonics, the bytes in one value,
+/// and the values in a lane.
+const PACKED: [(Arch, &str, usize, usize); 7] = [
+    (Arch::Gfx90a, "f16", 2, 4),
+    (Arch::Gfx90a, "bf16", 2, 2),
+    (Arch::Gfx90a, "bf16_1k", 2, 4),
+    (Arch::Gfx90a, "i8", 1, 4),
+    (Arch::Gfx942, "_f16", 2, 4),
+    (Arch::Gfx942, "_bf16", 2, 4),
+    (Arch::Gfx942, "_i8", 1, 8),
+];
+
+/// The bits of a small integer in one of those types.
+fn encode(value: i32, ty: &str) -> u16 {
+    let bits = (value as f32).to_bits();
+    match ty.trim_matches('_') {
+        "i8" => value as u16,
+        "f16" if value != 0 => {
+            (bits >> 16 & 0x8000 | (((bits & !(1 << 31)) >> 13) - (112 << 10))) as u16
+        }
+        _ => (bits >> 16) as u16,
+    }
+}
+
+#[test]
+fn a_lane_holds_consecutive_terms_of_a_packed_factor() {
+    const RESULTS: usize = 0x400;
+    let factor = |which: usize, lane: usize, term: usize| {
+        (lane * (5 + 2 * which) + term * term * 3 + which) as i32 % 23 - 11
+    };
+    for (arch, ty, bytes, terms) in PACKED {
+        for (_, [size, depth, blocks], layout) in &INSTRUCTIONS[..5] {
+            // CDNA 3 has other names for the same operations on several blocks.
+            if arch == Arch::Gfx942 && *blocks > 1 {
+                continue;
+            }
+            let is_integer = bytes == 1;
+            let (result, one) = if is_integer {
+                ("i32", "1")
+            } else {
+                ("f32", "1.0")
+            };
+            let name = format!("v_mfma_{result}_{size}x{size}x{}{ty}", depth * terms);
+            let factors = if bytes * terms == 8 {
+                "v[2:3], v[4:5]"
+            } else {
+                "v2, v4"
+            };
+            let registers = size * size * blocks / 64;
+            let stores: String = (0..registers)
+                .map(|n| {
+                    format!(
+                        "global_store_dword v1, a{n}, s[0:1] offset:{}\n",
+                        RESULTS + 4 * n
+                    )
+                })
+                .collect();
+            let source = format!(
+                "v_lshlrev_b32 v1, 4, v0\n global_load_dwordx4 v[2:5], v1, s[0:1]
+                 {name} a[0:{}], {factors}, {one}\n v_lshlrev_b32 v1, 7, v0\n {stores} s_endpgm",
+                registers - 1
+            );
+            let mut ram = Ram::new(assemble(arch, &source));
+            for index in 0..128 * terms {
+                let (lane, which, term) = (index / terms / 2, index / terms % 2, index % terms);
+                let value = encode(factor(which, lane, term), ty).to_le_bytes();
+                ram.data[16 * lane + 8 * which + bytes * term..][..bytes]
+                    .copy_from_slice(&value[..bytes]);
+            }
+            run(&dispatch(arch, 64), &mut ram).unwrap();
+            for index in 0..blocks * size * size {
+                let (block, i, j) = (index / size / size, index / size % size, index % size);
+                let products = (0..depth * terms).map(|k| {
+                    let lane = 64 / depth * (k / terms) + size * block;
+                    factor(0, lane + i, k % terms) * factor(1, lane + j, k % terms)
+                });
+                let sum = 1 + products.sum::<i32>();
+                let expected = if is_integer {
+                    sum.to_le_bytes()
+                } else {
+                    (sum as f32).to_le_bytes()
+                };
+                let (element, lane) = layout(block, i, j);
+                assert_eq!(
+                    ram.data[RESULTS + 128 * lane..].as_chunks().0[element],
+                    expected,
+                    "{name}"
+                );
+            }
+        }
+    }
+}
