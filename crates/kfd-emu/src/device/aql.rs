@@ -301,7 +301,6 @@ impl AqlEngine {
                 .ask(context, self.control, dispatch.wave_size())?;
             return Ok(Some(Activity::Stalled));
         };
-        trace!("{gpu}, queue {}: {packet:x?}", context.queue.id);
         COUNTERS.kernels.add(1);
         match bus.place_of(packet.kernarg_address) {
             Some(Place::Host) => COUNTERS.kernargs_in_host.add(1),
@@ -315,7 +314,12 @@ impl AqlEngine {
         if symbol.as_ref().is_some_and(|symbol| symbol.is_region()) {
             COUNTERS.regions.add(1);
         }
-        let watch = watch(symbol.as_ref().map_or("without a symbol", |it| &it.name))?;
+        let name = symbol.as_ref().map_or("without a symbol", |it| &it.name);
+        trace!(
+            "{gpu}, queue {}: {packet:x?}, kernel {name}",
+            context.queue.id
+        );
+        let watch = watch(name)?;
         if config.skip_kernels {
             self.complete(context, ticket, watch.as_ref())?;
             return Ok(None);
