@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::instruction::{
-    Address, AluEncoding, AluForm, Form, Instruction, MatrixForm, MemoryForm, Operand, Place, code,
+    Address, AluEncoding, AluForm, Form, ImageForm, Instruction, MatrixForm, MemoryForm, Operand,
+    Place, code,
 };
 use crate::modifiers::{Dpp, Pattern, Select, SourceModifiers, Unused};
 use crate::operation::Param;
@@ -14,6 +15,7 @@ impl Display for Instruction {
         match &self.form {
             Form::Alu(form) => form.fmt(f),
             Form::Dual(forms) => write!(f, "{} :: {}", forms[0], forms[1]),
+            Form::Image(form) => form.fmt(f),
             Form::Matrix(form) => form.fmt(f),
             Form::Memory(form) => form.fmt(f),
         }
@@ -151,6 +153,38 @@ fn modified_source(source: Operand, modifiers: SourceModifiers) -> String {
         (_, true, false) if is_constant => format!("neg({source})"),
         (_, true, false) => format!("-{source}"),
         (_, false, false) => source.to_string(),
+    }
+}
+
+impl Display for ImageForm {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let address: Vec<_> = self
+            .address
+            .iter()
+            .flatten()
+            .map(Operand::to_string)
+            .collect();
+        let address = match &address[..] {
+            [run] => run.clone(),
+            registers => format!("[{}]", registers.join(", ")),
+        };
+        write!(
+            f,
+            "{} {}, {address}, {}",
+            self.name, self.data, self.resource
+        )?;
+        if let Some(sampler) = self.sampler {
+            write!(f, ", {sampler}")?;
+        }
+        let controls = self.controls;
+        write!(f, " dmask:{:#x}", controls.components)?;
+        if let Some(shape) = controls.shape {
+            let array = if shape.is_array { "_ARRAY" } else { "" };
+            write!(f, " dim:SQ_RSRC_IMG_{}D{array}", shape.dimensions)?;
+        }
+        let flags = [(controls.unorm, " unorm"), (controls.takes_layer, " da")];
+        (flags.into_iter().filter(|&(is_set, _)| is_set))
+            .try_for_each(|(_, name)| f.write_str(name))
     }
 }
 

@@ -1,8 +1,9 @@
 //! A decoded instruction, in the terms of the assembly language.
 
 use crate::CachePolicy;
+use crate::image::Shape;
 use crate::modifiers::Modifiers;
-use crate::table::{Alu, Matrix, Transfer};
+use crate::table::{Alu, ImageAccess, Matrix, Transfer};
 
 /// The most words in an instruction.
 pub const MAX_WORDS: usize = 3;
@@ -26,6 +27,7 @@ pub enum Form {
     Alu(AluForm),
     /// Two instructions that both read their sources before either writes.
     Dual(Box<[AluForm; 2]>),
+    Image(ImageForm),
     Matrix(MatrixForm),
     Memory(MemoryForm),
 }
@@ -60,6 +62,27 @@ pub struct AluForm {
     pub flag_out: Option<Operand>,
     pub writes_exec: bool,
     pub modifiers: Modifiers,
+}
+
+pub struct ImageForm {
+    pub name: &'static str,
+    pub controls: ImageControls,
+    pub data: Operand,
+    /// One run of registers, or one register for each coordinate. gfx9 names only the first.
+    pub address: [Option<Operand>; 3],
+    pub resource: Operand,
+    pub sampler: Option<Operand>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ImageControls {
+    pub access: ImageAccess,
+    /// A bit for each component that has a register.
+    pub components: u8,
+    /// On gfx9 the image has its own say, and `takes_layer` tells whether a layer is given.
+    pub shape: Option<Shape>,
+    pub takes_layer: bool,
+    pub unorm: bool,
 }
 
 pub struct MatrixForm {

@@ -31,6 +31,7 @@ mod dispatch;
 mod display;
 mod exec;
 mod float;
+mod image;
 mod instruction;
 mod integer;
 mod launch;

@@ -3,6 +3,7 @@
 mod amd;
 mod command;
 mod gcc;
+mod images;
 mod memory;
 mod process;
 mod queues;

@@ -1,6 +1,7 @@
 //! From machine words to [`Instruction`]s.
 
 mod extension;
+mod image;
 mod matrix;
 mod memory;
 mod operand;
@@ -93,11 +94,10 @@ impl Decoder<'_> {
             (0x1b0..=0x1b7, _) => self.ds().map(Form::Memory),
             (0x1b8..=0x1bf, _) => self.flat().map(Form::Memory),
             (0x1c0..=0x1c7, _) => self.mubuf().map(Form::Memory),
-            (0x188..=0x18f, Gfx9)
-            | (0x1f0..=0x1f7, Gfx10 | Gfx11)
-            | (0x1d0..=0x1d7 | 0x1e0..=0x1e7, _) => {
+            (0x1e0..=0x1e7, _) => self.mimg().map(Form::Image),
+            (0x188..=0x18f, Gfx9) | (0x1f0..=0x1f7, Gfx10 | Gfx11) | (0x1d0..=0x1d7, _) => {
                 self.second()?;
-                Err(self.illegal("exports, images and typed buffers are not supported"))
+                Err(self.illegal("exports and typed buffers are not supported"))
             }
             _ => Err(self.illegal("unknown encoding")),
         }
@@ -109,7 +109,7 @@ impl Decoder<'_> {
         self.word(1)
     }
 
-    /// Takes the word after the encoding: a literal, or the controls of SDWA or DPP.
+    /// Takes the word after the encoding: a literal, the controls of SDWA or DPP, or addresses.
     fn trailing(&mut self) -> Decoded<u32> {
         self.word(self.fixed_length)
     }

@@ -5,6 +5,7 @@ pub mod bulk;
 pub mod cross_lane;
 pub mod dense;
 pub mod dpp;
+pub mod image;
 pub mod indexed;
 mod location;
 pub mod matrix;
@@ -47,6 +48,7 @@ pub struct Op {
 pub enum Detail {
     Permutation(dpp::Permutation),
     LaneControl(u8),
+    Image(image::ImageOperands),
     Matrix(&'static Matrix, MatrixControls),
 }
 

@@ -1,5 +1,6 @@
 //! From [`Instruction`]s to the [`Op`]s that execute them in one kernel's registers.
 
+mod image;
 mod vector;
 
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
@@ -61,6 +62,7 @@ fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence
             None,
             dual(forms, layout, output).map(|()| Sequence::Continues)?,
         ),
+        Form::Image(form) => (None, image::access(form, layout, output)?),
         Form::Matrix(form) => {
             output.push(multiplication(
                 form,

@@ -242,4 +242,10 @@ pub static OPCODES: Opcodes = Opcodes {
     caches: map! {
         0x71: gl0_inv = cache_control, gl1_inv = cache_control;
     },
+    images: map! {
+        0x00: image_load;
+        0x08: image_store;
+        0x20: image_sample;
+        0x27: image_sample_lz = image_sample;
+    },
 };

@@ -306,4 +306,10 @@ pub static OPCODES: Opcodes = Opcodes {
     caches: map! {
         0x2b: gl0_inv = cache_control, gl1_inv = cache_control;
     },
+    images: map! {
+        0x00: image_load;
+        0x06: image_store;
+        0x1b: image_sample;
+        0x1f: image_sample_lz = image_sample;
+    },
 };

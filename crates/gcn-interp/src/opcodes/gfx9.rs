@@ -284,4 +284,10 @@ pub static OPCODES: Opcodes = Opcodes {
         0x29: invl2(cdna2, !cdna3) = cache_control;
         0x3e: wbinvl1 = cache_control, wbinvl1_vol = cache_control;
     },
+    images: map! {
+        0x00: image_load(!cdna3);
+        0x08: image_store(!cdna3);
+        0x20: image_sample(!cdna3);
+        0x27: image_sample_lz(!cdna2) = image_sample;
+    },
 };

@@ -4,7 +4,7 @@
 //! and `(!feature)` limit a mnemonic to the models with and without one of the [`Features`].
 //! `= name` gives its operation, if that goes by another name.
 
-use crate::table::{Alu, Matrix, Transfer};
+use crate::table::{Alu, ImageAccess, Matrix, Transfer};
 use crate::{Family, Features};
 
 macro_rules! map {
@@ -88,6 +88,8 @@ pub struct Opcodes {
     pub global: Map<Transfer>,
     /// MUBUF's control of the caches.
     pub caches: Map<Transfer>,
+    /// MIMG. Images have one level, so a sample need not choose one.
+    pub images: Map<ImageAccess>,
 }
 
 impl Opcodes {

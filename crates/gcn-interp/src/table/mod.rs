@@ -69,6 +69,7 @@ macro_rules! vector {
 }
 
 mod comparison;
+mod image;
 mod matrix;
 mod memory;
 mod sop;
@@ -77,11 +78,13 @@ mod vop1;
 mod vop2;
 mod vop3;
 
+pub use image::ImageAccess;
 pub use matrix::Matrix;
 
 /// Every operation.
 pub mod named {
     pub use super::comparison::*;
+    pub use super::image::*;
     pub use super::matrix::*;
     pub use super::memory::*;
     pub use super::sop::*;

@@ -226,6 +226,11 @@ fn memory() {
 }
 
 #[test]
+fn images() {
+    check_file(include_str!("cases/images.txt"));
+}
+
+#[test]
 fn rdna() {
     check_file(include_str!("cases/rdna.txt"));
 }
