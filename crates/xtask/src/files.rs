@@ -60,6 +60,32 @@ pub fn copy(from: &Path, to: &Path, mode: u32) -> Result<()> {
     write(to, read(from)?, mode)
 }
 
+/// The names in a directory, in order.
+pub fn entries(directory: &Path) -> Result<Vec<String>> {
+    let cannot_list = || format!("cannot list {}", directory.display());
+    let mut names = Vec::new();
+    for entry in fs::read_dir(directory).with_context(cannot_list)? {
+        let name = entry.with_context(cannot_list)?.file_name();
+        names.push(name.to_string_lossy().into_owned());
+    }
+    names.sort();
+    Ok(names)
+}
+
+/// The files under `top/directory`, relative to `top`.
+pub fn below(top: &Path, directory: &str) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in entries(&top.join(directory))? {
+        let name = format!("{directory}/{entry}");
+        if top.join(&name).is_dir() {
+            names.extend(below(top, &name)?);
+        } else {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
 /// Removes a directory tree if it exists.
 pub fn remove_dir(directory: &Path) -> Result<()> {
     match fs::remove_dir_all(directory) {

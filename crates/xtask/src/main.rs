@@ -51,7 +51,7 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Install the Debian packages, compilers and sources that the tests need
     Setup,
-    /// Run GCC's test suites on the emulator, with our runtime and with GCC's
+    /// Run GCC's test suites on the emulator, with our runtime and with GCC's, or ROCm's
     Conformance(conformance::Options),
     /// Compare generated programs on the emulator with their sequential builds
     Differential(differential::Options),

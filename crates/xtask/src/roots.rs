@@ -44,21 +44,30 @@ pub enum Root {
     Trixie,
     /// Debian testing: the offload compilers of GCC 14 to 16, and libgomp 16.
     Forky,
+    /// Debian testing again, for HIP and OpenCL, whose presence changes what GCC's suite does.
+    Rocm,
 }
 
 impl Root {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Trixie | Self::Forky => self.codename(),
+            Self::Rocm => "rocm",
+        }
+    }
+
     pub fn codename(self) -> &'static str {
         match self {
             Self::Trixie => "trixie",
-            Self::Forky => "forky",
+            Self::Forky | Self::Rocm => "forky",
         }
     }
 
     pub fn directory(self, cache: &Cache) -> PathBuf {
-        cache.join("roots").join(self.codename())
+        cache.join("roots").join(self.name())
     }
 
     pub fn enter_script(self, cache: &Cache) -> PathBuf {
-        cache.join(format!("enter-{}", self.codename()))
+        cache.join(format!("enter-{}", self.name()))
     }
 }

@@ -1,6 +1,5 @@
 //! `gcn-emu` as its users meet it: beneath each supported ROCr, with real programs.
 
-mod amd;
 mod command;
 mod gcc;
 mod images;

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::Result;
 use clap::ValueEnum;
 
 use super::outcome::{Evidence, Verdict};
 use super::suite::{Suite, Test};
-use crate::command::Run;
 use crate::paths::Cache;
 use crate::stack_bounds;
 
@@ -49,7 +47,7 @@ impl Subject<'_> {
 
     /// The emulator's options that hold for every test of `suite`.
     pub fn emulator_options(self, suite: &Suite) -> Vec<&'static str> {
-        let mut options = vec!["--arch", suite.arch()];
+        let mut options = vec!["--arch", suite.gpu.name()];
         options.extend(self.is_strict.then_some("--strict"));
         options
     }
@@ -74,38 +72,9 @@ pub struct Job<'a> {
     /// Absent when tests are only built.
     pub subject: Option<Subject<'a>>,
     pub timeout: Duration,
-    /// Where this compiler's executables are kept between runs.
-    pub built: PathBuf,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(
-        suite: &'a Suite,
-        cache: &'a Cache,
-        subject: Option<Subject<'a>>,
-        timeout: Duration,
-    ) -> Result<Self> {
-        let version = suite
-            .system()
-            .command(cache, "dpkg-query")
-            .args(["--show", "--showformat=${Version}"])
-            .arg(format!("gcc-{}-offload-amdgcn", suite.gcc))
-            .read()?;
-        Ok(Self {
-            suite,
-            cache,
-            subject,
-            timeout,
-            built: cache.join("conformance").join(version).join(suite.label()),
-        })
-    }
-
-    /// The directory of the suite's sources.
-    pub fn sources(&self) -> PathBuf {
-        let tree = self.cache.gcc_source(self.suite.gcc);
-        tree.join(self.suite.directory())
-    }
-
+impl Job<'_> {
     /// A command beside the suite's compiler, shielded from the user's offloading settings.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = self.suite.system().command(self.cache, program);
@@ -115,6 +84,10 @@ impl<'a> Job<'a> {
             .env("LC_ALL", "C")
             // Otherwise DejaGnu asks the system who we are, which a container may not know.
             .env("USER", "conformance");
+        if !self.suite.is_gccs() {
+            // ROCm keeps the kernels that it compiles at run time there.
+            command.env("XDG_CACHE_HOME", self.cache.join("conformance"));
+        }
         if self.subject.is_some_and(|subject| subject.uses_engines) {
             command.env("GCN_COPY", "engines");
         }

@@ -6,8 +6,6 @@ use super::journal::Verdicts;
 use super::known::{self, Expectation, Known};
 use super::outcome::Verdict;
 
-const REQUIRED_PERCENT: u32 = 98;
-
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     passed: u32,
@@ -22,11 +20,13 @@ impl Tally {
         for (test, verdict) in verdicts {
             match (verdict, known.get(test)) {
                 (Verdict::Fail(_), _) => tally.failed += 1,
-                (Verdict::Excused, _) | (_, Some(Expectation::HostOnly)) => tally.left_out += 1,
+                (Verdict::Excused, _)
+                | (_, Some(Expectation::HostOnly))
+                | (Verdict::Skipped, Some(Expectation::Skipped)) => tally.left_out += 1,
                 (Verdict::Pass, _) | (Verdict::NoKernel, Some(Expectation::NoKernel)) => {
                     tally.passed += 1;
                 }
-                (Verdict::HostOnly | Verdict::NoKernel, _) => tally.failed += 1,
+                (Verdict::HostOnly | Verdict::NoKernel | Verdict::Skipped, _) => tally.failed += 1,
             }
         }
         tally
@@ -56,6 +56,7 @@ pub fn test_problems(ours: &Verdicts, gcc: &Verdicts, known: &Known) -> Vec<Stri
         let problem = match (verdict, known.get(test)) {
             (Verdict::HostOnly | Verdict::NoKernel, Some(Expectation::HostOnly))
             | (Verdict::NoKernel, Some(Expectation::NoKernel))
+            | (Verdict::Skipped, Some(Expectation::Skipped))
             | (Verdict::Pass | Verdict::Fail(_), Some(Expectation::Varies))
             | (Verdict::Pass, None) => continue,
             (Verdict::Pass | Verdict::Excused, Some(_)) => format!("is listed in {}", known::FILE),
@@ -69,14 +70,14 @@ pub fn test_problems(ours: &Verdicts, gcc: &Verdicts, known: &Known) -> Vec<Stri
 }
 
 /// What is wrong with our verdicts on a whole suite.
-pub fn suite_problems(ours: &Verdicts, known: &Known) -> Vec<String> {
+pub fn suite_problems(ours: &Verdicts, known: &Known, required_percent: u32) -> Vec<String> {
     let strays = known.keys().filter(|&test| !ours.contains_key(test));
     let mut problems: Vec<_> = strays
         .map(|test| format!("{test} does not exist, but is listed in {}", known::FILE))
         .collect();
     let tally = Tally::of(ours, known);
-    if tally.passed == 0 || tally.passed * 100 < tally.counted() * REQUIRED_PERCENT {
-        problems.push(format!("fewer than {REQUIRED_PERCENT}% pass"));
+    if tally.passed == 0 || tally.passed * 100 < tally.counted() * required_percent {
+        problems.push(format!("fewer than {required_percent}% pass"));
     }
     problems
 }
@@ -122,14 +123,24 @@ mod tests {
     }
 
     #[test]
+    fn a_skip_is_a_failure_unless_it_is_listed() {
+        let skipped = Some(Expectation::Skipped);
+        assert!(is_accepted(Verdict::Skipped, fail(), skipped));
+        assert!(!is_accepted(Verdict::Skipped, fail(), None));
+        assert!(!is_accepted(fail(), fail(), skipped));
+        let verdicts = Verdicts::from([("a.cl".into(), Verdict::Skipped)]);
+        assert_eq!(Tally::of(&verdicts, &Known::new()).failed, 1);
+    }
+
+    #[test]
     fn a_suite_needs_98_percent() {
         let suite = |failures| -> Verdicts {
             let verdict = |n| if n < failures { fail() } else { Verdict::Pass };
             (0..100).map(|n| (n.to_string(), verdict(n))).collect()
         };
-        assert!(suite_problems(&suite(2), &Known::new()).is_empty());
+        assert!(suite_problems(&suite(2), &Known::new(), 98).is_empty());
         assert_eq!(
-            suite_problems(&suite(3), &Known::new()),
+            suite_problems(&suite(3), &Known::new(), 98),
             ["fewer than 98% pass"]
         );
     }

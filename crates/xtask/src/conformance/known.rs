@@ -21,6 +21,8 @@ pub enum Expectation {
     HostOnly,
     /// It tests the device's data environment, and never reaches its kernel.
     NoKernel,
+    /// It skips itself, as it would on hardware.
+    Skipped,
 }
 
 #[derive(Deserialize)]

@@ -1,15 +1,15 @@
-//! `cargo xtask conformance`: GCC's own test suites, on the emulator.
+//! `cargo xtask conformance`: GCC's own test suites, and ROCm's software, on the emulator.
 //!
-//! Executables are kept in the test cache, so each is compiled once for all runtimes and runs.
 //! Verdicts, and the logs of failed tests, go to `target/conformance`.
 
-mod bare;
-mod dejagnu;
+mod emulation;
+mod gcc;
 mod job;
 mod journal;
 mod judge;
 mod known;
 mod outcome;
+mod rocm;
 mod suite;
 
 use std::num::{NonZeroU64, NonZeroUsize};
@@ -27,7 +27,7 @@ use self::job::{Job, Runtime, Subject};
 use self::journal::{Journal, Verdicts};
 use self::judge::Tally;
 use self::outcome::Outcome;
-use self::suite::{Kind, Radeon, SUITES, Suite, Test};
+use self::suite::{Gpu, Kind, Suite, Test};
 use crate::paths::Cache;
 use crate::progress::Meter;
 use crate::{command, files, install, setup, workspace};
@@ -40,17 +40,17 @@ const BATCH_SIZE: usize = 20;
 pub struct Options {
     /// Run only the tests whose names match one of these regular expressions
     patterns: Vec<Regex>,
-    /// Run only these suites
+    /// Run these suites [default: GCC's, which need no large download]
     #[arg(long, value_delimiter = ',')]
-    #[arg(value_parser = PossibleValuesParser::new(SUITES.map(|suite| suite.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(Suite::names()))]
     suite: Vec<String>,
-    /// Run the suites of GCC 16 on this GPU, and leave out the others
-    #[arg(long)]
-    gpu: Option<Radeon>,
+    /// Run on these GPUs, and leave out the suites that cannot
+    #[arg(long, value_delimiter = ',')]
+    gpu: Vec<Gpu>,
     /// Run only the fixed sample of each suite
     #[arg(long)]
     sample: bool,
-    /// Whose plugin and gcn-run to test
+    /// Whose plugin and gcn-run to test in GCC's suites
     #[arg(long, value_delimiter = ',', default_value = "ours,gcc")]
     runtime: Vec<Runtime>,
     /// Run with GCN_COPY=engines
@@ -96,22 +96,34 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    setup::everything()?;
     let cache = Cache::locate()?;
+    let suites = Suite::chosen(&options.suite, &options.gpu);
+    if suites.iter().any(Suite::is_gccs) {
+        setup::everything()?;
+    }
     let mut selection = Vec::new();
-    for suite in SUITES.iter().filter_map(|suite| suite.on(options.gpu)) {
-        if options.suite.is_empty() || options.suite.iter().any(|name| name == suite.name) {
-            let mut tests = suite.tests(&cache)?;
-            tests.retain(|test| options.selects(&suite, test));
-            selection.push((suite, tests));
-        }
+    for suite in suites {
+        let mut tests = match suite.kind {
+            Kind::Gcc(suite) => gcc::tests(suite, &cache)?,
+            Kind::Rocm(suite) => {
+                setup::rocm(rocm::packages(suite), &cache)?;
+                rocm::tests(suite, &cache)?
+            }
+        };
+        tests.retain(|test| options.selects(&suite, test));
+        selection.push((suite, tests));
     }
     selection.retain(|(_, tests)| !tests.is_empty());
     ensure!(!selection.is_empty(), "no test matches");
 
     if options.build_only {
         return selection.iter().try_for_each(|(suite, tests)| {
-            let job = Job::new(suite, &cache, None, options.timeout())?;
+            let job = Job {
+                suite,
+                cache: &cache,
+                subject: None,
+                timeout: options.timeout(),
+            };
             work(&job, &tests.iter().collect::<Vec<_>>(), options, |_| Ok(()))
         });
     }
@@ -152,11 +164,15 @@ impl Session<'_> {
     fn check(&self, suite: &Suite, tests: &[Test]) -> Result<usize> {
         let known = known::load(suite)?;
         let (mut ours, mut gcc) = (Verdicts::new(), Verdicts::new());
-        for &runtime in &self.options.runtime {
+        let runtimes = match suite.kind {
+            Kind::Gcc(_) => &self.options.runtime[..],
+            Kind::Rocm(_) => &[Runtime::Ours],
+        };
+        for &runtime in runtimes {
             let verdicts = self.verdicts(suite, tests, runtime)?;
             println!(
                 "{}, {runtime}: {}",
-                suite.name,
+                suite.label(),
                 Tally::of(&verdicts, &known)
             );
             match runtime {
@@ -166,10 +182,14 @@ impl Session<'_> {
         }
         let mut problems = judge::test_problems(&ours, &gcc, &known);
         if !ours.is_empty() && !self.options.is_subset() {
-            problems.extend(judge::suite_problems(&ours, &known));
+            problems.extend(judge::suite_problems(
+                &ours,
+                &known,
+                suite.required_percent(),
+            ));
         }
         for problem in &problems {
-            println!("{}: {problem}", suite.name);
+            println!("{}: {problem}", suite.label());
         }
         Ok(problems.len())
     }
@@ -195,7 +215,12 @@ impl Session<'_> {
             uses_engines: options.engines,
             is_strict: options.strict,
         });
-        let job = Job::new(suite, self.cache, subject, options.timeout())?;
+        let job = Job {
+            suite,
+            cache: self.cache,
+            subject,
+            timeout: options.timeout(),
+        };
         work(&job, &pending, options, |outcome| journal.record(outcome))?;
         let verdicts = tests.iter().map(|test| &test.name);
         Ok(verdicts
@@ -217,8 +242,8 @@ fn work(
     let batches = Mutex::new(groups.flat_map(|group| group.chunks(batch_size)));
     let next_batch = || batches.lock().ok()?.next();
     let label = match job.subject {
-        Some(subject) => format!("{}, {}", job.suite.name, subject.runtime),
-        None => format!("building {}", job.suite.name),
+        Some(subject) => format!("{}, {}", job.suite.label(), subject.runtime),
+        None => format!("building {}", job.suite.label()),
     };
     let mut meter = Meter::start(label, tests.len());
 
@@ -252,7 +277,7 @@ fn run_batch(job: &Job, tests: &[&Test]) -> Result<Vec<Outcome>> {
         .tempdir_in(&parent)
         .with_context(|| format!("cannot write in {}", parent.display()))?;
     match job.suite.kind {
-        Kind::Libgomp => dejagnu::run(job, tests, scratch.path()),
-        Kind::Torture | Kind::Target => bare::run(job, tests, scratch.path()),
+        Kind::Gcc(suite) => gcc::run(suite, job, tests, scratch.path()),
+        Kind::Rocm(suite) => rocm::run(suite, job, tests, scratch.path()),
     }
 }

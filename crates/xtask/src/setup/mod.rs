@@ -4,6 +4,7 @@
 //! one that was interrupted starts again.
 
 pub mod apt;
+mod extra;
 pub mod host;
 mod libgomp;
 mod root;
@@ -11,6 +12,7 @@ mod sources;
 
 use anyhow::Result;
 
+pub use self::extra::Extra;
 use crate::files;
 use crate::paths::Cache;
 use crate::roots::Root;
@@ -37,5 +39,15 @@ pub fn everything() -> Result<()> {
 /// Installs LLVM's offloading, after [`everything`]. Only the benchmark needs it.
 pub fn llvm(cache: &Cache) -> Result<()> {
     let _lock = files::lock(&cache.join("setup.lock"))?;
-    root::add_llvm(cache)
+    root::add(Root::Forky, Extra::Llvm, cache)
+}
+
+/// Makes the root for ROCm, and installs `extras` in it.
+pub fn rocm(extras: &[Extra], cache: &Cache) -> Result<()> {
+    let _lock = files::lock(&cache.join("setup.lock"))?;
+    host::install(&[host::TO_RUN, host::TO_TEST].concat())?;
+    root::prepare(Root::Rocm, cache)?;
+    extras
+        .iter()
+        .try_for_each(|&extra| root::add(Root::Rocm, extra, cache))
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::apt;
+use super::extra::Extra;
 use crate::command::{Run, as_root};
 use crate::paths::Cache;
 use crate::roots::Root;
@@ -19,6 +20,7 @@ fn packages(root: Root) -> Vec<String> {
     let (compilers, tools): (&[u32], &[&str]) = match root {
         Root::Trixie => (&[13], &[]),
         Root::Forky => (&[14, 15, 16], &["dejagnu"]),
+        Root::Rocm => return vec!["libhsa-runtime64-1".into()],
     };
     let runtime = [
         "libc6-dev",
@@ -46,21 +48,21 @@ pub fn prepare(root: Root, cache: &Cache) -> Result<()> {
     }
     install(root, cache, "packages", &packages(root))?;
 
-    let script = include_str!("enter.sh").replace("@CODENAME@", root.codename());
+    let script = include_str!("enter.sh").replace("@NAME@", root.name());
     files::write(&root.enter_script(cache), script, files::EXECUTABLE)
 }
 
 /// Installs `packages`, unless the stamp called `name` says that it has been done.
 fn install(root: Root, cache: &Cache, name: &str, packages: &[String]) -> Result<()> {
-    let codename = root.codename();
+    let root_name = root.name();
     let directory = root.directory(cache);
     let wanted = packages.join(" ");
     let stamp = directory.with_extension(name);
     if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }
-    progress::step(format!("installing in the {codename} root: {wanted}"));
-    let log = cache.log(&format!("{codename}-{name}"));
+    progress::step(format!("installing in the {root_name} root: {wanted}"));
+    let log = cache.log(&format!("{root_name}-{name}"));
     // Finish whatever an interrupted run left half installed.
     chroot(&directory, "dpkg")
         .args(["--configure", "--pending"])
@@ -78,16 +80,9 @@ fn install(root: Root, cache: &Cache, name: &str, packages: &[String]) -> Result
     files::write(&stamp, wanted, files::DATA)
 }
 
-/// Adds LLVM's OpenMP compiler and offload runtime to the forky root.
-pub fn add_llvm(cache: &Cache) -> Result<()> {
-    let packages = [
-        "clang-21",
-        "clang-tools-21",
-        "liboffload-21-dev",
-        "libomp-21-dev",
-        "rocm-device-libs-21",
-    ];
-    install(Root::Forky, cache, "llvm", &packages.map(String::from))
+pub fn add(root: Root, extra: Extra, cache: &Cache) -> Result<()> {
+    let packages: Vec<_> = extra.packages().iter().map(|&name| name.into()).collect();
+    install(root, cache, extra.name(), &packages)
 }
 
 /// A command that runs as the superuser of the root at `directory`, in its `/tmp`.
@@ -135,7 +130,7 @@ fn bootstrap(root: Root, cache: &Cache) -> Result<()> {
     ));
     files::create_parent(&directory)?;
     // The stamps of an earlier root say nothing about this one.
-    for stamp in ["packages", "llvm"] {
+    for stamp in Extra::ALL.map(Extra::name).into_iter().chain(["packages"]) {
         files::write(&directory.with_extension(stamp), "", files::DATA)?;
     }
     // An interrupted debootstrap can leave the host's /proc and /sys mounted in there.
@@ -158,7 +153,7 @@ fn bootstrap(root: Root, cache: &Cache) -> Result<()> {
         .arg(mirror)
         // Debian 12 predates forky, but all recent releases share one script.
         .arg("/usr/share/debootstrap/scripts/sid")
-        .run_logged(&cache.log(&format!("{codename}-bootstrap")))?;
+        .run_logged(&cache.log(&format!("{}-bootstrap", root.name())))?;
     put(
         &partial.join("etc/dpkg/dpkg.cfg.d/test-root"),
         DPKG_SETTINGS.as_bytes(),

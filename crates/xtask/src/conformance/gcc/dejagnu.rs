@@ -6,18 +6,24 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use super::job::{Job, Runtime, Subject};
-use super::outcome::{Outcome, Verdict};
-use super::suite::Test;
+use super::compiler::Compiler;
+use crate::conformance::job::{Job, Runtime, Subject};
+use crate::conformance::outcome::{Outcome, Verdict};
+use crate::conformance::suite::Test;
 use crate::{files, install};
 
 const PLUGIN_FILE: &str = "libgomp-plugin-gcn.so.1";
 
 /// Builds and runs tests of one group, in the empty directory `scratch`.
-pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
+pub fn run(
+    job: &Job,
+    compiler: &Compiler,
+    tests: &[&Test],
+    scratch: &Path,
+) -> Result<Vec<Outcome>> {
     let (directory, script) = tests[0].group.split_once('/').context("a script's path")?;
     let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
-    fs::write(scratch.join("site.exp"), site_file(job, scratch)?)?;
+    fs::write(scratch.join("site.exp"), site_file(job, compiler, scratch)?)?;
     fs::write(scratch.join("unix.exp"), include_str!("harness.exp"))?;
     // Its status only repeats what the events say.
     let runtest = job
@@ -63,9 +69,9 @@ pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
     Ok(outcomes.collect())
 }
 
-fn site_file(job: &Job, scratch: &Path) -> Result<String> {
-    let (gcc, march) = (job.suite.gcc, job.suite.march());
-    let sources = job.sources().canonicalize()?;
+fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
+    let (gcc, march) = (compiler.release, compiler.march);
+    let sources = compiler.sources.canonicalize()?;
     // As position-independent executables, GCC 12's programs link with a warning.
     let pie = if gcc == 12 { "-no-pie " } else { "" };
     let (launcher, libraries) = match job.subject {
@@ -95,10 +101,10 @@ fn site_file(job: &Job, scratch: &Path) -> Result<String> {
             format!("{pie}-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={march}"),
         ),
         ("offload_additional_lib_paths", libraries),
-        ("gcn_built", job.built.display().to_string()),
+        ("gcn_built", compiler.built.display().to_string()),
         (
             "gcn_has_xnack",
-            u8::from(job.suite.radeon.is_none()).to_string(),
+            u8::from(job.suite.gpu.has_xnack()).to_string(),
         ),
         ("gcn_launcher", launcher),
         ("gcn_timeout", job.timeout.as_secs().to_string()),

@@ -5,20 +5,18 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
-use super::job::{Job, Runtime, Subject};
-use super::outcome::{Outcome, Verdict};
-use super::suite::Test;
+use super::compiler::Compiler;
+use crate::conformance::emulation::Emulation;
+use crate::conformance::job::{Job, Runtime, Subject};
+use crate::conformance::outcome::{Outcome, Verdict};
+use crate::conformance::suite::Test;
 use crate::files;
-
-/// The status of `timeout` when its command ran too long.
-const TIMED_OUT: i32 = 124;
 
 /// Options that a test asks for on every target.
 static OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,9 +25,14 @@ static OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Builds and runs tests in the empty directory `scratch`.
-pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
-    let run_one = |test: &&Test| match (executable(job, test, scratch)?, job.subject) {
-        (Some(program), Some(subject)) => execute(job, subject, test, &program, scratch),
+pub fn run(
+    job: &Job,
+    compiler: &Compiler,
+    tests: &[&Test],
+    scratch: &Path,
+) -> Result<Vec<Outcome>> {
+    let run_one = |test: &&Test| match (executable(job, compiler, test, scratch)?, job.subject) {
+        (Some(program), Some(subject)) => execute(job, compiler, subject, test, &program, scratch),
         _ => Ok(Outcome {
             test: test.name.clone(),
             verdict: Verdict::Excused,
@@ -41,8 +44,13 @@ pub fn run(job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
 }
 
 /// The test's program, if the compiler can build it. Either answer is kept for later runs.
-fn executable(job: &Job, test: &Test, scratch: &Path) -> Result<Option<PathBuf>> {
-    let program = job.built.join(&test.name).with_extension("exe");
+fn executable(
+    job: &Job,
+    compiler: &Compiler,
+    test: &Test,
+    scratch: &Path,
+) -> Result<Option<PathBuf>> {
+    let program = compiler.built.join(&test.name).with_extension("exe");
     let refusal = program.with_extension("errors");
     if program.exists() {
         return Ok(Some(program));
@@ -50,7 +58,7 @@ fn executable(job: &Job, test: &Test, scratch: &Path) -> Result<Option<PathBuf>>
     if refusal.exists() {
         return Ok(None);
     }
-    for mut step in build_steps(job, test, scratch)? {
+    for mut step in build_steps(job, compiler, test, scratch)? {
         let output = step
             .current_dir(scratch)
             .env("TMPDIR", scratch)
@@ -73,10 +81,15 @@ fn executable(job: &Job, test: &Test, scratch: &Path) -> Result<Option<PathBuf>>
     Ok(Some(program))
 }
 
-fn build_steps(job: &Job, test: &Test, scratch: &Path) -> Result<[Command; 3]> {
-    let gcc = job.suite.gcc;
+fn build_steps(
+    job: &Job,
+    compiler: &Compiler,
+    test: &Test,
+    scratch: &Path,
+) -> Result<[Command; 3]> {
+    let gcc = compiler.release;
     let (level, file) = test.name.split_once('/').context("a level and a file")?;
-    let source = job.sources().join(file);
+    let source = compiler.sources.join(file);
     let wrapper = format!(
         "#pragma omp declare target\n#include \"{}\"\n#pragma omp end declare target\n",
         source.display()
@@ -87,7 +100,7 @@ fn build_steps(job: &Job, test: &Test, scratch: &Path) -> Result<[Command; 3]> {
     options.extend(requested_options(&files::read_lossy(&source)?));
     let offload_compiler = || {
         let mut command = job.command(format!("x86_64-linux-gnu-accel-amdgcn-amdhsa-gcc-{gcc}"));
-        command.arg(format!("-march={}", job.suite.march()));
+        command.arg(format!("-march={}", compiler.march));
         command
     };
 
@@ -120,6 +133,7 @@ fn requested_options(source: &str) -> Vec<String> {
 
 fn execute(
     job: &Job,
+    compiler: &Compiler,
     subject: Subject,
     test: &Test,
     program: &Path,
@@ -127,45 +141,19 @@ fn execute(
 ) -> Result<Outcome> {
     let gcn_run = match subject.runtime {
         Runtime::Ours => subject.prefix.join("bin/gcn-run"),
-        Runtime::Gcc => gcc_gcn_run(job.suite.gcc),
+        Runtime::Gcc => gcc_gcn_run(compiler.release),
     };
-    let report = scratch.join("report");
     let stacks = scratch.join("stacks");
-    fs::write(&report, "")?;
     fs::write(&stacks, "")?;
-    let start = Instant::now();
-    let output = job
-        .command("timeout")
-        .arg("--kill-after=5")
-        .arg(job.timeout.as_secs().to_string())
-        .arg(subject.emulator())
-        .args(subject.emulator_options(job.suite))
-        .arg("--report")
-        .arg(&report)
-        .arg("--stack-report")
-        .arg(&stacks)
-        .arg("--")
-        .args([&gcn_run, program])
-        .current_dir(scratch)
-        .stdin(Stdio::null())
-        .output()
-        .context("cannot start the emulator")?;
-    let verdict = match output.status.code() {
-        Some(0) => subject.judge(test, program, [&report, &stacks]),
-        Some(TIMED_OUT) => Verdict::Fail("times out".into()),
-        _ => Verdict::Fail(format!("ends with {}", output.status)),
+    let run = Emulation::of(job, subject, scratch, |emulator| {
+        emulator.arg("--stack-report").arg(&stacks);
+        emulator.arg("--").args([&gcn_run, program]);
+    })?;
+    let verdict = match run.failure() {
+        Some(failure) => failure,
+        None => subject.judge(test, program, [&run.report, &stacks]),
     };
-    Ok(Outcome {
-        test: test.name.clone(),
-        verdict,
-        milliseconds: start.elapsed().as_millis().try_into()?,
-        log: format!(
-            "{}\n\n{}{}",
-            program.display(),
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr)
-        ),
-    })
+    Ok(run.outcome(test, verdict))
 }
 
 /// Where Debian puts GCC's own gcn-run.
