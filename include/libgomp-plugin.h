@@ -15,6 +15,11 @@
 typedef struct goacc_asyncqueue goacc_asyncqueue;
 
 /**
+ * The state of one launch. libgomp provides the memory, and frees it without a word.
+ */
+typedef struct gomp_offload_session gomp_offload_session;
+
+/**
  * A range of device addresses.
  */
 typedef struct addr_pair {
@@ -118,7 +123,7 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * Returns the `GOMP_VERSION` of the libgomp that calls it.
+ * Returns the `GOMP_VERSION` of the libgomp that calls it, or 0 to one that we do not know.
  */
 unsigned int GOMP_OFFLOAD_version(void);
 
@@ -130,7 +135,7 @@ const char *GOMP_OFFLOAD_get_name(void);
 int GOMP_OFFLOAD_get_type(void);
 
 /**
- * Claims OpenMP and OpenACC.
+ * Claims OpenMP and OpenACC, and under libgomp 17 what `requires` can ask of any GPU.
  */
 unsigned int GOMP_OFFLOAD_get_caps(void);
 
@@ -423,7 +428,7 @@ bool GOMP_OFFLOAD_can_run(void *region);
  * # Safety
  * `region` is a handle from a loaded image. `arguments` is null, or ends in a null word.
  */
-void GOMP_OFFLOAD_run(int _device, void *region, void *variables, void **arguments);
+void GOMP_OFFLOAD_run(int device, void *region, void *variables, void **arguments);
 
 /**
  * Starts a region, and calls `GOMP_PLUGIN_target_task_completion (task)` when it has ended.
@@ -482,6 +487,33 @@ int GOMP_OFFLOAD_memcpy3d(int to_device,
                           size_t from_z,
                           size_t from_pitch,
                           size_t from_rows);
+
+size_t GOMP_OFFLOAD_session_size(void);
+
+/**
+ * Starts a session with no table.
+ *
+ * # Safety
+ * `session` has `GOMP_OFFLOAD_session_size ()` writable bytes, aligned to 16.
+ */
+void GOMP_OFFLOAD_session_start(struct gomp_offload_session *session, int _device);
+
+/**
+ * Gives room for a table that will travel with the kernel's arguments, or null.
+ *
+ * # Safety
+ * `session` has been started, and no other thread is using it.
+ */
+void **GOMP_OFFLOAD_session_allocate_target_var_table(struct gomp_offload_session *session,
+                                                      size_t size);
+
+/**
+ * Names a table on the device, which may be null.
+ *
+ * # Safety
+ * `session` has been started, and no other thread is using it.
+ */
+void GOMP_OFFLOAD_session_set_target_var_table(struct gomp_offload_session *session, void **table);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1,6 +1,7 @@
 //! Errors. Each text gives the facts, then the remedy, and is printed once, at the boundary.
 
 use gcn_runtime::{DeviceAddress, Failure, hsa};
+use gomp_abi::UnknownInterface;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -34,10 +35,13 @@ pub enum Error {
     Panicked,
 
     #[error(
-        "this program's offload image has version {0:#x}, which GCC 12 to 16 do not produce; use \
+        "this program's offload image has version {0:#x}, which GCC 12 to 17 do not produce; use \
          a newer release of this plugin"
     )]
     UnknownImageVersion(u32),
+
+    #[error("this program's libgomp cannot use this plugin, since {0}; {remedy}", remedy = UnknownInterface::REMEDY)]
+    UnknownInterface(UnknownInterface),
 
     #[error("this program's offload image is damaged: {0}")]
     DamagedDescriptor(&'static str),

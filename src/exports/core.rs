@@ -5,6 +5,7 @@ use std::ptr;
 
 use crate::device::LoadedImage;
 use crate::device::Text;
+use crate::error::Error;
 use crate::libgomp::{ImageDescription, Libgomp};
 use crate::process::{boundary, exit, guest};
 use crate::{device, fallback, plugin};
@@ -16,11 +17,17 @@ pub struct addr_pair {
     pub end: usize,
 }
 
-/// Returns the `GOMP_VERSION` of the libgomp that calls it.
+/// Returns the `GOMP_VERSION` of the libgomp that calls it, or 0 to one that we do not know.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_version() -> c_uint {
     guest::find_leak_checker();
-    boundary::report_or(0, || Ok(Libgomp::meet().version().interface()))
+    boundary::report_or(0, || {
+        let libgomp = Libgomp::meet().inspect_err(|_| fallback::note_explained());
+        Ok(libgomp
+            .map_err(Error::UnknownInterface)?
+            .version()
+            .interface())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -34,10 +41,20 @@ pub extern "C" fn GOMP_OFFLOAD_get_type() -> c_int {
     8
 }
 
-/// Claims OpenMP and OpenACC.
+/// Claims OpenMP and OpenACC, and under libgomp 17 what `requires` can ask of any GPU.
 #[unsafe(no_mangle)]
 pub extern "C" fn GOMP_OFFLOAD_get_caps() -> c_uint {
-    4 | 8
+    const OPENMP_AND_OPENACC: c_uint = 4 | 8;
+    const UNIFIED_ADDRESS_AND_REVERSE_OFFLOAD: c_uint = 0x60;
+    boundary::report_or(0, || {
+        let libgomp = Libgomp::caller();
+        Ok(
+            match libgomp.version().has_sessions() && libgomp.can_reverse_offload() {
+                true => OPENMP_AND_OPENACC | UNIFIED_ADDRESS_AND_REVERSE_OFFLOAD,
+                false => OPENMP_AND_OPENACC,
+            },
+        )
+    })
 }
 
 /// Counts the GPUs. Returns -1 if there are some, but they cannot meet `requires_mask`.

@@ -1,6 +1,7 @@
 //! Every `GOMP_OFFLOAD_*` function. Each converts its arguments, delegates and reports.
 //!
-//! The signatures are those of GCC 16. Older libgomps pass fewer arguments to some.
+//! The signatures are those of GCC 16. Older libgomps pass fewer arguments to some, and libgomp 17
+//! gets four others from `session`.
 
 #![allow(unsafe_code, non_camel_case_types, non_snake_case)]
 
@@ -11,6 +12,7 @@ mod memory;
 mod openacc;
 mod openmp;
 mod rectangle;
+mod session;
 
 use crate::copy::read_ahead::{self, CopyBack};
 use crate::device::Region;
@@ -18,7 +20,7 @@ use crate::error::Result;
 use crate::queue::construct::ConstructBlock;
 use crate::region::RegionLaunch;
 
-/// The body of an export that is sometimes hidden: it makes the symbol an indirect function, and
+/// The body of an export that depends on the libgomp: it makes the symbol an indirect function, and
 /// `dlsym` gives libgomp whatever `$resolver` returns, which may be null.
 macro_rules! resolved_by {
     ($name:ident, $resolver:ident) => {

@@ -5,6 +5,7 @@ use std::ptr;
 
 use gcn_runtime::{DeviceAddress, Model};
 
+use super::{resolved_by, session};
 use crate::device;
 use crate::device::Region;
 use crate::device::Text;
@@ -30,30 +31,45 @@ pub union goacc_property_value {
 
 /// # Safety
 /// The arguments are those of `GOMP_OFFLOAD_openacc_exec`.
-unsafe fn prepare(
-    region: *const Region,
+unsafe fn variables_of(
+    region: &Region,
     count: usize,
     host_addresses: *mut *mut c_void,
     device_addresses: *mut *mut c_void,
+) -> Variables {
+    if region.libgomp.version().passes_device_address_table() {
+        return Variables::OnDevice(DeviceAddress::from_ptr(device_addresses));
+    }
+    // SAFETY: here both are host arrays of `count` entries.
+    let pairs = (0..count)
+        .map(|index| unsafe { (*device_addresses.add(index), *host_addresses.add(index)) });
+    // What is not mapped is passed by value.
+    let addresses = pairs.map(|(device, host)| if device.is_null() { host } else { device }.addr());
+    Variables::OnHost(addresses.collect())
+}
+
+/// Gives the launch, and an address in the construct's own block or else zero.
+///
+/// # Safety
+/// `dims` and `mappings` are the arguments of a launch that is being made.
+unsafe fn prepare(
+    region: &Region,
+    variables: Variables,
     dims: *mut c_uint,
+    mappings: *mut c_void,
     track: Track,
-) -> Result<RegionLaunch> {
-    // SAFETY: the region is loaded, and `dims` starts with the gangs and workers.
-    let (region, dims) = unsafe { (&*region, dims.cast::<[c_int; 2]>().read()) };
-    let variables = if region.libgomp.version().passes_device_address_table() {
-        Variables::OnDevice(DeviceAddress::from_ptr(device_addresses))
-    } else {
-        // SAFETY: here both are host arrays of `count` entries.
-        let pairs = (0..count)
-            .map(|index| unsafe { (*device_addresses.add(index), *host_addresses.add(index)) });
-        // What is not mapped is passed by value.
-        Variables::OnHost(
-            pairs
-                .map(|(device, host)| if device.is_null() { host } else { device }.addr())
-                .collect(),
-        )
+) -> Result<(RegionLaunch, DeviceAddress)> {
+    let table = match variables {
+        Variables::OnDevice(table) => table,
+        Variables::OnHost(_) => DeviceAddress(0),
     };
-    RegionLaunch::new(region, Model::OpenAcc, dims, variables, track)
+    // SAFETY: `dims` starts with the gangs and workers, and `mappings` is that launch's.
+    let (dims, own) = unsafe {
+        let dims = dims.cast::<[c_int; 2]>().read();
+        (dims, region.libgomp.own_block(mappings, table))
+    };
+    let launch = RegionLaunch::new(region, Model::OpenAcc, dims, variables, track)?;
+    Ok((launch, own))
 }
 
 /// Runs a compute construct to its end. A failure ends the process.
@@ -61,6 +77,7 @@ unsafe fn prepare(
 /// # Safety
 /// `region` is a handle from a loaded image, and `dims` has three entries. Under libgomp 12, both
 /// address arrays are on the host and have `count` entries, and `mappings` is null or libgomp's.
+#[unsafe(naked)]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
     region: unsafe extern "C" fn(*mut c_void),
@@ -70,27 +87,49 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_exec(
     dims: *mut c_uint,
     mappings: *mut c_void,
 ) {
-    boundary::or_exit(|| {
-        let region = region as *const Region;
-        let (block, track) = (construct::note_launch(), Track::Caller);
-        // SAFETY: `prepare` has the contract of this function, by which the region is loaded.
-        let (launch, region, own) = unsafe {
-            let launch = prepare(region, count, host_addresses, device_addresses, dims, track)?;
-            let table = DeviceAddress::from_ptr(device_addresses);
-            (
-                launch,
-                &*region,
-                (*region).libgomp.own_block(mappings, table),
-            )
-        };
-        super::run_synchronously(region, launch, block.filter(|it| it.contains(own)))
-    });
+    resolved_by!(GOMP_OFFLOAD_openacc_exec, find_exec)
+}
+
+extern "C" fn find_exec() -> *const () {
+    unsafe extern "C" fn with_addresses(
+        region: &Region,
+        count: usize,
+        host_addresses: *mut *mut c_void,
+        device_addresses: *mut *mut c_void,
+        dims: *mut c_uint,
+        mappings: *mut c_void,
+    ) {
+        // SAFETY: both functions have the export's contract.
+        boundary::or_exit(|| unsafe {
+            let variables = variables_of(region, count, host_addresses, device_addresses);
+            run(region, variables, dims, mappings)
+        });
+    }
+    match session::are_wanted() {
+        true => session::openacc_exec as _,
+        false => with_addresses as _,
+    }
+}
+
+/// # Safety
+/// `dims` and `mappings` are the arguments of a launch that is being made.
+pub unsafe fn run(
+    region: &Region,
+    variables: Variables,
+    dims: *mut c_uint,
+    mappings: *mut c_void,
+) -> Result<()> {
+    let block = construct::note_launch();
+    // SAFETY: `prepare` has this function's contract.
+    let (launch, own) = unsafe { prepare(region, variables, dims, mappings, Track::Caller) }?;
+    super::run_synchronously(region, launch, block.filter(|it| it.contains(own)))
 }
 
 /// Queues a compute construct.
 ///
 /// # Safety
 /// As for `GOMP_OFFLOAD_openacc_exec`, and `queue` is live.
+#[unsafe(naked)]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
     region: unsafe extern "C" fn(*mut c_void),
@@ -101,15 +140,45 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_exec(
     mappings: *mut c_void,
     queue: *mut goacc_asyncqueue,
 ) {
-    // SAFETY: the queue is live, and `prepare` has the rest of this function's contract.
-    boundary::or_exit(|| unsafe {
-        let (region, queue) = (region as *const Region, &(*queue).0);
-        let track = queue.track();
-        let launch = prepare(region, count, host_addresses, device_addresses, dims, track)?;
-        let table = DeviceAddress::from_ptr(device_addresses);
-        queue.launch(launch, count, (*region).libgomp.own_block(mappings, table));
-        Ok(())
-    });
+    resolved_by!(GOMP_OFFLOAD_openacc_async_exec, find_async_exec)
+}
+
+extern "C" fn find_async_exec() -> *const () {
+    unsafe extern "C" fn with_addresses(
+        region: &Region,
+        count: usize,
+        host_addresses: *mut *mut c_void,
+        device_addresses: *mut *mut c_void,
+        dims: *mut c_uint,
+        mappings: *mut c_void,
+        queue: &goacc_asyncqueue,
+    ) {
+        // SAFETY: both functions have the export's contract.
+        boundary::or_exit(|| unsafe {
+            let variables = variables_of(region, count, host_addresses, device_addresses);
+            submit(region, variables, count, dims, mappings, queue)
+        });
+    }
+    match session::are_wanted() {
+        true => session::openacc_async_exec as _,
+        false => with_addresses as _,
+    }
+}
+
+/// # Safety
+/// `dims` and `mappings` are the arguments of a launch that is being made.
+pub unsafe fn submit(
+    region: &Region,
+    variables: Variables,
+    count: usize,
+    dims: *mut c_uint,
+    mappings: *mut c_void,
+    goacc_asyncqueue(queue): &goacc_asyncqueue,
+) -> Result<()> {
+    // SAFETY: `prepare` has this function's contract.
+    let (launch, own) = unsafe { prepare(region, variables, dims, mappings, queue.track()) }?;
+    queue.launch(launch, count, own);
+    Ok(())
 }
 
 /// We keep nothing for each thread.

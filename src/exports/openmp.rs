@@ -1,11 +1,12 @@
 //! OpenMP's `target` regions.
 
 use std::ffi::{c_int, c_void};
+use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
 
 use gcn_runtime::{DeviceAddress, Model};
 
-use super::resolved_by;
+use super::{resolved_by, session};
 use crate::copy::read_ahead;
 use crate::device::Region;
 use crate::error::Result;
@@ -60,27 +61,51 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_can_run(region: *mut c_void) -> bool {
 ///
 /// # Safety
 /// `region` is a handle from a loaded image. `arguments` is null, or ends in a null word.
+#[unsafe(naked)]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_run(
-    _device: c_int,
+    device: c_int,
     region: *mut c_void,
     variables: *mut c_void,
     arguments: *mut *mut c_void,
 ) {
-    boundary::or_exit(|| {
-        // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded.
-        let region: &Region = unsafe { &*region.cast() };
-        let (block, variables) = (construct::note_launch(), held_or(variables));
-        if exit::is_exiting() && !region.device.is_initialized() {
-            // Another thread's exit came first, so libgomp has mapped nothing and copies nothing
-            // back. The kernel would fault, and that would replace the program's status.
-            return Ok(());
-        }
-        nowait::await_ordered(region.device);
-        // SAFETY: the contract makes `arguments` the list that `prepare` asks for.
-        let launch = unsafe { prepare(region, variables, arguments, Track::Caller) }?;
-        super::run_synchronously(region, launch, block)
-    });
+    resolved_by!(GOMP_OFFLOAD_run, find_run)
+}
+
+extern "C" fn find_run() -> *const () {
+    unsafe extern "C" fn with_table(
+        _device: c_int,
+        region: *mut c_void,
+        variables: *mut c_void,
+        arguments: *mut *mut c_void,
+    ) {
+        // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded, and
+        // the export's contract makes `arguments` the list that `run` asks for.
+        boundary::or_exit(|| unsafe { run(&*region.cast(), held_or(variables), arguments) });
+    }
+    match session::are_wanted() {
+        true => session::run as _,
+        false => with_table as _,
+    }
+}
+
+/// # Safety
+/// `arguments` is null, or a list that ends in a null word.
+pub unsafe fn run(
+    region: &Region,
+    variables: Variables,
+    arguments: *mut *mut c_void,
+) -> Result<()> {
+    let block = construct::note_launch();
+    if exit::is_exiting() && !region.device.is_initialized() {
+        // Another thread's exit came first, so libgomp has mapped nothing and copies nothing
+        // back. The kernel would fault, and that would replace the program's status.
+        return Ok(());
+    }
+    nowait::await_ordered(region.device);
+    // SAFETY: the contract makes `arguments` the list that `prepare` asks for.
+    let launch = unsafe { prepare(region, variables, arguments, Track::Caller) }?;
+    super::run_synchronously(region, launch, block)
 }
 
 /// Starts a region, and calls `GOMP_PLUGIN_target_task_completion (task)` when it has ended.
@@ -101,31 +126,45 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_async_run(
     resolved_by!(GOMP_OFFLOAD_async_run, find_async_run)
 }
 
-type AsyncRun =
-    unsafe extern "C" fn(c_int, *mut c_void, *mut c_void, *mut *mut c_void, *mut c_void);
-
-extern "C" fn find_async_run() -> Option<AsyncRun> {
-    unsafe extern "C" fn async_run(
+extern "C" fn find_async_run() -> *const () {
+    unsafe extern "C" fn with_table(
         _device: c_int,
         region: *mut c_void,
         variables: *mut c_void,
         arguments: *mut *mut c_void,
         task: *mut c_void,
     ) {
-        // SAFETY: the export's contract makes `region` the address of a live `Region`, `arguments`
-        // the list that `prepare` asks for, and `task` one of this libgomp's.
+        // SAFETY: the export's contract makes `region` the address of a live `Region`, and the rest
+        // what `submit` asks for.
         boundary::or_exit(|| unsafe {
-            let region: &Region = &*region.cast();
-            let variables = held_or(variables);
+            let (region, variables): (&Region, _) = (&*region.cast(), held_or(variables));
             if let Variables::OnDevice(_) = variables {
                 region.may_end_unseen.store(true, SeqCst);
             }
-            read_ahead::forget();
-            let launch = prepare(region, variables, arguments, Track::Nowait)?;
-            nowait::submit(region, launch, region.libgomp.target_task(task))
+            submit(region, variables, arguments, task)
         });
     }
-    Libgomp::newest()
-        .is_none_or(Libgomp::can_complete_tasks)
-        .then_some(async_run)
+    if !Libgomp::newest().is_none_or(Libgomp::can_complete_tasks) {
+        return ptr::null();
+    }
+    match session::are_wanted() {
+        true => session::async_run as _,
+        false => with_table as _,
+    }
+}
+
+/// # Safety
+/// `arguments` is null, or a list that ends in a null word. `task` is the region's libgomp's.
+pub unsafe fn submit(
+    region: &Region,
+    variables: Variables,
+    arguments: *mut *mut c_void,
+    task: *mut c_void,
+) -> Result<()> {
+    read_ahead::forget();
+    // SAFETY: this function's contract covers both calls.
+    unsafe {
+        let launch = prepare(region, variables, arguments, Track::Nowait)?;
+        nowait::submit(region, launch, region.libgomp.target_task(task))
+    }
 }

@@ -59,7 +59,8 @@ impl ImageDescription<'_> {
         const GCC_12: c_uint = 0x1_0002;
         const GCC_13: c_uint = 0x2_0003;
         const GCC_14_TO_16: c_uint = 0x3_0003;
-        if ![GCC_12, GCC_13, GCC_14_TO_16].contains(&version) {
+        const GCC_17: c_uint = 0x4_0003;
+        if ![GCC_12, GCC_13, GCC_14_TO_16, GCC_17].contains(&version) {
             return Err(Error::UnknownImageVersion(version));
         }
         let lacks = Error::DamagedDescriptor;
@@ -90,7 +91,7 @@ impl ImageDescription<'_> {
                 });
             }
         }
-        let [indirect_functions, variables] = if version == GCC_14_TO_16 {
+        let [indirect_functions, variables] = if version >= GCC_14_TO_16 {
             raw.counts
         } else {
             [0, raw.counts[0]]

@@ -19,6 +19,7 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use gcn_runtime::{DeviceAddress, Model, ReverseCall};
+use gomp_abi::UnknownInterface;
 pub use gomp_abi::Version;
 
 use crate::loader::Scope;
@@ -57,25 +58,26 @@ fn known() -> impl Iterator<Item = &'static Libgomp> {
     KNOWN.iter().map_while(OnceLock::get)
 }
 
-/// A caller with no marks at all is taken to follow our header, which is the newest interface.
-fn version_of(object: &Object) -> Version {
-    let by_symbols = || Version::by_symbols(|name, version| object.exports(name, version));
-    let version = object.is_libgomp_library().then(by_symbols).flatten();
-    version
-        .or_else(|| Version::by_text(|text| object.contains_text(text)))
-        .unwrap_or(Version::NEWEST)
+/// A caller with no marks at all is taken to follow our header.
+fn version_of(object: &Object) -> Result<Version, UnknownInterface> {
+    let is_shared = object.is_libgomp_library();
+    let exports = |name: &_, version: &_| is_shared && object.exports(name, version);
+    Ok(Version::identify(exports, &object.constants())?.unwrap_or(Version::Gcc16))
 }
 
 impl Libgomp {
     /// Identifies the libgomp that is calling us, which may be a new one.
-    pub fn meet() -> &'static Self {
+    pub fn meet() -> Result<&'static Self, UnknownInterface> {
         let object = Object::of_caller().opened();
-        let mut met = KNOWN
-            .iter()
-            .map(|cell| cell.get_or_init(|| Self::examine(&object)));
-        let first = KNOWN[0].get_or_init(|| Self::examine(&object));
+        let version = version_of(&object)?;
+        Ok(Self::remember(&object, version))
+    }
+
+    fn remember(object: &Object, version: Version) -> &'static Self {
+        let examine = || Self::examine(object, version);
+        let mut met = KNOWN.iter().map(|cell| cell.get_or_init(examine));
         met.find(|libgomp| libgomp.base == object.base())
-            .unwrap_or(first)
+            .unwrap_or_else(|| KNOWN[0].get_or_init(examine))
     }
 
     /// The libgomp that is calling us. This never waits for the dynamic loader, provided that
@@ -87,7 +89,8 @@ impl Libgomp {
                 let base = Object::of_caller().base();
                 known().find(|known| known.base == base).unwrap_or(first)
             }
-            (None, _) => Self::meet(),
+            // No libgomp goes on without asking for our version.
+            (None, _) => Self::remember(&Object::of_caller().opened(), Version::Gcc16),
         }
     }
 
@@ -96,12 +99,12 @@ impl Libgomp {
         known().last()
     }
 
-    fn examine(object: &Object) -> Self {
+    fn examine(object: &Object, version: Version) -> Self {
         // SAFETY: libgomp gives these functions these signatures. The last two are never called.
         unsafe {
             Self {
                 base: object.base(),
-                version: version_of(object),
+                version,
                 has_earlier_plugin: Scope::of_loaded("libgomp-plugin-nvptx.so.1").is_some(),
                 task_completion: object.function(c"GOMP_PLUGIN_target_task_completion"),
                 target_rev: object.function(c"GOMP_PLUGIN_target_rev"),

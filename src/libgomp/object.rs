@@ -144,16 +144,14 @@ impl Object {
         unsafe { function_at(own) }
     }
 
-    pub fn contains_text(&self, text: &CStr) -> bool {
-        let text = text.to_bytes_with_nul();
-        self.segments
-            .iter()
-            .filter(|segment| segment.read_only)
-            .any(|Segment { addresses, .. }| {
-                let start = ptr::with_exposed_provenance(addresses.start);
-                // SAFETY: the segment is readable, and stays mapped while its code is calling us.
-                !unsafe { libc::memmem(start, addresses.len(), text.as_ptr().cast(), text.len()) }
-                    .is_null()
-            })
+    /// Its read-only data. This is for the object that is calling us.
+    pub fn constants(&self) -> Vec<&[u8]> {
+        let segments = self.segments.iter().filter(|segment| segment.read_only);
+        let bytes = |Segment { addresses, .. }: &Segment| {
+            let start = ptr::with_exposed_provenance(addresses.start);
+            // SAFETY: the segment is readable, and stays mapped while its code is calling us.
+            unsafe { std::slice::from_raw_parts(start, addresses.len()) }
+        };
+        segments.map(bytes).collect()
     }
 }

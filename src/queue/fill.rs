@@ -67,7 +67,11 @@ pub fn try_copy(device: &'static Device, to: DeviceAddress, from: HostSource<'_>
         unfilled::fill(gpu, block.start)?;
     }
     let is_openmp = construct::mapping() == Mapping::Surely;
-    let may_hold = is_openmp && construct::uploads() == 1 && !construct::has_attached();
+    // A session takes the table out of the block, where data could then be mistaken for it.
+    let may_hold = is_openmp
+        && construct::uploads() == 1
+        && !construct::has_attached()
+        && !Libgomp::caller().version().has_sessions();
     let table = may_hold.then(|| as_whole_block(block, to, from)).flatten();
     let can_start = || gpu.settings().copy == CopyMode::Engines && (is_openmp || is_openacc());
     if table.is_none() && !can_start() {
@@ -84,7 +88,7 @@ pub fn try_copy(device: &'static Device, to: DeviceAddress, from: HostSource<'_>
 }
 
 /// Nothing but the stack tells a compute construct's copies from those of `enter data`.
-fn is_openacc() -> bool {
+pub fn is_openacc() -> bool {
     let entry = Libgomp::caller().construct_entry(Model::OpenAcc);
     entry.is_some_and(unwind::is_called_from)
 }

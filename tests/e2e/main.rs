@@ -39,6 +39,7 @@ mod profile;
 mod queued;
 mod record_replay;
 mod round_trips;
+mod sessions;
 mod settings;
 mod stacks;
 mod streams;

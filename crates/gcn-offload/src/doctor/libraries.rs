@@ -1,10 +1,11 @@
 //! The libgomp that a program would get, and the plugin that this libgomp would load.
 
+use std::ffi::CStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gomp_abi::Version;
+use gomp_abi::{UnknownInterface, Version};
 use serde::Serialize;
 
 use super::loader::{self, Dependency, Object};
@@ -64,7 +65,7 @@ pub fn examine(
         (Some(library), _) => Some(check_libgomp(library, problems)),
         (None, Some(program)) => Some(Libgomp {
             path: program.path.clone(),
-            gcc: None,
+            gcc: identify(program, |_, _| false, problems).map(Version::number),
             r#static: true,
         }),
         (None, None) => {
@@ -80,9 +81,24 @@ pub fn examine(
     Ok((libgomp, check_plugin(plugin, problems)))
 }
 
+/// The release of the libgomp in `object`, as the plugin finds it.
+fn identify(
+    object: &Object,
+    exports: impl Fn(&CStr, &CStr) -> bool,
+    problems: &mut Problems,
+) -> Option<Version> {
+    Version::identify(exports, &[&object.bytes]).unwrap_or_else(|difference| {
+        let path = object.path.display();
+        let message = format!("the libgomp in {path} cannot use our plugin, since {difference}");
+        problems.error("unknown-libgomp", message, UnknownInterface::REMEDY);
+        None
+    })
+}
+
 fn check_libgomp(library: &Object, problems: &mut Problems) -> Libgomp {
     let path = library.path.display();
-    let release = Version::by_symbols(|name, _| library.exports(&name.to_string_lossy()));
+    let exports = |name: &CStr, _: &CStr| library.exports(&name.to_string_lossy());
+    let mut release = Version::by_symbols(exports);
     let fix = "put the libgomp of an offloading GCC, 12 or later, first in LD_LIBRARY_PATH";
     if !library.contains(LOADS_PLUGINS) {
         let message = format!("{path} was built without offloading, so it loads no plugin");
@@ -90,6 +106,8 @@ fn check_libgomp(library: &Object, problems: &mut Problems) -> Libgomp {
     } else if release.is_none() {
         let message = format!("{path} is older than GCC 12");
         problems.error("unsuitable-libgomp", message, fix);
+    } else {
+        release = identify(library, exports, problems);
     }
     Libgomp {
         path: library.path.clone(),
