@@ -87,12 +87,13 @@ pub fn file_size_limit() -> u64 {
 
 /// Prints a line to standard error in one write, without locking or allocating.
 pub fn say(message: fmt::Arguments<'_>) {
-    let mut line = Cursor::new([b'\n'; 512]);
-    // Overflow only cuts the message short.
-    let _ = writeln!(line, "gcn-emu: {message}");
-    let length = to_usize(line.position());
+    let mut line = [b'\n'; 512];
+    // Overflow only cuts the message short, and leaves the last byte to end the line.
+    let mut text = Cursor::new(&mut line[..511]);
+    let _ = write!(text, "gcn-emu: {message}");
+    let length = to_usize(text.position()) + 1;
     // SAFETY: the first `length` bytes are within the buffer.
-    unsafe { libc::write(libc::STDERR_FILENO, line.get_ref().as_ptr().cast(), length) };
+    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), length) };
 }
 
 /// Ends the process because emulation cannot go on.

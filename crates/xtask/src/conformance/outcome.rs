@@ -19,8 +19,6 @@ pub enum Verdict {
     Fail(String),
     /// GCC skips it on this GPU or expects it to fail there, or it is no valid bare program.
     Excused,
-    /// It found that the device lacks something. That is a failure unless hardware lacks it too.
-    Skipped,
 }
 
 impl fmt::Display for Verdict {
@@ -31,14 +29,13 @@ impl fmt::Display for Verdict {
             Self::NoKernel => "succeeds, but runs no region on the device",
             Self::Fail(reason) => reason,
             Self::Excused => "is skipped or expected to fail",
-            Self::Skipped => "skips itself",
         })
     }
 }
 
 impl Verdict {
     pub fn is_failure(&self) -> bool {
-        !matches!(self, Self::Pass | Self::Excused)
+        matches!(self, Self::HostOnly | Self::NoKernel | Self::Fail(_))
     }
 }
 
@@ -57,7 +54,6 @@ pub struct Outcome {
 #[derive(Default, Deserialize)]
 pub struct Evidence {
     driver_requests: u64,
-    kernels: u64,
     regions: u64,
 }
 
@@ -71,21 +67,12 @@ impl Evidence {
         let processes = report.lines().flat_map(serde_json::from_str::<Self>);
         processes.fold(Self::default(), |sum, process| Self {
             driver_requests: sum.driver_requests + process.driver_requests,
-            kernels: sum.kernels + process.kernels,
             regions: sum.regions + process.regions,
         })
     }
 
     pub fn ran_regions(&self) -> bool {
         self.regions > 0
-    }
-
-    /// The verdict on a HIP or OpenCL program that succeeded. Their kernels are not regions.
-    pub fn verdict_by_kernels(&self) -> Verdict {
-        match self.verdict(false) {
-            Verdict::Pass if self.kernels == 0 => Verdict::NoKernel,
-            verdict => verdict,
-        }
     }
 
     /// The verdict on a program that succeeded.
@@ -107,23 +94,10 @@ mod tests {
     #[test]
     fn a_test_with_a_region_needs_more_than_constructors() {
         let opened = r#"{"driver_requests": 90, "kernels": 2, "regions": 0}"#;
-        let launched = format!(
-            "{opened}\n{}",
-            r#"{"driver_requests": 9, "kernels": 1, "regions": 1}"#
-        );
+        let launched = format!("{opened}\n{}", r#"{"driver_requests": 9, "regions": 1}"#);
         assert_eq!(Evidence::parse("").verdict(false), Verdict::HostOnly);
         assert_eq!(Evidence::parse(opened).verdict(false), Verdict::Pass);
         assert_eq!(Evidence::parse(opened).verdict(true), Verdict::NoKernel);
         assert_eq!(Evidence::parse(&launched).verdict(true), Verdict::Pass);
-    }
-
-    #[test]
-    fn a_hip_or_opencl_test_needs_a_kernel() {
-        let verdict = |kernels| {
-            let report = format!(r#"{{"driver_requests": 9, "kernels": {kernels}, "regions": 0}}"#);
-            Evidence::parse(&report).verdict_by_kernels()
-        };
-        assert_eq!(verdict(0), Verdict::NoKernel);
-        assert_eq!(verdict(1), Verdict::Pass);
     }
 }
