@@ -14,11 +14,13 @@ pub enum Verdict {
     Pass,
     /// It succeeded without the device. That is a failure unless the test means to.
     HostOnly,
-    /// It succeeded and opened the device, but none of its regions ran there. Likewise.
+    /// It succeeded and opened the device, but none of its kernels ran there. Likewise.
     NoKernel,
     Fail(String),
     /// GCC skips it on this GPU or expects it to fail there, or it is no valid bare program.
     Excused,
+    /// It found that the device lacks something. That is a failure unless hardware lacks it too.
+    Skipped,
 }
 
 impl fmt::Display for Verdict {
@@ -26,16 +28,17 @@ impl fmt::Display for Verdict {
         f.write_str(match self {
             Self::Pass => "passes",
             Self::HostOnly => "succeeds, but not on the device",
-            Self::NoKernel => "succeeds, but runs no region on the device",
+            Self::NoKernel => "succeeds, but runs no kernel of its own",
             Self::Fail(reason) => reason,
             Self::Excused => "is skipped or expected to fail",
+            Self::Skipped => "skips itself",
         })
     }
 }
 
 impl Verdict {
     pub fn is_failure(&self) -> bool {
-        matches!(self, Self::HostOnly | Self::NoKernel | Self::Fail(_))
+        !matches!(self, Self::Pass | Self::Excused)
     }
 }
 

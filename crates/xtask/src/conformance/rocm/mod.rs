@@ -1,5 +1,6 @@
 //! The suites that test the emulator itself, with software that was written for AMD's hardware.
 
+mod kernels;
 mod piglit;
 mod programs;
 mod rocblas;

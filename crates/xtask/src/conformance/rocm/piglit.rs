@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::conformance::emulation::Emulation;
+use super::kernels;
 use crate::conformance::job::{Job, Subject};
-use crate::conformance::outcome::{Evidence, Outcome, Verdict};
+use crate::conformance::outcome::{Outcome, Verdict};
 use crate::conformance::suite::Test;
 use crate::files;
 use crate::paths::Cache;
@@ -37,13 +37,13 @@ pub fn names(cache: &Cache) -> Result<Vec<String>> {
 
 pub fn run(job: &Job, subject: Subject, test: &Test, scratch: &Path) -> Result<Outcome> {
     let top = Path::new("/").join(TOP);
-    let run = Emulation::of(job, subject, scratch, |emulator| {
+    let run = kernels::trace(job, subject, scratch, |emulator| {
         let command = ["bin/cl-program-tester", &test.name];
-        emulator.arg("--").args(command.map(|path| top.join(path)));
+        emulator.args(command.map(|path| top.join(path)));
     })?;
     let verdict = (run.failure())
         .or_else(|| objection(&run.stdout))
-        .unwrap_or_else(|| Evidence::read(&run.report).verdict_by_kernels());
+        .unwrap_or_else(|| kernels::verdict(&run));
     Ok(run.outcome(test, verdict))
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::kernels;
 use crate::command::Run;
 use crate::conformance::emulation::Emulation;
 use crate::conformance::job::{Job, Subject};
@@ -28,7 +29,7 @@ enum Expected {
     Output(&'static str),
     /// Likewise, and its kernels are OpenMP regions.
     OutputOfRegions(&'static str),
-    /// It succeeds, and the emulator's trace shows a kernel with this in its name.
+    /// It succeeds, and runs a kernel with this in its name.
     Kernel(&'static str),
     /// It fails, with this among its messages.
     Complaint(&'static str),
@@ -94,11 +95,8 @@ pub fn run(job: &Job, subject: Subject, test: &Test, scratch: &Path) -> Result<O
         is_strict: subject.is_strict || program.is_control,
         ..subject
     };
-    let run = Emulation::of(job, subject, scratch, |emulator| {
-        if let Expected::Kernel(_) = program.expected {
-            emulator.arg("--trace");
-        }
-        emulator.arg("--").arg(executable).args(program.arguments);
+    let run = kernels::trace(job, subject, scratch, |emulator| {
+        emulator.arg(executable).args(program.arguments);
     })?;
     let verdict = program.expected.judge(&run);
     Ok(run.outcome(test, verdict))
@@ -124,21 +122,22 @@ impl Program {
 
 impl Expected {
     fn judge(&self, run: &Emulation) -> Verdict {
-        let evidence = Evidence::read(&run.report);
         match (self, run.failure()) {
             (Self::Complaint(text), Some(_)) if run.stderr.contains(text) && !run.timed_out() => {
-                evidence.verdict_by_kernels()
+                kernels::verdict(run)
             }
             (_, Some(failure)) => failure,
             (Self::Complaint(_), None) => Verdict::Fail("succeeds, but should fail".into()),
             (Self::Output(text) | Self::OutputOfRegions(text), None) if run.stdout != *text => {
                 Verdict::Fail("prints the wrong output".into())
             }
-            (Self::Kernel(name), None) if !run.stderr.contains(name) => {
+            (Self::Kernel(name), None)
+                if !kernels::names(&run.stderr).any(|it| it.contains(name)) =>
+            {
                 Verdict::Fail(format!("runs no kernel with {name} in its name"))
             }
-            (Self::OutputOfRegions(_), None) => evidence.verdict(true),
-            (Self::Output(_) | Self::Kernel(_), None) => evidence.verdict_by_kernels(),
+            (Self::OutputOfRegions(_), None) => Evidence::read(&run.report).verdict(true),
+            (Self::Output(_) | Self::Kernel(_), None) => kernels::verdict(run),
         }
     }
 }

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::conformance::emulation::Emulation;
+use super::kernels;
 use crate::conformance::job::{Job, Subject};
-use crate::conformance::outcome::{Evidence, Outcome, Verdict};
+use crate::conformance::outcome::{Outcome, Verdict};
 use crate::conformance::suite::Test;
 use crate::files;
 use crate::paths::Cache;
@@ -136,15 +136,15 @@ fn cut(mut table: BufReader<impl Read>) -> Result<BTreeMap<String, Vec<u8>>> {
 }
 
 pub fn run(job: &Job, subject: Subject, test: &Test, scratch: &Path) -> Result<Outcome> {
-    let run = Emulation::of(job, subject, scratch, |emulator| {
+    let run = kernels::trace(job, subject, scratch, |emulator| {
         emulator
-            .args(["--", PROGRAM, "--data"])
+            .args([PROGRAM, "--data"])
             .arg(table_of(&test.name, job.cache));
     })?;
     let verdict = match run.failure() {
         Some(failure) => failure,
         None if run.stdout.contains("SKIPPED") => Verdict::Skipped,
-        None => Evidence::read(&run.report).verdict_by_kernels(),
+        None => kernels::verdict(&run),
     };
     Ok(run.outcome(test, verdict))
 }
