@@ -9,6 +9,8 @@ use super::failure::{Failure, QueueError};
 use super::strict::Watch;
 use super::symbols::Symbol;
 
+const RDNA_BLOCKS: u32 = 64;
+
 /// A work-group's place in its grid and in the queue's scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GroupSlot {
@@ -108,7 +110,12 @@ pub fn waves_per_simd(dispatch: &Dispatch) -> u32 {
         WaveSize::Wave32 => 2 * per_simd,
         WaveSize::Wave64 => per_simd,
     };
-    registers / dispatch.descriptor.vgprs(dispatch.arch)
+    let asked = dispatch.descriptor.vgprs(dispatch.arch);
+    // RDNA hands them out in blocks, of which every register file has as many.
+    match dispatch.arch.features().is_rdna() {
+        true => RDNA_BLOCKS / asked.div_ceil(registers / RDNA_BLOCKS),
+        false => registers / asked,
+    }
 }
 
 /// The group after `id`, with x running fastest.
@@ -150,7 +157,8 @@ mod tests {
             (Arch::Gfx906, 108 / 4, 8),
             (Arch::Gfx90a, 136 / 8, 12),
             (Arch::Gfx1030, 128 / 4, 8),
-            (Arch::Gfx1100, 128 / 4, 12),
+            (Arch::Gfx1100, 120 / 4, 12),
+            (Arch::Gfx1100, 124 / 4, 10),
             (Arch::Gfx1102, 128 / 4, 8),
         ];
         for (arch, granules, room) in limits {
