@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use gcn_runtime::{Failure, System, stdio};
+use gcn_runtime::{Failure, LeftOut, System, stdio};
 
 use crate::device::{self, Device};
 use crate::error::Result;
-use crate::libgomp::{Libgomp, Requires, Version};
+use crate::libgomp::{Libgomp, Requires, Version, offload_isas};
 use crate::observe::Lifecycle;
 use crate::process::exit;
 use crate::queue::nowait;
@@ -16,14 +16,18 @@ use crate::{complain, fallback, settings, tools};
 static ABSENCE: LazyLock<Option<String>> = LazyLock::new(discover);
 
 fn discover() -> Option<String> {
-    let reason = match System::discover(&settings::get().runtime, on_failure) {
-        Ok(system) if system.gpus.is_empty() => "the HSA runtime lists none".to_owned(),
+    let system = System::discover(&settings::get().runtime, on_failure, offload_isas);
+    let reason = match system {
         Ok(system) => {
-            exit::watch_process();
-            stdio::find_languages();
-            stdio::sparing_closed(tools::prepare);
-            device::register(system.gpus);
-            return None;
+            system.left_out.iter().for_each(note_left_out);
+            let Some(reason) = system.absence() else {
+                exit::watch_process();
+                stdio::find_languages();
+                stdio::sparing_closed(tools::prepare);
+                device::register(system.gpus);
+                return None;
+            };
+            reason
         }
         Err(gcn_runtime::Error::Hsa(error)) if error.means_no_runtime() => error.to_string(),
         Err(error) => {
@@ -40,6 +44,13 @@ fn discover() -> Option<String> {
         ));
     }
     Some(reason)
+}
+
+fn note_left_out(gpu: &LeftOut) {
+    match gpu {
+        LeftOut::UnknownToGcc(_) => log::info!("leaving out a GPU: {gpu}"),
+        LeftOut::Unusable(_) => complain(format_args!("leaving out a GPU: {gpu}")),
+    }
 }
 
 fn on_failure(failure: Failure) -> ! {

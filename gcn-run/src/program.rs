@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use gcn_runtime::target::Advice;
 use gcn_runtime::{
-    Ending, Failure, Gpu, Image, ImageError, Isa, Launch, Module, NoChoice, Settings, StdoutHost,
+    Ending, Failure, Gpu, Image, ImageError, Launch, Module, NoChoice, Settings, StdoutHost,
     System, stdio,
 };
 
@@ -30,16 +31,16 @@ pub enum Error {
     NoGpu(String),
     #[error(transparent)]
     NoSuchDevice(NoChoice),
-    #[error("the program is for {program}, but the GPU is a {gpu}; rebuild with -march={gpu}")]
-    WrongIsa { program: Isa, gpu: String },
+    #[error("the program is for {}, but the GPU is a {}; {}", .0.code, .0.processor, .0)]
+    WrongIsa(Advice),
 }
 
 /// Runs `command`, and gives the program's exit status.
 pub fn run(command: &[OsString], device: Option<usize>, settings: &Settings) -> Result<u8, Error> {
     let image = read_image(Path::new(&command[0]))?;
-    let system = System::discover(settings, crate::end_after_failure);
+    let system = System::discover(settings, crate::end_after_failure, || vec![image.isa()]);
     let system = system.map_err(|error| Error::NoGpu(error.to_string()))?;
-    let gpu = Arc::clone(choose_gpu(&system.gpus, device, image.isa())?);
+    let gpu = Arc::clone(choose_gpu(&system, device, &image)?);
     // Shutting the runtime down only takes time, and can hang while a failed kernel runs.
     std::mem::forget(system);
 
@@ -89,13 +90,16 @@ fn read_image(path: &Path) -> Result<Image, Error> {
         .ok_or(Error::NoMain)
 }
 
-fn choose_gpu(gpus: &[Arc<Gpu>], device: Option<usize>, program: Isa) -> Result<&Arc<Gpu>, Error> {
-    gcn_runtime::choose_gpu(gpus, device, program).map_err(|reason| match reason {
-        NoChoice::NoGpu => Error::NoGpu(reason.to_string()),
+fn choose_gpu<'a>(
+    system: &'a System,
+    device: Option<usize>,
+    program: &Image,
+) -> Result<&'a Arc<Gpu>, Error> {
+    gcn_runtime::choose_gpu(&system.gpus, device, program.isa()).map_err(|reason| match reason {
+        NoChoice::NoGpu => Error::NoGpu(system.absence().unwrap_or_default()),
         NoChoice::NoSuchDevice { .. } => Error::NoSuchDevice(reason),
-        NoChoice::Unsuitable(gpus) => Error::WrongIsa {
-            program,
-            gpu: gpus[0].processor.clone(),
-        },
+        NoChoice::Unsuitable(gpus) => {
+            Error::WrongIsa(Advice::for_image(program, &gpus[0].processor))
+        }
     })
 }

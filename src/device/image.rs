@@ -174,11 +174,11 @@ fn suggest_another_device(error: Error) -> Error {
     let Error::Runtime(cause) = error else {
         return error;
     };
-    let gcn_runtime::Error::WrongIsa { image, .. } = &cause else {
+    let gcn_runtime::Error::WrongIsa { advice, .. } = &cause else {
         return cause.into();
     };
     let gpus = Vec::from_iter(super::all().iter().map(|other| Arc::clone(other.gpu())));
-    match gcn_runtime::choose_gpu(&gpus, None, *image) {
+    match gcn_runtime::choose_gpu(&gpus, None, advice.code) {
         Ok(suitable) => Error::AnotherDeviceSuits {
             cause: Box::new(cause),
             suitable: suitable.info().ordinal,

@@ -11,6 +11,7 @@ use gcn_runtime::hsa::PciAddress;
 use libloading::Library;
 
 use crate::error::{Error, Result};
+use crate::libgomp::file_named;
 use crate::settings;
 
 /// Without HIP's development package there is only the versioned name.
@@ -35,7 +36,11 @@ struct Hip {
 
 static HIP: LazyLock<Option<Hip>> = LazyLock::new(|| match &settings::get().hip_library {
     Some(name) => Hip::load(name),
-    None => LIBRARIES.into_iter().find_map(Hip::load),
+    // A stream of one HIP means nothing to another.
+    None => match file_named("libamdhip64") {
+        Some(loaded) => Hip::load(loaded),
+        None => LIBRARIES.into_iter().find_map(Hip::load),
+    },
 });
 
 impl Hip {

@@ -5,7 +5,8 @@ mod hip;
 use std::ffi::{CStr, c_void};
 use std::ptr;
 
-use gcn_runtime::hsa::{AgentId, Queue};
+use gcn_runtime::hsa::{Agent, AgentId, Queue};
+use gcn_runtime::{PAGE, live_stack};
 
 use crate::device::Device;
 use crate::error::Result;
@@ -78,6 +79,19 @@ enum Handles {
     },
 }
 
+/// Opens the caller's stack to the GPU, for the arguments of packets that the program writes.
+///
+/// GCC's own example keeps them there. That works with GCC's plugin, whose copies leave the pages
+/// of their variables mapped; ours are staged.
+fn share_stack(gpu: &Agent) {
+    let stack = live_stack();
+    let pages = stack.start / PAGE * PAGE..stack.end.next_multiple_of(PAGE);
+    let runtime = gpu.runtime();
+    if !stack.is_empty() && runtime.supports_svm() && !runtime.shares_all_memory() {
+        _ = (gpu.share(pages)).inspect_err(|error| log::info!("cannot share a stack: {error}"));
+    }
+}
+
 impl Interop {
     /// Uses the first of `preferences` that is available; after them HIP, and last HSA.
     pub fn new(
@@ -101,6 +115,9 @@ impl Interop {
                 exit::exit_now(1)
             };
             let queue = target_sync.then(|| Queue::new(agent, QUEUE_PACKETS, on_error));
+            if target_sync {
+                share_stack(agent);
+            }
             Handles::Hsa {
                 agent: agent.id(),
                 queue: queue.transpose()?,

@@ -35,7 +35,7 @@ impl Languages {
         let symbols = table.iter().flat_map(SymbolTable::iter);
         let local = symbols.filter(|(symbol, _)| sym::st_bind(symbol.st_info) == STB_LOCAL);
         let named = local.map(|(symbol, name)| (sym::st_type(symbol.st_info), name));
-        Self::new(named, !object::has_file_named("libgfortran"))
+        Self::new(named, object::file_named("libgfortran").is_none())
     }
 
     fn new<'a>(symbols: impl Iterator<Item = (u8, &'a [u8])>, lacks_fortran_runtime: bool) -> Self {

@@ -29,8 +29,8 @@ pub use callback::Callback;
 pub use image::{ImageDescription, KernelDescription};
 pub use language::Languages;
 use object::Object;
-pub use object::{file_at, has_file_named};
-pub use program::Imports;
+pub use object::{file_at, file_named};
+pub use program::{Imports, offload_isas};
 
 /// A process can hold more than one libgomp, as when a Python package bundles its own.
 static KNOWN: [OnceLock<Libgomp>; 8] = [const { OnceLock::new() }; 8];

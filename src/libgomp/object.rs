@@ -33,11 +33,14 @@ pub fn file_at(address: usize) -> Option<PathBuf> {
     })
 }
 
-/// Whether a library is loaded whose file name starts with `prefix`.
-pub fn has_file_named(prefix: &str) -> bool {
-    loaded_objects().iter().any(|object| {
-        let name = object.path.as_bytes().rsplit(|&byte| byte == b'/').next();
-        name.is_some_and(|name| name.starts_with(prefix.as_bytes()))
+/// The first loaded library whose file name starts with `prefix`.
+pub fn file_named(prefix: &str) -> Option<PathBuf> {
+    let mut paths = loaded_objects()
+        .into_iter()
+        .map(|object| PathBuf::from(object.path));
+    paths.find(|path| {
+        path.file_name()
+            .is_some_and(|it| it.as_bytes().starts_with(prefix.as_bytes()))
     })
 }
 

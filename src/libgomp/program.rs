@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::{ptr, slice};
 
+use gcn_runtime::{Isa, code_objects};
 use goblin::elf64::dynamic::{DT_NULL, DT_STRSZ, DT_STRTAB, Dyn};
 use memchr::memmem;
 
@@ -14,29 +15,61 @@ pub struct Imports {
     pub registers_images: bool,
 }
 
+/// Calls `visit` with the loader's description of each object, which stays loaded meanwhile.
+fn for_each_object<F: FnMut(&libc::dl_phdr_info)>(mut visit: F) {
+    unsafe extern "C" fn call<F: FnMut(&libc::dl_phdr_info)>(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader describes an object, and `visit` is the closure below.
+        unsafe { (*visit.cast::<F>())(&*info) };
+        0
+    }
+    // SAFETY: `call` expects this closure.
+    unsafe { libc::dl_iterate_phdr(Some(call::<F>), (&raw mut visit).cast()) };
+}
+
+/// What the AMD GPU code is for in the objects that register images, before any has been loaded.
+pub fn offload_isas() -> Vec<Isa> {
+    let mut isas = Vec::new();
+    for_each_object(|object| {
+        let mut imports = Imports::default();
+        imports.add(object);
+        // SAFETY: the description holds this many headers.
+        let headers = unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        // `mkoffload` does not declare the code constant.
+        let is_data = |it: &&libc::Elf64_Phdr| {
+            it.p_type == libc::PT_LOAD && it.p_flags & (libc::PF_R | libc::PF_X) == libc::PF_R
+        };
+        for segment in headers
+            .iter()
+            .filter(is_data)
+            .filter(|_| imports.registers_images)
+        {
+            let start = object.dlpi_addr.wrapping_add(segment.p_vaddr);
+            // SAFETY: the segment is readable while the object is loaded. The program's threads may
+            // be writing other variables in it, of which we use no more than a comparison.
+            let bytes = unsafe { at(start, segment.p_filesz) }.unwrap_or_default();
+            isas.extend(code_objects(bytes).filter_map(Isa::of_code));
+        }
+    });
+    isas
+}
+
 impl Imports {
     pub fn of_process() -> Self {
-        unsafe extern "C" fn visit(
-            info: *mut libc::dl_phdr_info,
-            _: usize,
-            imports: *mut c_void,
-        ) -> c_int {
-            // SAFETY: the loader describes an object, with its name, that stays loaded during this
-            // call. `imports` is the variable below.
-            unsafe {
-                let is_executable = CStr::from_ptr((*info).dlpi_name).is_empty();
-                let names = dynamic_names(&*info).unwrap_or_default();
-                (*imports.cast::<Imports>()).add(names, is_executable);
-            }
-            0
-        }
         let mut imports = Self::default();
-        // SAFETY: `visit` expects this variable.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut imports).cast()) };
+        for_each_object(|object| imports.add(object));
         imports
     }
 
-    fn add(&mut self, names: &[u8], is_executable: bool) {
+    fn add(&mut self, object: &libc::dl_phdr_info) {
+        // SAFETY: only `for_each_object` hands out descriptions, of objects that stay loaded.
+        let (is_executable, names) = unsafe {
+            let name = CStr::from_ptr(object.dlpi_name);
+            (name.is_empty(), dynamic_names(object).unwrap_or_default())
+        };
         let mentions = |name: &CStr| memmem::find(names, name.to_bytes_with_nul()).is_some();
         // libgomp and the extension library mention these functions too. Only libgomp has routines
         // for plugins, and the extension library names no version.

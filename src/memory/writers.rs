@@ -42,6 +42,6 @@ fn is_pinned(device: &Device, address: usize) -> bool {
 fn may_be_managed_by_hip(device: &Device, bytes: HostBytes) -> bool {
     !device.reaches_all_memory()
         && super::can_reach(device, bytes.range()).unwrap_or(true)
-        && libgomp::has_file_named("libamdhip64")
+        && libgomp::file_named("libamdhip64").is_some()
         && libgomp::file_at(bytes.range().start).is_none()
 }

@@ -106,7 +106,7 @@ mod emulated {
             .pass()
             .assert_stdout("2 devices\n1 ran on the device\nPASS\n");
 
-        let facts = [&isa, "-foffload-options=-march=gfx900"];
+        let facts = [&isa, "is a gfx900", "-foffload-options=-march=gfx9"];
         let outcome = run.arg("0").finish();
         outcome
             .assert_error(&facts)

@@ -87,6 +87,8 @@ fn mixed_emulated_gpus_each_get_their_verdict_and_march() {
         report["gpus"][0]["builds"],
         json!([{"gcc": "16", "march": "gfx11-generic"}])
     );
+    let sibling = json!({"gcc": "14", "march": "gfx1100", "gfx_version": "11.0.0"});
+    assert_eq!(report["gpus"][0]["sibling_builds"][0], sibling);
     assert_has(&report["problems"][0]["fix"], "use device 1");
 }
 
@@ -167,6 +169,13 @@ fn gccs_plugin_is_told_from_ours_on_an_emulated_gpu() {
 #[case("ROCR_VISIBLE_DEVICES", "-1", "error hidden-gpu")]
 #[case("OMP_TARGET_OFFLOAD", "DISABLED", "error offload-disabled")]
 #[case("GCN_STACK_SIZE", "large", "warning bad-setting")]
+#[case("GCN_STACKSIZE", "1M", "warning bad-setting")]
+#[case("GCN_NOWAIT", "serial", "warning bad-setting")]
+#[case("GCN_RECORD_KERNEL", "solve*", "warning bad-setting")]
+#[case("GCN_TRACE", "/nowhere/trace.json", "warning bad-setting")]
+#[case("OMP_TOOL", "off", "warning bad-setting")]
+#[case("OMP_DEFAULT_DEVICE", "1", "warning bad-setting")]
+#[case("ACC_DEVICE_TYPE", "host", "warning offload-disabled")]
 #[case("PATH", "/nowhere", "warning no-compiler")]
 fn a_variable_gets_in_the_way_of_an_emulated_gpu(
     #[case] name: &str,
@@ -180,6 +189,34 @@ fn a_variable_gets_in_the_way_of_an_emulated_gpu(
 fn an_emulated_gpu_that_rocr_does_not_know_is_noticed() {
     let run = doctor().emulator(["--arch", "gfx942"]);
     report(run, &["error unknown-gpu"]);
+}
+
+#[test]
+fn an_emulated_gpu_that_no_gcc_can_target_is_named() {
+    let with = |gpus| doctor().root(Root::Forky).emulator(["--arch", gpus]);
+    let alone = report(with("gfx1201"), &["error unsupported-gpu"]);
+    assert_has(
+        &alone["problems"][0]["message"],
+        "no GCC can build for a gfx1201",
+    );
+    let beside = report(with("gfx1010,gfx90a"), &["warning unsupported-gpu"]);
+    assert_eq!(beside["gpus"][0]["march"], "gfx90a");
+}
+
+#[test]
+fn an_override_to_another_family_is_noticed_on_an_emulated_gpu() {
+    let run = doctor().root(Root::Forky).emulator(["--arch", "gfx1031"]);
+    let with = |version| run.clone().env("HSA_OVERRIDE_GFX_VERSION", version);
+    report(with("10.3.0"), &[]);
+    report(with("11.0.0"), &["warning bad-setting"]);
+}
+
+#[test]
+fn rocrs_emulated_gpus_are_trusted_where_there_is_no_driver_file() {
+    let wsl = Program::host("runtime/no_kfd.c").shared().build();
+    let script = r#"LD_PRELOAD=$0:$LD_PRELOAD exec "$@""#;
+    let run = doctor().through([&wsl]).through(["sh", "-c", script]);
+    assert_eq!(report(run, &[])["gpus"][0]["march"], "gfx906");
 }
 
 /// A doctor without privileges, whose `/dev`, `/sys` and `/dev/kfd` are made up.

@@ -160,6 +160,17 @@ mod emulated {
         run.env("HIP_RUNTIME_LIB", hip.build()).pass();
     }
 
+    /// Python's wheels bundle a HIP of their own, under such a name.
+    #[test]
+    fn hip_interop_uses_the_hip_that_is_loaded() {
+        let hip = Program::host("features/fake_hip.c").with_rocr().shared();
+        let directory = crate::support::scratch_dir();
+        let bundled = directory.path().join("libamdhip64-1f2e3d4c.so");
+        std::fs::copy(hip.build(), &bundled).unwrap();
+        let run = openmp(Gcc16, "interop_hip.c").devices(2);
+        run.appending("LD_PRELOAD", &bundled).pass();
+    }
+
     #[rstest]
     fn memory_on_two_devices(#[values("managed", "accessible")] case: &str) {
         openmp(Gcc16, "managed.c").arg(case).devices(2).pass();

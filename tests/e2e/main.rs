@@ -13,6 +13,7 @@
 
 mod support;
 
+mod advice;
 mod bench;
 mod concurrency;
 mod discovery;

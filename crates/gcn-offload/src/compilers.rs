@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use gcn_runtime::Isa;
+use gcn_runtime::target::Target;
 use serde::Serialize;
 
-use super::lossy;
+use crate::lossy;
 
 /// Between the host's triplet and, on Debian, a version suffix.
 const DRIVER: &str = "-accel-amdgcn-amdhsa-gcc";
@@ -21,6 +21,9 @@ pub struct Compiler {
     pub gcc: String,
     /// The default comes first.
     pub marches: Vec<String>,
+    /// Whether it has Fortran's library for the device.
+    #[serde(skip)]
+    pub has_fortran: bool,
 }
 
 /// The first compiler of each release.
@@ -62,19 +65,18 @@ impl Compiler {
         };
         let others = marches(&multilibs).filter(has_libgomp);
         let marches = marches(&dry_run).take(1).chain(others);
+        let fortran = ask(&["-print-file-name=libgfortran.a"])?;
         Some(Self {
+            has_fortran: fortran.starts_with('/'),
             gcc: version.trim().split('.').next()?.to_owned(),
             marches: marches.map(str::to_owned).collect(),
             path,
         })
     }
 
-    /// The `-march` with which this compiler can link a program for `processor`.
-    pub fn march_for<'a>(&self, processor: &'a str) -> Option<&'a str> {
-        let mut choices = [Some(processor), Isa::generic_for(processor)]
-            .into_iter()
-            .flatten();
-        choices.find(|&choice| self.marches.iter().any(|march| march == choice))
+    /// How this compiler can link a program for `processor`.
+    pub fn target_for(&self, processor: &str) -> Option<Target> {
+        Target::choose(processor, &self.marches)
     }
 }
 

@@ -1,18 +1,25 @@
 //! `gcn-offload`: runs and diagnoses programs that offload to AMD GPUs.
 
+mod compilers;
+mod default_device;
 mod doctor;
-mod embedded;
+mod flags;
 mod installation;
+mod loader;
+mod machine;
+mod program;
 mod record;
 mod replay;
 mod run;
 mod stacks;
 
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use serde::Serializer;
 
 const NAME: &str = "gcn-offload";
 
@@ -21,7 +28,7 @@ const OWN_FAILURE: u8 = 125;
 
 const EXAMPLE: &str = "\
 Example:
-  gcc -fopenmp -foffload-options=-march=gfx906 saxpy.c -o saxpy
+  gcc -fopenmp $(gcn-offload flags) saxpy.c -o saxpy
   gcn-offload doctor ./saxpy
   gcn-offload run -- ./saxpy";
 
@@ -29,6 +36,8 @@ Example:
 #[derive(Parser)]
 #[command(name = NAME, version, propagate_version = true, after_help = EXAMPLE)]
 enum Task {
+    /// Print the compiler's options that build for this machine's GPU
+    Flags(flags::Options),
     /// Run a command with this plugin and its extension library
     Run(run::Options),
     /// Show the runtime, plugin and GPUs that a program would get, and what is wrong
@@ -44,6 +53,7 @@ enum Task {
 fn main() -> ExitCode {
     tool_docs::write_if_asked::<Task>();
     let outcome = match Task::parse() {
+        Task::Flags(options) => flags::run(&options),
         Task::Run(options) => run::run(&options),
         Task::Doctor(options) => doctor::run(&options),
         Task::Record(options) => record::run(&options),
@@ -54,6 +64,11 @@ fn main() -> ExitCode {
         eprintln!("{NAME}: {error:#}");
         ExitCode::from(OWN_FAILURE)
     })
+}
+
+/// JSON has no way to spell a path that is not UTF-8.
+fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 /// Writes whole lines to standard output. A reader that has seen enough, like `head`, is no error.

@@ -6,11 +6,13 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use tool_exec::exec;
 
-use crate::NAME;
 use crate::installation::Installation;
+use crate::{NAME, default_device};
 
 const AFTER_HELP: &str = "\
 The caller's LD_PRELOAD and LD_LIBRARY_PATH are kept, so this nests inside gcn-emu and mpirun.
+If the first GPU cannot run the program and another can, that one becomes its default device,
+unless OMP_DEFAULT_DEVICE or ACC_DEVICE_NUM is set.
 The exit status is the command's; 125 if gcn-offload itself fails, 126 if the command cannot be
 run, and 127 if it is not found.
 
@@ -36,6 +38,7 @@ pub fn offloading_command(words: &[OsString]) -> Result<Command> {
     let mut command = Command::new(program);
     command
         .args(arguments)
-        .envs(Installation::locate()?.environment()?);
+        .envs(Installation::locate()?.environment()?)
+        .envs(default_device::variables_for(words));
     Ok(command)
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use gcn_runtime::{Image, StackGrowth};
 
-use crate::embedded::code_objects;
+use gcn_runtime::code_objects;
 
 const AFTER_HELP: &str = "\
 Each line gives the bytes on a kernel's deepest chain of frames, then `proved` if no thread can use

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Bytes, DeviceAddress, Geometry, ImageError, Isa, Purpose, Usage};
+use crate::target::Advice;
+use crate::{Bytes, DeviceAddress, Geometry, ImageError, Purpose, Usage};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -17,14 +18,12 @@ pub enum Error {
     },
     WrongIsa {
         device: usize,
-        gpu: String,
-        image: Isa,
+        advice: Box<Advice>,
     },
     RefusedCode {
         device: usize,
-        gpu: String,
         gpu_features: String,
-        image: Isa,
+        advice: Box<Advice>,
         cause: hsa::Error,
     },
     MissingSymbol(String),
@@ -92,18 +91,19 @@ impl Error {
             Self::UnusableGpu { name, missing } => {
                 format!("GPU {name} has no {missing}, so it cannot run GCC's code")
             }
-            Self::WrongIsa { device, gpu, image } => {
-                format!("device {device} is a {gpu}, but this program's GCN code is for {image}")
-            }
+            Self::WrongIsa { device, advice } => format!(
+                "device {device} is a {}, but this program's GCN code is for {}",
+                advice.processor, advice.code
+            ),
             Self::RefusedCode {
                 device,
                 gpu_features,
-                image,
+                advice,
                 cause,
-                ..
             } => format!(
-                "the HSA runtime does not accept code for {image:#} on device {device}, which is \
-                 a {gpu_features} ({cause})"
+                "the HSA runtime does not accept code for {:#} on device {device}, which is \
+                 a {gpu_features} ({cause})",
+                advice.code
             ),
             Self::MissingSymbol(name) => format!("the GCN code has no {name}"),
             Self::OutOfMemory {
@@ -189,11 +189,17 @@ impl Error {
     /// What the user can do about it, if we know.
     pub fn remedy(&self) -> Option<String> {
         Some(match self {
-            Self::WrongIsa { gpu, .. } => format!("rebuild with -foffload-options=-march={gpu}"),
-            Self::RefusedCode { gpu, .. } => format!(
-                "rebuild with -foffload-options=-march={gpu}, and check that HSA_XNACK agrees \
-                 with -mxnack"
-            ),
+            Self::WrongIsa { advice, .. } => advice.to_string(),
+            Self::RefusedCode { advice, .. } if advice.code.is_generic() => {
+                let other = advice.without_generic_code().map(|it| format!(", or {it}"));
+                format!(
+                    "generic code needs ROCr 6.4 or later: install that{}",
+                    other.unwrap_or_default()
+                )
+            }
+            Self::RefusedCode { .. } => "make HSA_XNACK agree with the code, or rebuild without \
+                                         -mxnack and -msram-ecc"
+                .into(),
             Self::OutOfMemory { purpose, .. } | Self::LaunchTooLarge { purpose, .. } => {
                 purpose.remedy().into()
             }

@@ -1,5 +1,7 @@
 //! One GPU, with the resources that it keeps for reuse.
 
+use std::env;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use hsa::{Agent, AgentId, AgentKind, HostAllocation, KernargRegion};
@@ -7,8 +9,9 @@ use hsa::{Agent, AgentId, AgentKind, HostAllocation, KernargRegion};
 use crate::isa::RegisterFile;
 use crate::launch::Dispatcher;
 use crate::memory::DeviceMemory;
+use crate::target::OVERRIDE;
 use crate::transfer::{Engines, FenceQueue, StagingPool};
-use crate::{Error, FailureHandler, Result, Settings};
+use crate::{Error, FailureHandler, Result, Settings, topology};
 
 /// A GPU. Memory, transfers and launches add their methods in their own modules; all may be
 /// called from any thread.
@@ -34,6 +37,10 @@ pub struct GpuInfo {
     pub ordinal: usize,
     /// The name that `-march` takes, such as `gfx906`.
     pub processor: String,
+    /// What the driver calls it, if the user has told ROCr to call some GPU otherwise.
+    pub real_processor: Option<String>,
+    /// Whether its atomic operations reach host memory, as its output needs.
+    pub has_host_atomics: bool,
     pub compute_units: u32,
     pub shader_engines: u32,
     pub memory_size: usize,
@@ -43,11 +50,18 @@ fn cpus_by_distance(gpu: &Agent) -> Result<Vec<Agent>> {
     let mut cpus = Vec::new();
     for agent in gpu.runtime().agents()? {
         if agent.kind()? == AgentKind::Cpu {
-            cpus.push((gpu.distance_to(&agent)?.unwrap_or(u32::MAX), agent));
+            let link = gpu.link_to(&agent)?;
+            cpus.push((link.map_or(u32::MAX, |link| link.distance), agent));
         }
     }
     cpus.sort_by_key(|&(distance, _)| distance);
     Ok(cpus.into_iter().map(|(_, cpu)| cpu).collect())
+}
+
+fn real_processor(gpu: &Agent) -> Option<String> {
+    let address = gpu.pci_address().ok()?;
+    let mut nodes = topology::gpus().into_iter();
+    nodes.find(|node| node.is_at(address))?.processor()
 }
 
 impl Gpu {
@@ -73,11 +87,22 @@ impl Gpu {
         let pool = agent
             .device_pool()?
             .ok_or_else(|| lacks("coarse-grained memory"))?;
+        let is_overridden =
+            env::vars_os().any(|(name, _)| name.as_bytes().starts_with(OVERRIDE.as_bytes()));
+        let real_processor = is_overridden.then(|| real_processor(&agent)).flatten();
+        let registers = match &real_processor {
+            Some(real) => RegisterFile::of(real),
+            None if is_overridden => RegisterFile::smallest_like(&processor),
+            None => RegisterFile::of(&processor),
+        };
+        let link = agent.link_to(&cpus[0])?;
         Ok(Self {
-            registers: RegisterFile::of(&processor),
+            registers,
             info: GpuInfo {
                 ordinal,
                 processor,
+                real_processor,
+                has_host_atomics: link.is_none_or(|link| link.has_atomics),
                 compute_units: agent.compute_units()?.max(1),
                 shader_engines: agent.shader_engines()?.max(1),
                 memory_size: pool.size(),

@@ -5,6 +5,9 @@
 
 use std::fmt;
 
+use goblin::elf::Elf;
+use goblin::elf::header::EI_ABIVERSION;
+
 /// `EF_AMDGPU_MACH` values, from LLVM's AMDGPU user guide.
 const PROCESSORS: &[(u32, &str)] = &[
     (0x2a, "gfx803"),
@@ -15,6 +18,9 @@ const PROCESSORS: &[(u32, &str)] = &[
     (0x30, "gfx908"),
     (0x31, "gfx909"),
     (0x32, "gfx90c"),
+    (0x33, "gfx1010"),
+    (0x34, "gfx1011"),
+    (0x35, "gfx1012"),
     (0x36, "gfx1030"),
     (0x37, "gfx1031"),
     (0x38, "gfx1032"),
@@ -23,6 +29,7 @@ const PROCESSORS: &[(u32, &str)] = &[
     (0x3e, "gfx1034"),
     (0x3f, "gfx90a"),
     (0x41, "gfx1100"),
+    (0x42, "gfx1013"),
     (0x43, "gfx1150"),
     (0x44, "gfx1103"),
     (0x45, "gfx1036"),
@@ -74,6 +81,26 @@ pub struct Isa {
 impl Isa {
     pub(crate) fn from_elf_header(flags: u32, abi_version: u8) -> Self {
         Self { flags, abi_version }
+    }
+
+    /// The target of the code object that starts `bytes`, of which only the header is read.
+    pub fn of_code(bytes: &[u8]) -> Option<Self> {
+        let header = Elf::parse_header(bytes).ok()?;
+        Some(Self::from_elf_header(
+            header.e_flags,
+            header.e_ident[EI_ABIVERSION],
+        ))
+    }
+
+    /// Code for `processor` that insists on no feature.
+    pub fn named(processor: &str) -> Option<Self> {
+        let (machine, _) = PROCESSORS.iter().find(|entry| entry.1 == processor)?;
+        Some(Self::from_elf_header(*machine, 0))
+    }
+
+    pub fn is_generic(self) -> bool {
+        self.processor()
+            .is_some_and(|name| name.ends_with("generic"))
     }
 
     fn machine(self) -> u32 {
@@ -140,24 +167,44 @@ pub(crate) struct RegisterFile {
     size: u32,
     /// The unit in which kernel descriptors count them.
     granule: u32,
+    /// The unit in which a wave gets them.
+    block: u32,
+    /// How many SIMDs one compute unit has.
+    simds: u32,
 }
 
 impl RegisterFile {
     /// The runtime does not report this. An unknown processor gets its family's smallest file.
     pub fn of(processor: &str) -> Self {
-        let (size, granule) = match processor {
-            "gfx1100" | "gfx1101" | "gfx1151" => (768, 4),
-            "gfx90a" => (512, 8),
-            cdna if cdna.starts_with("gfx94") || cdna.starts_with("gfx95") => (512, 8),
-            rdna if rdna.starts_with("gfx1") => (512, 4),
-            _ => (256, 4),
+        let is_cdna_3 = ["gfx94", "gfx95", "gfx9-4"]
+            .iter()
+            .any(|it| processor.starts_with(it));
+        let (size, granule, block, simds) = match processor {
+            "gfx1100" | "gfx1101" | "gfx1151" => (768, 4, 12, 2),
+            cdna if cdna == "gfx90a" || is_cdna_3 => (512, 8, 8, 4),
+            rdna if rdna.starts_with("gfx1") => (512, 4, 8, 2),
+            _ => (256, 4, 4, 4),
         };
-        Self { size, granule }
+        Self {
+            size,
+            granule,
+            block,
+            simds,
+        }
     }
 
-    /// How many waves fit in one work-group, which GCC's code spreads over four SIMDs.
-    pub fn waves_per_group(self, granules: u32) -> u32 {
-        4 * (self.size / (granules * self.granule).max(1)).max(1)
+    /// For a GPU that may be any of `processor`'s family.
+    pub fn smallest_like(processor: &str) -> Self {
+        Self::of(Isa::generic_for(processor).unwrap_or(processor))
+    }
+
+    /// How many waves fit in one work-group. On RDNA that `spans_pair` of compute units, or has one.
+    pub fn waves_per_group(self, granules: u32, spans_pair: bool) -> u32 {
+        let simds = if spans_pair { 4 } else { self.simds };
+        let registers = (granules * self.granule)
+            .max(1)
+            .next_multiple_of(self.block);
+        simds * (self.size / registers).max(1)
     }
 }
 
@@ -190,9 +237,11 @@ mod tests {
 
     #[test]
     fn registers_limit_the_waves_in_a_group() {
-        assert_eq!(RegisterFile::of("gfx906").waves_per_group(16), 16);
-        assert_eq!(RegisterFile::of("gfx906").waves_per_group(17), 12);
-        assert_eq!(RegisterFile::of("gfx90a").waves_per_group(33), 4);
-        assert_eq!(RegisterFile::of("gfx1100").waves_per_group(64), 12);
+        let waves = |gpu, granules| RegisterFile::of(gpu).waves_per_group(granules, false);
+        assert_eq!([waves("gfx906", 16), waves("gfx906", 17)], [16, 12]);
+        assert_eq!(waves("gfx90a", 33), 4);
+        assert_eq!([waves("gfx1100", 24), waves("gfx1100", 25)], [16, 14]);
+        assert_eq!([waves("gfx1030", 16), waves("gfx1030", 17)], [16, 14]);
+        assert_eq!(RegisterFile::of("gfx1100").waves_per_group(63, true), 12);
     }
 }

@@ -23,7 +23,9 @@ mod output_path;
 pub mod settings;
 pub mod stdio;
 mod system;
+pub mod target;
 pub mod thread;
+pub mod topology;
 mod transfer;
 
 pub use address::{Bytes, DeviceAddress};
@@ -32,7 +34,7 @@ pub use error::{Error, Result};
 pub use failure::{Failure, FailureHandler};
 pub use gpu::{Gpu, GpuInfo};
 pub use hsa;
-pub use image::{CodeProfile, Image, ImageError, StackGrowth, Symbol};
+pub use image::{CodeProfile, Image, ImageError, StackGrowth, Symbol, code_objects};
 pub use isa::Isa;
 pub use launch::{
     Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
@@ -42,7 +44,7 @@ pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};
 pub use output_path::ProcessIdentity;
 pub use settings::Settings;
-pub use system::System;
+pub use system::{LeftOut, System};
 pub use transfer::{
     HostSource, HostTarget, Shape, Strided, is_being_copied, is_file_or_shared, is_mapped,
     live_stack,

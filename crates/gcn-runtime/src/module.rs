@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use hsa::{Executable, Status};
 
 use crate::image::KernelCode;
+use crate::target::Advice;
 use crate::{Block, CodeProfile, DeviceAddress, Error, Gpu, Image, Purpose, Result};
 
 /// Newlib reads the usable size from the first word of the heap.
@@ -37,22 +38,19 @@ impl Module {
 
     /// Loads `image` with no heap yet.
     pub fn load_code(gpu: &Arc<Gpu>, image: Image) -> Result<Self> {
-        let (device, processor) = (gpu.info().ordinal, gpu.info().processor.clone());
-        if image.isa().excludes(&processor) {
-            return Err(Error::WrongIsa {
-                device,
-                gpu: processor,
-                image: image.isa(),
-            });
+        let (device, processor) = (gpu.info().ordinal, &gpu.info().processor);
+        let advice = || Box::new(Advice::for_image(&image, processor));
+        if image.isa().excludes(processor) {
+            let advice = advice();
+            return Err(Error::WrongIsa { device, advice });
         }
         let executable = match Executable::load(gpu.agent(), Arc::clone(image.elf())) {
             Err(cause) if cause.status() == Some(Status::UnsuitableCode) => {
                 let isa = gpu.agent().isa_name()?;
                 return Err(Error::RefusedCode {
                     device,
-                    gpu: processor,
                     gpu_features: isa.trim_start_matches("amdgcn-amd-amdhsa--").to_owned(),
-                    image: image.isa(),
+                    advice: advice(),
                     cause,
                 });
             }

@@ -36,6 +36,10 @@ impl<'a> Environment<'a> {
         self.warnings
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     /// A switch is on when it is set at all, as in GCC's plugin.
     pub fn switch(&self, name: &str) -> bool {
         (self.lookup)(name).is_some()
@@ -61,8 +65,7 @@ impl<'a> Environment<'a> {
         let text = self.text(name)?;
         let value = parse(text.trim());
         if value.is_none() {
-            self.warnings
-                .push(format!("ignoring {name}={text:?}: expected {expected}"));
+            self.warn(format!("ignoring {name}={text:?}: expected {expected}"));
         }
         value
     }
@@ -158,7 +161,7 @@ impl Settings {
         let has_no_engines = env.text("HSA_ENABLE_SDMA").is_some_and(|it| it == "0");
         if has_no_engines && copy.take() == Some(CopyMode::Engines) {
             let warning = "ignoring GCN_COPY=engines: HSA_ENABLE_SDMA=0 turns the engines off";
-            env.warnings.push(warning.to_owned());
+            env.warn(warning.to_owned());
         }
         Self {
             runtime_library: library.unwrap_or_else(|| c"libhsa-runtime64.so.1".to_owned()),

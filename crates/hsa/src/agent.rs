@@ -34,6 +34,15 @@ pub struct PciAddress {
     bus_device_function: u32,
 }
 
+impl PciAddress {
+    pub fn new(domain: u32, bus_device_function: u32) -> Self {
+        Self {
+            domain,
+            bus_device_function,
+        }
+    }
+}
+
 impl fmt::Display for PciAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let id = self.bus_device_function;

@@ -56,10 +56,6 @@ pub enum Status {
     Exhausted,
     /// The loader does not accept this code for this agent.
     UnsuitableCode,
-    Trap,
-    IllegalInstruction,
-    /// A wave used an address that no memory can have.
-    BadAddress,
     Other(u32),
 }
 
@@ -72,11 +68,6 @@ impl From<hsa_status_t> for Status {
             HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS
             | HSA_STATUS_ERROR_INVALID_ISA_NAME
             | HSA_STATUS_ERROR_INVALID_CODE_OBJECT => Self::UnsuitableCode,
-            HSA_STATUS_ERROR_EXCEPTION => Self::Trap,
-            HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION => Self::IllegalInstruction,
-            HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION | HSA_STATUS_ERROR_MEMORY_FAULT => {
-                Self::BadAddress
-            }
             other => Self::Other(other.0),
         }
     }

@@ -23,6 +23,10 @@ pub enum FaultCause {
     NotExecutable,
     /// The memory itself is faulty.
     Ecc,
+    /// The page is one that only the host may use.
+    HostOnly,
+    /// The driver has reset the GPU, and there is no page.
+    Hang,
 }
 
 impl Runtime {
@@ -57,6 +61,10 @@ unsafe extern "C" fn deliver_fault<F: Fn(MemoryFault)>(
     let has = |reason: hsa_amd_memory_fault_reason_t| fault.fault_reason_mask & reason.0 != 0;
     let cause = if has(HSA_AMD_MEMORY_FAULT_DRAMECC) || has(HSA_AMD_MEMORY_FAULT_SRAMECC) {
         FaultCause::Ecc
+    } else if has(HSA_AMD_MEMORY_FAULT_HANG) {
+        FaultCause::Hang
+    } else if has(HSA_AMD_MEMORY_FAULT_HOST_ONLY) {
+        FaultCause::HostOnly
     } else if has(HSA_AMD_MEMORY_FAULT_READ_ONLY) {
         FaultCause::ReadOnly
     } else if has(HSA_AMD_MEMORY_FAULT_NX) {

@@ -25,6 +25,14 @@ pub struct DevicePool {
     size: usize,
 }
 
+/// All the hops from a GPU to some memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    /// As NUMA counts it.
+    pub distance: u32,
+    pub has_atomics: bool,
+}
+
 impl Agent {
     /// That of this CPU's NUMA node, or else of another.
     pub fn kernarg_region(&self) -> Result<Option<KernargRegion>> {
@@ -59,8 +67,8 @@ impl Agent {
         })
     }
 
-    /// The NUMA distance to the memory of `cpu`, or `None` if it has none within reach.
-    pub fn distance_to(&self, cpu: &Agent) -> Result<Option<u32>> {
+    /// The way to the memory of `cpu`, or `None` if it has none within reach.
+    pub fn link_to(&self, cpu: &Agent) -> Result<Option<Link>> {
         let (runtime, Some(&pool)) = (&self.runtime, cpu.pools()?.first()) else {
             return Ok(None);
         };
@@ -81,7 +89,10 @@ impl Agent {
                 hsa_amd_agent_memory_pool_get_info(self.raw, pool, attribute, place.cast())
             )
         }?;
-        Ok(Some(links.iter().map(|link| link.numa_distance).sum()))
+        Ok(Some(Link {
+            distance: links.iter().map(|link| link.numa_distance).sum(),
+            has_atomics: links.iter().all(|link| link.atomic_support_32bit != 0),
+        }))
     }
 
     pub fn device_pool(&self) -> Result<Option<DevicePool>> {

@@ -19,6 +19,27 @@ const SYSTEM_FENCES: u32 = HSA_FENCE_SCOPE_SYSTEM.0 << HSA_PACKET_HEADER_SCACQUI
 const BARRIER: u32 = 1 << HSA_PACKET_HEADER_BARRIER.0;
 const THREE_DIMENSIONS: u32 = 3 << 16;
 
+/// Why the device has stopped a queue. ROCr gives these statuses other meanings elsewhere.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum QueueError {
+    #[error("trap (__builtin_trap, or undefined behaviour)")]
+    Trap,
+    #[error("illegal instruction")]
+    IllegalInstruction,
+    #[error("memory fault at an address that no memory can have")]
+    BadAddress,
+    #[error("out of memory for stacks")]
+    NoScratch,
+    #[error("a team asks for more LDS than the GPU has")]
+    TooMuchLds,
+    #[error("a team needs more registers than the GPU has")]
+    TooManyRegisters,
+    #[error("the GPU refuses that many teams or threads")]
+    BadGeometry,
+    #[error(transparent)]
+    Other(Error),
+}
+
 /// A ring of packets that one GPU works through.
 pub struct Queue {
     raw: *mut hsa_queue_t,
@@ -28,7 +49,7 @@ pub struct Queue {
 
 struct Context {
     runtime: Arc<Runtime>,
-    on_error: Box<dyn Fn(Error) + Send + Sync>,
+    on_error: Box<dyn Fn(QueueError) + Send + Sync>,
 }
 
 // SAFETY: a multi-producer queue may be used from any thread.
@@ -75,7 +96,7 @@ impl Queue {
     pub fn new(
         agent: &Agent,
         packets: u32,
-        on_error: impl Fn(Error) + Send + Sync + 'static,
+        on_error: impl Fn(QueueError) + Send + Sync + 'static,
     ) -> Result<Self> {
         let context = Box::new(Context {
             runtime: Arc::clone(&agent.runtime),
@@ -248,6 +269,21 @@ unsafe extern "C" fn deliver_error(
     // SAFETY: ROCr passes back the `Context` that the queue was made with, which outlives it.
     let context = unsafe { &*context.cast::<Context>() };
     if let Err(error) = context.runtime.check("a hardware queue", status) {
-        (context.on_error)(error);
+        /// Newer than the oldest header that we follow.
+        const OUT_OF_REGISTERS: hsa_status_t = hsa_status_t(45);
+        (context.on_error)(match status {
+            HSA_STATUS_ERROR_EXCEPTION => QueueError::Trap,
+            HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION => QueueError::IllegalInstruction,
+            HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION | HSA_STATUS_ERROR_MEMORY_FAULT => {
+                QueueError::BadAddress
+            }
+            HSA_STATUS_ERROR_OUT_OF_RESOURCES => QueueError::NoScratch,
+            HSA_STATUS_ERROR_INVALID_ALLOCATION => QueueError::TooMuchLds,
+            HSA_STATUS_ERROR_INVALID_ISA | OUT_OF_REGISTERS => QueueError::TooManyRegisters,
+            HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS | HSA_STATUS_ERROR_INVALID_ARGUMENT => {
+                QueueError::BadGeometry
+            }
+            _ => QueueError::Other(error),
+        });
     }
 }

@@ -3,15 +3,12 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use gcn_recording::{KernelPattern, LaunchRange, variables};
 use gcn_runtime::ProcessIdentity;
-use gcn_runtime::settings::{Environment, process_variable, start_logging};
+use gcn_runtime::settings::{Environment, process_variable};
 use gcn_runtime::stdio::Standard;
-
-use crate::complain;
 
 const DEFAULT_RECORD_WAIT: Duration = Duration::from_secs(30);
 
@@ -61,18 +58,6 @@ pub enum OmptLog {
     File(PathBuf),
 }
 
-/// The first call reads the environment, starts the log, and warns of malformed values.
-pub fn get() -> &'static Settings {
-    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-        let mut env = Environment::of_process();
-        start_logging(&mut env, false);
-        let settings = Settings::read(&mut env);
-        env.into_warnings().into_iter().for_each(complain);
-        settings
-    });
-    &SETTINGS
-}
-
 /// The value that `text` names, in any case.
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
     let is_named = |(name, _): &&(&str, T)| name.eq_ignore_ascii_case(text.trim());
@@ -80,7 +65,8 @@ fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
 }
 
 impl Settings {
-    fn read(env: &mut Environment<'_>) -> Self {
+    /// Malformed values leave warnings in `env`.
+    pub fn read(env: &mut Environment<'_>) -> Self {
         let identity = ProcessIdentity::read(env);
         let orders = [
             ("ordered", NowaitOrder::Ordered),
@@ -107,10 +93,10 @@ impl Settings {
 }
 
 /// A trace is rewritten in place, which would destroy whatever else is in its file.
-fn trace_path(env: &Environment<'_>, identity: ProcessIdentity) -> Option<PathBuf> {
+fn trace_path(env: &mut Environment<'_>, identity: ProcessIdentity) -> Option<PathBuf> {
     let path = identity.output_path(env.path("GCN_TRACE")?);
     if let Some(stream) = Standard::stored_at(&path) {
-        complain(format_args!(
+        env.warn(format!(
             "ignoring GCN_TRACE: {} is the program's {stream}; give the trace a file of its own",
             path.display()
         ));

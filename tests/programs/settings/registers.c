@@ -8,7 +8,11 @@
 
 enum { N = 128 };
 
+#ifdef FEWER
+#define EACH_TERM(f) TEN(f, 1)
+#else
 #define EACH_TERM(f) TEN(f, 1) TEN(f, 2) TEN(f, 3) TEN(f, 4) TEN(f, 5)
+#endif
 #define LOAD(n) double term##n = x[i + n] * n;
 #define SUM(n) sum += term##n;
 #define WEIGH(n) result += term##n * sum;

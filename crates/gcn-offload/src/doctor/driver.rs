@@ -5,15 +5,21 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
+use gcn_runtime::topology::{self, Node};
+
 use super::problems::{Problems, Severity};
 
 const KFD: &str = "/dev/kfd";
-const NODES: &str = "/sys/devices/virtual/kfd/kfd/topology/nodes";
+
+/// Whether the driver is missing altogether. Under WSL2, ROCr has GPUs all the same.
+pub fn is_absent() -> bool {
+    open(KFD).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
 
 /// How many GPUs this process may use as far as the kernel is concerned. If that is none, there is
 /// a problem that says why.
 pub fn count_gpus(problems: &mut Problems) -> usize {
-    let nodes = render_nodes();
+    let nodes = Vec::from_iter(topology::gpus().iter().map(Node::device_file));
     match open(KFD) {
         Ok(()) => {}
         Err(error) if error.kind() == ErrorKind::NotFound && nodes.is_empty() => {
@@ -47,24 +53,6 @@ pub fn count_gpus(problems: &mut Problems) -> usize {
 fn open(device: &str) -> io::Result<()> {
     let opened = OpenOptions::new().read(true).write(true).open(device);
     opened.map(drop)
-}
-
-/// The device file of each GPU in the driver's topology.
-fn render_nodes() -> Vec<String> {
-    let mut nodes = Vec::new();
-    for node in 0.. {
-        let properties = match fs::read_to_string(format!("{NODES}/{node}/properties")) {
-            Ok(properties) => properties,
-            // The driver hides the GPUs that this control group may not use.
-            Err(error) if error.raw_os_error() == Some(libc::EPERM) => continue,
-            Err(_) => break,
-        };
-        let mut lines = properties.lines();
-        let minor = lines.find_map(|line| line.strip_prefix("drm_render_minor "));
-        let minor = minor.filter(|&minor| minor != "0");
-        nodes.extend(minor.map(|minor| format!("/dev/dri/renderD{minor}")));
-    }
-    nodes
 }
 
 fn report_no_gpu(symptom: &str, problems: &mut Problems) {

@@ -8,10 +8,10 @@ use anyhow::Result;
 use gomp_abi::{UnknownInterface, Version};
 use serde::Serialize;
 
-use super::loader::{self, Dependency, Object};
-use super::lossy;
 use super::problems::Problems;
 use crate::installation::{Installation, PLUGIN};
+use crate::loader::{self, Dependency, Object};
+use crate::lossy;
 
 const LIBGOMP: &str = "libgomp.so.1";
 

@@ -3,25 +3,23 @@
 //! Each module examines one part, and adds what it finds amiss to the [`Problems`]. The program
 //! under examination is read, never run.
 
-mod compilers;
 mod driver;
 mod gpus;
 mod libraries;
-mod loader;
 mod problems;
 mod program;
+mod settings;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gcn_runtime::Settings;
-use gcn_runtime::settings::{Environment, start_logging};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use loader::Object;
-use problems::Problems;
+use self::problems::Problems;
+use crate::compilers;
+use crate::loader::Object;
 
 const AFTER_HELP: &str = "\
 The exit status is 0 if offloading can work, 1 if an error was found, and 125 if PROGRAM cannot be
@@ -57,7 +55,11 @@ struct Report {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let program = options.program.as_deref().map(program::open).transpose()?;
+    let program = options
+        .program
+        .as_deref()
+        .map(crate::program::open)
+        .transpose()?;
     let report = examine(program.as_ref())?;
     let output = match options.json {
         true => serde_json::to_string_pretty(&report)? + "\n",
@@ -69,9 +71,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 
 fn examine(program: Option<&Object>) -> Result<Report> {
     let mut problems = Problems::default();
-    let settings = read_settings(&mut problems);
+    let settings = settings::read(&mut problems);
     let compilers = compilers::find();
-    let (rocr, system) = gpus::discover(&settings, &mut problems)?;
+    let (rocr, system) = gpus::discover(&settings.runtime, program, &mut problems)?;
+    system
+        .iter()
+        .for_each(|it| settings::check_against(it, &mut problems));
     let devices = system.as_ref().map_or(&[][..], |system| &system.gpus);
     let gpus = gpus::describe(devices, &compilers, &mut problems);
 
@@ -94,27 +99,4 @@ fn examine(program: Option<&Object>) -> Result<Report> {
         program,
         problems,
     })
-}
-
-fn read_settings(problems: &mut Problems) -> Settings {
-    let mut env = Environment::of_process();
-    start_logging(&mut env, false);
-    let settings = Settings::read(&mut env);
-    let offload = env.text("OMP_TARGET_OFFLOAD");
-    if offload.is_some_and(|value| value.trim().eq_ignore_ascii_case("disabled")) {
-        problems.error(
-            "offload-disabled",
-            "OMP_TARGET_OFFLOAD=disabled keeps every region on the host",
-            "unset it",
-        );
-    }
-    for warning in env.into_warnings() {
-        problems.warning("bad-setting", warning, "correct or unset the variable");
-    }
-    settings
-}
-
-/// JSON has no way to spell a path that is not UTF-8.
-fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
 }

@@ -1,20 +1,15 @@
 //! The device code in a program and its libraries, and the GPUs that can run it.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
-use gcn_runtime::{Error, Gpu, Image, ImageError, Module};
+use gcn_runtime::{Error, Gpu, Image, ImageError, Module, code_objects};
 use serde::Serialize;
 
-use super::loader::{Dependency, Object};
-use super::lossy;
 use super::problems::Problems;
-use crate::embedded::code_objects;
-
-/// What GCC's start-up code adds to every image.
-const HOUSEKEEPING: [&str; 2] = ["_init_array", "_fini_array"];
+use crate::loader::{Dependency, Object};
+use crate::lossy;
+use crate::program::{HOUSEKEEPING, REGISTERS_IMAGES, is_gccs};
 
 #[derive(Serialize)]
 pub struct Program {
@@ -34,17 +29,6 @@ pub struct DeviceImage {
     pub runs_on: Vec<usize>,
 }
 
-/// Reads the program, looking in `PATH` for a bare name that is not in the working directory.
-pub fn open(name: &Path) -> Result<Object> {
-    let is_bare = name.components().count() == 1 && !name.exists();
-    let search_path = env::var_os("PATH").filter(|_| is_bare);
-    let directories = search_path.iter().flat_map(env::split_paths);
-    let found = directories
-        .map(|directory| directory.join(name))
-        .find(|path| path.is_file());
-    Object::read(found.as_deref().unwrap_or(name))
-}
-
 pub fn examine(
     program: &Object,
     needed: &[Dependency],
@@ -54,8 +38,7 @@ pub fn examine(
     let mut images = images_in(program, gpus, problems);
     for Dependency { name, path } in needed {
         match path.as_deref().map(Object::read) {
-            // ROCr and the HIP libraries hold GPU code too, but none for libgomp.
-            Some(Ok(library)) if !library.imports("GOMP_offload_register_ver") => {}
+            Some(Ok(library)) if !library.imports(REGISTERS_IMAGES) => {}
             Some(Ok(library)) => images.extend(images_in(&library, gpus, problems)),
             Some(Err(error)) => problems.warning(
                 "unreadable-library",
@@ -91,7 +74,7 @@ fn images_in(object: &Object, gpus: &[Arc<Gpu>], problems: &mut Problems) -> Vec
     let mut images = Vec::new();
     for code in code_objects(&object.bytes) {
         match Image::parse(code) {
-            Ok(image) if object.is_device_code() || image.has_kernel(HOUSEKEEPING[0]) => {
+            Ok(image) if is_gccs(object, &image) => {
                 let kernels = image.kernel_names();
                 let kernels = kernels.filter(|name| !HOUSEKEEPING.contains(name));
                 let mut kernels: Vec<_> = kernels.map(str::to_owned).collect();
@@ -103,7 +86,6 @@ fn images_in(object: &Object, gpus: &[Arc<Gpu>], problems: &mut Problems) -> Vec
                     runs_on: try_devices(object, code, gpus, problems),
                 });
             }
-            // Another compiler's work, such as HIP kernels in the same program.
             Ok(_) => {}
             Err(error @ ImageError::NotLinked) => {
                 problems.error("damaged-image", format!("{file}: {error}"), "link it");
@@ -139,7 +121,7 @@ fn try_devices(
             Some(device) => problems.warning(
                 "image-mismatch",
                 facts,
-                format!("use device {device}, as with ROCR_VISIBLE_DEVICES, or {remedy}"),
+                format!("use device {device}, which `gcn-offload run` chooses, or {remedy}"),
             ),
         }
     }

@@ -3,9 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use gcn_runtime::Bytes;
+use gcn_runtime::target::{Advice, Target};
 
 use super::Report;
-use super::gpus::{Gpu, Rocr};
+use super::gpus::{Build, Gpu, Rocr};
 use super::libraries::{Libgomp, Origin, Plugin};
 use super::problems::{Problem, Severity};
 use super::program::DeviceImage;
@@ -95,9 +96,18 @@ impl Display for Gpu {
         for detail in [&self.name, &self.pci_address].into_iter().flatten() {
             write!(f, ", {detail}")?;
         }
-        write!(f, "\nbuild with -foffload-options=-march={}", self.march)?;
-        for build in self.builds.iter().filter(|it| it.march != self.march) {
-            write!(f, "\nor, with GCC {}, -march={}", build.gcc, build.march)?;
+        for Build {
+            gcc,
+            march,
+            gfx_version,
+        } in self.builds.iter().chain(&self.sibling_builds)
+        {
+            let target = Target {
+                march: march.clone(),
+                gfx_version: *gfx_version,
+            };
+            let how = target.with_option(Advice::OFFLOAD_OPTION);
+            write!(f, "\nwith GCC {gcc}, build with {how}")?;
         }
         Ok(())
     }

@@ -177,12 +177,13 @@ pub fn find_gpus(
             recorded.device.isa
         )
     };
-    let system = System::discover(&settings, on_failure).map_err(|error| no_gpu(&error))?;
-    let gpus = system.gpus.clone();
+    let code = || Vec::from_iter(Isa::named(&recorded.device.isa));
+    let system = System::discover(&settings, on_failure, code).map_err(|error| no_gpu(&error))?;
+    let (gpus, absence) = (system.gpus.clone(), system.absence());
     // Shutting the runtime down only takes time, and can hang while a failed kernel runs.
     std::mem::forget(system);
-    if gpus.is_empty() {
-        return Err(no_gpu(&NoChoice::NoGpu));
+    if let Some(reason) = absence {
+        return Err(no_gpu(&reason));
     }
     Ok(gpus)
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hsa::{FaultCause, MemoryFault, Status};
+use hsa::{FaultCause, MemoryFault, QueueError};
 
 use crate::address::host_size;
 use crate::launch::Dispatched;
@@ -74,7 +74,7 @@ impl Failure {
 
 pub(crate) enum Event {
     Memory(MemoryFault),
-    Queue(hsa::Error),
+    Queue(QueueError),
 }
 
 /// Hands the first event to the GPU's handler. This is called on ROCr's event thread, which must
@@ -109,6 +109,13 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
     let launches = &Vec::from_iter(running.iter().map(|it| &it.launch))[..];
     let mut details = Vec::new();
     let what = match event {
+        Event::Memory(MemoryFault {
+            cause: FaultCause::Hang,
+            ..
+        }) => {
+            details.push("a GPU that drives a display may allow a kernel only some seconds; `dmesg` says more".to_owned());
+            "the GPU hung and was reset".to_owned()
+        }
         Event::Memory(fault) => {
             let page = DeviceAddress(host_size(fault.page));
             details.push(match fault.cause {
@@ -116,8 +123,9 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
                 FaultCause::NotMapped | FaultCause::ReadOnly if is_being_copied(page.0) => {
                     Error::BadHostAddress { address: page.0 }.to_string()
                 }
-                FaultCause::NotMapped => whereabouts::describe(gpu, page),
+                FaultCause::NotMapped | FaultCause::Hang => whereabouts::describe(gpu, page),
                 FaultCause::ReadOnly => "the page is read-only".to_owned(),
+                FaultCause::HostOnly => "the page is open only to the host".to_owned(),
                 FaultCause::NotExecutable => {
                     "the page holds no code: a bad function pointer?".to_owned()
                 }
@@ -130,26 +138,10 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
                 if fault.imprecise { "near" } else { "at" }
             )
         }
-        Event::Queue(error) => match error.status() {
-            Some(Status::Trap) => "trap (__builtin_trap, or undefined behaviour)".to_owned(),
-            Some(Status::IllegalInstruction) => "illegal instruction".to_owned(),
-            Some(Status::BadAddress) => {
-                "memory fault at an address that no memory can have".to_owned()
-            }
-            Some(Status::Exhausted) => {
-                let usage = gpu.memory_usage();
-                let sizes = launches.iter().map(|launch| launch.preferred_stacks().size);
-                details.push(format!(
-                    "each thread needs {}, and this process has {} of {} in use; lower \
-                     GCN_STACK_SIZE, GCN_HEAP_SIZE or GCN_MEMORY_CACHE",
-                    Bytes(sizes.max().unwrap_or(0)),
-                    Bytes(usage.live + usage.cached),
-                    Bytes(usage.total),
-                ));
-                "out of memory for stacks".to_owned()
-            }
-            _ => error.to_string(),
-        },
+        Event::Queue(error) => {
+            details.extend(queue_remedy(gpu, error, launches));
+            error.to_string()
+        }
     };
     let place = match (launches, gpu.dispatcher.last_finished()) {
         ([], None) => "while no kernel of ours was running".to_owned(),
@@ -174,11 +166,30 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
     }
 }
 
+fn queue_remedy(gpu: &Gpu, error: &QueueError, launches: &[&Launch]) -> Option<String> {
+    Some(match error {
+        QueueError::NoScratch => {
+            let usage = gpu.memory_usage();
+            let sizes = launches.iter().map(|launch| launch.preferred_stacks().size);
+            format!(
+                "each thread needs {}, and this process has {} of {} in use; lower \
+                 GCN_STACK_SIZE, GCN_HEAP_SIZE or GCN_MEMORY_CACHE",
+                Bytes(sizes.max().unwrap_or(0)),
+                Bytes(usage.live + usage.cached),
+                Bytes(usage.total),
+            )
+        }
+        QueueError::TooMuchLds => "lower GOMP_GCN_LOWLAT_POOL or -mgang-private-size".into(),
+        QueueError::TooManyRegisters => "ask for fewer threads or workers".into(),
+        _ => return None,
+    })
+}
+
 fn name(launch: &Launch) -> String {
     format!("kernel {} ({})", launch.kernel.name(), launch.geometry)
 }
 
-/// Dispatched out of heap or stack shows only as a later fault or abort.
+/// Running out of heap or stack shows only as a later fault or abort.
 fn resource_notes(launches: &[&Launch]) -> Vec<String> {
     let heap = launches
         .iter()

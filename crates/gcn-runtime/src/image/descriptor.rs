@@ -66,6 +66,11 @@ impl Descriptor {
         (self.word(RESOURCES_1) & 0x3f) + 1
     }
 
+    /// RDNA's WGP mode, in which a work-group spreads over two compute units. GCC does not use it.
+    pub fn spans_pair_of_units(&self) -> bool {
+        self.word(RESOURCES_1) & 1 << 29 != 0
+    }
+
     /// The address of the first instruction, if the descriptor is at `address`.
     pub fn entry(&self, address: usize) -> usize {
         address.wrapping_add(usize::from_le_bytes(self.field(ENTRY_OFFSET)))

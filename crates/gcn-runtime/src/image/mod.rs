@@ -3,6 +3,7 @@
 mod call_graph;
 mod decode;
 mod descriptor;
+mod embedded;
 mod file;
 mod guard_kernel;
 mod own_stack;
@@ -23,6 +24,7 @@ use crate::Isa;
 use crate::address::host_size;
 pub use call_graph::{CodeProfile, StackGrowth};
 pub(crate) use descriptor::Descriptor;
+pub use embedded::code_objects;
 use file::File;
 pub(crate) use guard_kernel::{GUARD_GRANULE, GuardArguments};
 pub(crate) use own_stack::PACKET_COPY;
@@ -80,6 +82,11 @@ impl Image {
     /// Checks what the runtime's loader takes on trust, and reads the symbols and kernels.
     pub fn parse(bytes: &[u8]) -> Result<Self, ImageError> {
         Self::read(bytes, true)
+    }
+
+    /// The release of GCC that built it, if it says.
+    pub fn gcc_release(&self) -> Option<u32> {
+        self.gcc_release
     }
 
     /// Reads back what [`Self::elf`] gave, in any release of ours, with the layout that it had.

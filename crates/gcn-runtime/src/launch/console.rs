@@ -87,6 +87,9 @@ pub enum FlowControl {
     /// When an OpenMP team's first thread calls `exit`, its idle threads print a complaint and
     /// call `abort`, which overwrites the status within microseconds. This holds them at the print.
     Lockstep,
+    /// Not at all, on a GPU whose atomic operations do not reach the host. `next` may stand still or
+    /// lose counts, so every slot is looked at. Output can be lost, but no wave waits for ever.
+    Unindexed,
 }
 
 impl Console {
@@ -128,6 +131,9 @@ pub struct Reader {
 impl Reader {
     /// Handles the slots that are ready, up to one ring of them. Returns whether any were waiting.
     pub fn serve(&mut self, console: &Console, host: &mut dyn Host) -> bool {
+        if self.flow == FlowControl::Unindexed {
+            return self.sweep(console, host, true);
+        }
         let next = console.next.load(Acquire);
         if next == self.handled {
             return false;
@@ -154,6 +160,10 @@ impl Reader {
 
     /// Prints every slot that was written, passing over those whose wave never got that far.
     pub fn drain(&mut self, console: &Console, host: &mut dyn Host) {
+        if self.flow == FlowControl::Unindexed {
+            self.sweep(console, host, false);
+            return;
+        }
         let waiting = console
             .next
             .load(Acquire)
@@ -166,6 +176,22 @@ impl Reader {
         if waiting > 0 {
             host.flush();
         }
+    }
+
+    /// Handles whichever slots are written, from the one after the last that was.
+    fn sweep(&mut self, console: &Console, host: &mut dyn Host, still_running: bool) -> bool {
+        let (next, mut resume) = (console.next.load(Acquire), None);
+        for _ in 0..SLOTS {
+            let is_handled = self.handle(console, host, still_running);
+            self.handled = self.handled.wrapping_add(1);
+            resume = is_handled.then_some(self.handled).or(resume);
+        }
+        self.handled = resume.unwrap_or(self.handled);
+        // A wave aborts if this is beyond its index, and waits if it is a ring behind.
+        console
+            .consumed
+            .store(next.saturating_sub(SLOTS / 2), Release);
+        resume.inspect(|_| host.flush()).is_some()
     }
 
     /// Handles the next slot, unless it has not been written.

@@ -154,7 +154,9 @@ impl Launch {
             kernargs.arguments[0] = unsafe { mailbox.store_table(table) }.0;
         }
         let has_idle_threads = self.model == Model::OpenMp && threads > 1;
-        let flow = if has_idle_threads && kernel.profile().calls_exit {
+        let flow = if !kernel.gpu().info().has_host_atomics {
+            FlowControl::Unindexed
+        } else if has_idle_threads && kernel.profile().calls_exit {
             FlowControl::Lockstep
         } else {
             FlowControl::Free

@@ -34,7 +34,7 @@ impl Kernel {
         let granules = self.code.descriptor.vector_register_granules();
         self.gpu()
             .registers
-            .waves_per_group(granules)
+            .waves_per_group(granules, self.code.descriptor.spans_pair_of_units())
             .min(MOST_THREADS)
     }
 
