@@ -17,6 +17,7 @@ mod paths;
 mod progress;
 mod roots;
 mod setup;
+mod speed;
 mod stack_bounds;
 mod test;
 mod workspace;
@@ -57,6 +58,8 @@ enum Task {
     Differential(differential::Options),
     /// Measure our plugin against GCC's and LLVM, on an AMD GPU or else the emulator
     Bench(bench::Options),
+    /// Measure how fast the emulator runs kernels, and compare that with another version
+    EmulatorSpeed(speed::Options),
     /// Generate include/libgomp-plugin.h from the plugin's source
     Header,
     /// Check formatting, lints, documentation, the header, exports and dependencies
@@ -78,6 +81,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(options) => conformance::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::EmulatorSpeed(options) => speed::run(&options),
         Task::Header => header::write(),
         Task::Ci { filter } => ci::run(filter.as_deref().unwrap_or_default()),
     }
