@@ -34,7 +34,7 @@ operations! { vector;
     v_madak_f32       |a: f32, b: f32, Literal(k): Literal<f32>| mad(a, b, k);
     v_fmamk_f32       |a: f32, Literal(k): Literal<f32>, b: f32| a.mul_add(k, b);
     v_fmaak_f32       |a: f32, b: f32, Literal(k): Literal<f32>| a.mul_add(b, k);
-    v_add_co_u32      |a: u32, b: u32| add_carry(a, b, false), clamped |a: u32, b: u32| (a.saturating_add(b), a.checked_add(b).is_none());
+    v_add_co_u32      |a: u32, b: u32| (a.wrapping_add(b), a.wrapping_add(b) < a), clamped |a: u32, b: u32| (a.saturating_add(b), a.checked_add(b).is_none());
     v_sub_co_u32      |a: u32, b: u32| sub_borrow(a, b, false), clamped |a: u32, b: u32| (a.saturating_sub(b), a < b);
     v_subrev_co_u32   |a: u32, b: u32| sub_borrow(b, a, false), clamped |a: u32, b: u32| (b.saturating_sub(a), b < a);
     v_addc_co_u32     add_carry;
