@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use crate::decode::{DecodeError, decode_for};
 use crate::exec::Op;
-use crate::exec::bulk::Staging;
+use crate::exec::staging::Staging;
 use crate::instruction::MAX_WORDS;
-use crate::lower::{Output, lower};
+use crate::lower::{Fuser, Output, lower};
 use crate::registers::Layout;
 use crate::table::Sequence;
 use crate::{Memory, StopReason};
@@ -113,8 +113,9 @@ impl Program {
             instructions: 0,
             words: 0,
         };
+        let mut fuser = Fuser::default();
         while trace.instructions < TRACE_LENGTH {
-            match self.extend(&mut trace, memory) {
+            match self.extend(&mut trace, &mut fuser, memory) {
                 Ok(Sequence::Ends) => break,
                 Ok(Sequence::Continues | Sequence::Vanishes) => {}
                 Err(reason) if trace.instructions == 0 => return Err(reason),
@@ -129,6 +130,7 @@ impl Program {
     fn extend(
         &mut self,
         trace: &mut Trace,
+        fuser: &mut Fuser,
         memory: &mut dyn Memory,
     ) -> Result<Sequence, StopReason> {
         let pc = trace.end_pc();
@@ -151,6 +153,7 @@ impl Program {
         let (size, retired) = (4 * length as u8, trace.instructions + 1);
         let mut output = Output {
             ops: &mut self.ops,
+            fuser,
             next_pc: pc.wrapping_add(size.into()),
             size,
             retired,

@@ -11,7 +11,6 @@
 //! operations in `table`. `lower` resolves that into ops for one kernel's registers, and `exec`
 //! runs those.
 
-#![forbid(unsafe_code)]
 #![allow(
     clippy::cast_possible_truncation,
     clippy::cast_possible_wrap,

@@ -1,6 +1,7 @@
 //! What the interpreter needs from the machine around it.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::WAVE_SIZE;
 use crate::integer::set_bits;
@@ -82,6 +83,26 @@ impl Lanes<'_> {
     }
 }
 
+/// Visits each active lane's address and its share of `length` bytes.
+#[inline(always)]
+fn for_each_share(
+    lanes: Lanes<'_>,
+    length: usize,
+    mut visit: impl FnMut(u64, Range<usize>) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    // With a constant size, a lane's copy is one move and not a call.
+    macro_rules! with_size {
+        ($size:expr) => {
+            (lanes.active()).try_for_each(|(lane, at)| visit(at, lane * $size..(lane + 1) * $size))
+        };
+    }
+    match length / WAVE_SIZE {
+        4 => with_size!(4),
+        8 => with_size!(8),
+        size => with_size!(size),
+    }
+}
+
 /// The device's view of global memory. LDS never reaches it; scratch does.
 ///
 /// Addresses come straight from the program, so they can be anything, and an address plus a
@@ -101,14 +122,28 @@ pub trait Memory {
     /// Does a [`read`](Self::read) for each active lane, lowest first, up to the first fault.
     /// `bytes` has an equal share for every lane of the wave: 1, 2, 4, 8 or 16.
     fn gather(&mut self, lanes: Lanes<'_>, bytes: &mut [u8]) -> Result<(), Fault> {
-        let size = bytes.len() / WAVE_SIZE;
-        (lanes.active()).try_for_each(|(lane, at)| self.read(at, &mut bytes[lane * size..][..size]))
+        for_each_share(lanes, bytes.len(), |at, share| {
+            self.read(at, &mut bytes[share])
+        })
     }
 
     /// As [`Self::gather`], with a [`write`](Self::write) for each lane.
     fn scatter(&mut self, lanes: Lanes<'_>, bytes: &[u8]) -> Result<(), Fault> {
-        let size = bytes.len() / WAVE_SIZE;
-        (lanes.active()).try_for_each(|(lane, at)| self.write(at, &bytes[lane * size..][..size]))
+        for_each_share(lanes, bytes.len(), |at, share| {
+            self.write(at, &bytes[share])
+        })
+    }
+
+    /// A shortcut for a [`read`](Self::read) of 8 bytes for every lane, which puts the low words in
+    /// one array and the high words in the other. If it returns false it has done nothing, and
+    /// that `read` follows.
+    fn read_pairs(&mut self, _address: u64, _words: &mut [[u32; WAVE_SIZE]; 2]) -> bool {
+        false
+    }
+
+    /// As [`Self::read_pairs`], for a [`write`](Self::write).
+    fn write_pairs(&mut self, _address: u64, _words: &[[u32; WAVE_SIZE]; 2]) -> bool {
+        false
     }
 
     /// Atomically stores `new` if the word at `address` equals `expected`, and returns the value

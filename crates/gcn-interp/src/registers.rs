@@ -3,6 +3,8 @@
 //! First come the scalar registers, numbered by their operand codes, then the read-only values
 //! and temporaries, then one row of 64 words per vector register.
 
+use bytemuck::{cast_slice, pod_read_unaligned};
+
 use crate::instruction::code;
 use crate::integer::{bit, field, join};
 use crate::{Arch, Dispatch, WAVE_SIZE, WaveSize};
@@ -42,6 +44,29 @@ pub const FIRST_VGPR: usize = 11 * WAVE_SIZE;
 
 /// The bit of [`MODE`] that `s_set_gpr_idx_on` sets.
 pub const INDEXING_BIT: u32 = 27;
+
+/// The start of the registers, which is long enough for a pair at any [`scalar_index`].
+pub type Scalars = [u32; 257];
+
+#[inline(always)]
+pub fn scalars(registers: &[u32]) -> &Scalars {
+    registers.first_chunk().expect("the temporaries fill more")
+}
+
+#[inline(always)]
+pub fn scalars_mut(registers: &mut [u32]) -> &mut Scalars {
+    registers
+        .first_chunk_mut()
+        .expect("the temporaries fill more")
+}
+
+/// A scalar's index fits in a byte. Saying so spares a bounds check for each operand.
+#[inline(always)]
+pub fn scalar_index(index: u16) -> usize {
+    const { assert!(FIRST_VECTOR <= 256) };
+    debug_assert!(usize::from(index) < FIRST_VECTOR);
+    usize::from(index as u8)
+}
 
 /// Everything about a kernel that the meaning of its instructions depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,7 +158,9 @@ pub fn scalar(code: u32) -> usize {
 pub struct Source {
     index: u16,
     /// 63 for a vector register, else 0.
-    lane_mask: u16,
+    lane_mask: u8,
+    /// Whether it is a vector register with no modifier.
+    is_plain_vector: bool,
     /// The bits of the top word that `abs` leaves.
     keep: u32,
     /// What `neg` flips, or a constant's value.
@@ -145,6 +172,7 @@ impl Source {
         Self {
             index: ZERO as u16,
             lane_mask: 0,
+            is_plain_vector: false,
             keep: u32::MAX,
             flip: bits,
         }
@@ -152,13 +180,14 @@ impl Source {
 
     pub fn register(index: usize) -> Self {
         let lane_mask = if index >= FIRST_VECTOR {
-            WAVE_SIZE as u16 - 1
+            WAVE_SIZE as u8 - 1
         } else {
             0
         };
         Self {
             index: index as u16,
             lane_mask,
+            is_plain_vector: lane_mask != 0,
             ..Self::constant(0)
         }
     }
@@ -168,14 +197,24 @@ impl Source {
         Self {
             keep: !((clear | clear >> 32) as u32),
             flip: self.flip & !clear ^ flip,
+            is_plain_vector: self.is_plain_vector && !abs && !neg,
             ..self
         }
+    }
+
+    /// The scalar operand of 64 bits that has these two words, if there is one.
+    pub fn joined(low: Self, high: Self) -> Option<Self> {
+        let are_constants = low.index() == ZERO && high.index() == ZERO;
+        (are_constants || high.index == low.index + 1).then_some(Self {
+            flip: join(low.flip as u32, high.flip as u32),
+            ..low
+        })
     }
 
     /// The second word of a 64-bit operand.
     pub fn high_word(self) -> Self {
         Self {
-            index: self.index + self.lane_mask + 1,
+            index: self.index + u16::from(self.lane_mask) + 1,
             flip: self.flip >> 32,
             ..self
         }
@@ -206,35 +245,67 @@ impl Source {
         registers[index + (lane & usize::from(self.lane_mask))] & keep ^ flip
     }
 
-    /// Its low and high words in all lanes, if it has `dwords` words.
+    /// Whether [`Self::rows`] needs [`Self::spread`] to have filled its spare rows.
+    pub fn needs_spreading(&self, dwords: u8) -> bool {
+        dwords > 0 && !self.is_plain_vector && (dwords > 1 || self.is_vector())
+    }
+
+    /// Its low and high words in all lanes, if it has `dwords` words. Unless they lie in registers
+    /// as they are, they come from `spare`.
     #[inline(always)]
-    pub fn rows<'a>(&self, registers: &'a [u32], dwords: u8) -> [RowView<'a>; 2] {
-        const UNUSED: RowView = RowView {
-            row: &[0; WAVE_SIZE],
-            keep: 0,
-            flip: 0,
+    pub fn rows<'a>(
+        &self,
+        registers: &'a [u32],
+        dwords: u8,
+        spare: &'a mut [Row; 2],
+    ) -> [&'a Row; 2] {
+        let dwords = usize::from(dwords);
+        if dwords == 0 {
+            return [&[0; WAVE_SIZE]; 2];
+        }
+        let rows = if self.is_plain_vector {
+            registers[self.index()..self.index() + dwords * WAVE_SIZE]
+                .as_chunks()
+                .0
+        } else {
+            if dwords == 1 && !self.is_vector() {
+                let word = scalars(registers)[scalar_index(self.index)];
+                spare[0] = [word & self.keep ^ self.flip as u32; WAVE_SIZE];
+            }
+            &spare[..dwords]
         };
-        match dwords {
-            0 => [UNUSED; 2],
-            1 => [self.view(registers, 0, true), UNUSED],
-            _ => [
-                self.view(registers, 0, false),
-                self.view(registers, 1, true),
-            ],
+        [&rows[0], &rows[dwords - 1]]
+    }
+
+    /// Fills a row for each of its words.
+    #[inline(always)]
+    pub fn spread(&self, registers: &[u32], rows: &mut [Row]) {
+        let top = rows.len() - 1;
+        for (dword, row) in rows.iter_mut().enumerate() {
+            let (index, keep, flip) = self.word(dword, dword == top);
+            if self.is_vector() {
+                let mut words: Row = registers[index..index + WAVE_SIZE].as_chunks().0[0];
+                words
+                    .iter_mut()
+                    .for_each(|word| *word = *word & keep ^ flip);
+                *row = words;
+            } else {
+                *row = [registers[index] & keep ^ flip; WAVE_SIZE];
+            }
         }
     }
 
+    /// As [`Self::scalar_word`], for both words of a pair.
     #[inline(always)]
-    fn view<'a>(&self, registers: &'a [u32], dword: usize, is_top: bool) -> RowView<'a> {
-        let (index, keep, flip) = self.word(dword, is_top);
-        let row: &Row = &registers.as_chunks().0[index / WAVE_SIZE];
-        // A scalar keeps nothing of its row, and has its value in `flip` as a constant does.
-        let scalar = u32::from(self.lane_mask == 0).wrapping_neg();
-        RowView {
-            row,
-            keep: keep & !scalar,
-            flip: registers[index] & keep & scalar ^ flip,
-        }
+    pub fn scalar_pair(&self, scalars: &Scalars) -> u64 {
+        let index = scalar_index(self.index);
+        pod_read_unaligned::<u64>(cast_slice(&scalars[index..index + 2])) ^ self.flip
+    }
+
+    /// One word of an operand that is not a vector and has no `abs`.
+    #[inline(always)]
+    pub fn scalar_word(&self, scalars: &Scalars, dword: usize) -> u32 {
+        scalars[scalar_index(self.index) + dword] ^ (self.flip >> (32 * dword)) as u32
     }
 
     #[inline(always)]
@@ -248,27 +319,5 @@ impl Source {
             self.read(registers, lane, 0, false),
             self.read(registers, lane, 1, true),
         )
-    }
-}
-
-/// One word of a [`Source`] in all lanes.
-#[derive(Clone, Copy)]
-pub struct RowView<'a> {
-    row: &'a Row,
-    keep: u32,
-    flip: u32,
-}
-
-impl RowView<'_> {
-    #[inline(always)]
-    pub fn word(&self, lane: usize) -> u32 {
-        self.row[lane] & self.keep ^ self.flip
-    }
-
-    /// The words of lanes `2 * pair` and the next.
-    #[inline(always)]
-    pub fn two_words(&self, pair: usize) -> u64 {
-        let words: u64 = bytemuck::cast(self.row.as_chunks::<2>().0[pair]);
-        words & join(self.keep, self.keep) ^ join(self.flip, self.flip)
     }
 }

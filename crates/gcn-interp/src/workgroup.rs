@@ -1,7 +1,7 @@
 //! A work-group: its waves and its LDS.
 
 use crate::code_cache::Program;
-use crate::exec::{Flow, Wave};
+use crate::exec::{Flow, Op, Wave};
 use crate::launch::Launch;
 use crate::registers::{Layout, MODE, STACK_DEPTH};
 use crate::scheduler::Scheduler;
@@ -175,30 +175,54 @@ impl WorkGroup {
 
 /// Runs whole traces until the wave yields or `limit` is passed. Returns how the last trace
 /// ended and the number of instructions.
+#[inline(never)]
 fn run_wave(wave: &mut Wave, program: &mut Program, limit: u64) -> (Flow, u64) {
     let mut executed = 0;
-    'traces: while executed < limit {
+    while executed < limit {
         let trace = match program.trace(wave.pc, wave.memory) {
             Ok(trace) => trace,
             Err(reason) => return (wave.stop(reason), executed),
         };
-        for op in program.ops(&trace) {
-            let flow = (op.execute)(wave, op);
-            if flow != Flow::Next {
-                executed += u64::from(op.retired);
-                if flow == Flow::Jump {
-                    continue 'traces;
-                }
-                wave.pc = if flow == Flow::Stop {
-                    op.pc()
-                } else {
-                    op.next_pc
-                };
-                return (flow, executed);
+        let (start, ops) = (wave.pc, program.ops(&trace));
+        // A loop of one trace needs no search for it.
+        while wave.pc == start && executed < limit {
+            let Some((op, flow)) = run_ops(wave, ops) else {
+                executed += u64::from(trace.instructions);
+                wave.pc = trace.end_pc();
+                break;
+            };
+            executed += u64::from(op.retired);
+            match flow {
+                Flow::Jump => continue,
+                Flow::Stop => wave.pc = op.pc(),
+                _ => wave.pc = op.next_pc,
             }
+            return (flow, executed);
         }
-        executed += u64::from(trace.instructions);
-        wave.pc = trace.end_pc();
     }
     (Flow::Next, executed)
+}
+
+/// Runs ops up to the first that does not go on to the next, and returns that one.
+#[inline(always)]
+fn run_ops<'a>(wave: &mut Wave, ops: &'a [Op]) -> Option<(&'a Op, Flow)> {
+    macro_rules! four_times {
+        ($body:expr) => {{
+            $body;
+            $body;
+            $body;
+            $body
+        }};
+    }
+    let mut ops = ops.iter();
+    // With a call of its own for each op of a trace, the host predicts the handlers far better.
+    loop {
+        four_times!(four_times!(four_times!({
+            let op = ops.next()?;
+            let flow = op.run(wave);
+            if flow != Flow::Next {
+                return Some((op, flow));
+            }
+        })));
+    }
 }

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
-use bytemuck::{cast_ref, cast_slice, cast_slice_mut};
+use bytemuck::cast_ref;
 use multiversion::multiversion;
 
 use super::address::Mode;
-use super::dense::{lane_masks, merge};
+use super::dense::lane_masks;
 use super::location::Location;
-use super::{Op, Wave, row, row_mut};
+use super::staging::Staging;
+use super::{Op, Wave, row};
 use crate::integer::ones;
 use crate::registers::Row;
 use crate::{Fault, Lanes, WAVE_SIZE};
@@ -28,7 +29,7 @@ enum Shape {
 #[inline(always)]
 pub fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Result<(), Fault>> {
     let (exec, shape) = (wave.exec(), shape::<M, BYTES>(wave, op)?);
-    let bytes = &mut cast_slice_mut(&mut wave.staging.data)[..WAVE_SIZE * BYTES];
+    let bytes = wave.staging.elements::<BYTES>();
     let result = match shape {
         Shape::Consecutive(start) => runs(exec, start, BYTES)
             .try_for_each(|(from, part)| from.read(wave.memory, wave.lds, &mut bytes[part])),
@@ -47,12 +48,7 @@ pub fn store<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Re
         shape::<M, BYTES>(wave, op)?,
         op.memory.data[0].into(),
     );
-    let bytes: &[u8] = if BYTES == 4 {
-        cast_slice(row(wave.registers, data))
-    } else {
-        pack::<BYTES>(wave.registers, data, wave.staging);
-        &cast_slice(&wave.staging.data)[..WAVE_SIZE * BYTES]
-    };
+    let bytes = pack::<BYTES>(wave.staging, wave.registers, data);
     Some(match shape {
         Shape::Consecutive(start) => runs(exec, start, BYTES)
             .try_for_each(|(to, part)| to.write(wave.memory, wave.lds, &bytes[part])),
@@ -63,7 +59,7 @@ pub fn store<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Re
 }
 
 #[inline(always)]
-fn lanes<'a>(registers: &'a [u32], op: &Op, base: u64, mask: u64) -> Lanes<'a> {
+pub fn lanes<'a>(registers: &'a [u32], op: &Op, base: u64, mask: u64) -> Lanes<'a> {
     let offsets = row(registers, op.sources[0].index());
     Lanes {
         base,
@@ -96,47 +92,18 @@ fn shape<M: Mode, const BYTES: usize>(wave: &Wave, op: &Op) -> Option<Shape> {
     }
 }
 
-/// Room for one instruction's work, kept so that no instruction has to clear its own.
-#[repr(C, align(64))]
-pub struct Staging {
-    /// Every lane's data, as an array in memory would hold it.
-    data: [u32; 4 * WAVE_SIZE],
-}
-
-impl Default for Staging {
-    fn default() -> Self {
-        Self { data: [0; _] }
-    }
-}
-
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
 fn unpack<const BYTES: usize>(staging: &Staging, registers: &mut [u32], dest: usize, exec: u64) {
-    for dword in 0..BYTES.div_ceil(4) {
-        let mut words: Row = [0; WAVE_SIZE];
-        for (lane, word) in words.iter_mut().enumerate() {
-            *word = match BYTES {
-                1 => cast_slice::<u32, u8>(&staging.data)[lane].into(),
-                2 => cast_slice::<u32, u16>(&staging.data)[lane].into(),
-                _ => staging.data[lane * (BYTES / 4) + dword],
-            };
-        }
-        merge(row_mut(registers, dest + dword * WAVE_SIZE), &words, exec);
-    }
+    staging.unpack::<BYTES>(registers, dest, exec);
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
-#[allow(clippy::needless_range_loop, reason = "`lane` indexes several arrays")]
-fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Staging) {
-    let rows: [&Row; 4] =
-        std::array::from_fn(|dword| row(registers, data + dword % BYTES.div_ceil(4) * WAVE_SIZE));
-    for lane in 0..WAVE_SIZE {
-        match BYTES {
-            1 => cast_slice_mut::<u32, u8>(&mut staging.data)[lane] = rows[0][lane] as u8,
-            2 => cast_slice_mut::<u32, u16>(&mut staging.data)[lane] = rows[0][lane] as u16,
-            _ => (0..BYTES / 4)
-                .for_each(|dword| staging.data[lane * (BYTES / 4) + dword] = rows[dword][lane]),
-        }
-    }
+fn pack<'a, const BYTES: usize>(
+    staging: &'a mut Staging,
+    registers: &'a [u32],
+    data: usize,
+) -> &'a [u8] {
+    staging.pack::<BYTES>(registers, data)
 }
 
 /// Whether the low words of the lanes in `mask`, which is not empty, go up by `BYTES` per lane.
@@ -145,21 +112,8 @@ fn pack<const BYTES: usize>(registers: &[u32], data: usize, staging: &mut Stagin
 fn is_array<const BYTES: usize>(low: &Row, high: &Row, mask: u64) -> Option<bool> {
     let first = mask.trailing_zeros() as usize % WAVE_SIZE;
     let (start, top) = (low[first].wrapping_sub((first * BYTES) as u32), high[first]);
-    if mask == u64::MAX {
-        return compare::<BYTES>(low, start, high, top, &[u32::MAX; WAVE_SIZE]);
-    }
     let groups = mask.to_le_bytes().map(|bits| *lane_masks(bits));
-    compare::<BYTES>(low, start, high, top, cast_ref(&groups))
-}
-
-#[inline(always)]
-fn compare<const BYTES: usize>(
-    low: &Row,
-    start: u32,
-    high: &Row,
-    top: u32,
-    is_active: &Row,
-) -> Option<bool> {
+    let is_active: &Row = cast_ref(&groups);
     let (mut in_low, mut in_high) = (0, 0);
     for lane in 0..WAVE_SIZE {
         in_low |= (low[lane].wrapping_sub((lane * BYTES) as u32) ^ start) & is_active[lane];

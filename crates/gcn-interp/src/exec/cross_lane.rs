@@ -5,8 +5,14 @@ use super::{Detail, Flow, Op, Wave, row, row_mut};
 use crate::integer::{bit, field, join, set_bits};
 use crate::{WAVE_SIZE, WaveSize};
 
+/// The second source, modulo the size of the wave.
+#[inline(always)]
+fn named_lane(wave: &Wave, op: &Op) -> usize {
+    op.sources[1].narrow(wave.registers, 0) as usize & (wave.size.lanes() - 1)
+}
+
 pub fn read_lane(wave: &mut Wave, op: &Op) -> Flow {
-    let lane = op.sources[1].narrow(wave.registers, 0) as usize % wave.size.lanes();
+    let lane = named_lane(wave, op);
     wave.registers[usize::from(op.dest)] = op.sources[0].narrow(wave.registers, lane);
     Flow::Next
 }
@@ -19,7 +25,7 @@ pub fn read_first_lane(wave: &mut Wave, op: &Op) -> Flow {
 }
 
 pub fn write_lane(wave: &mut Wave, op: &Op) -> Flow {
-    let lane = op.sources[1].narrow(wave.registers, 0) as usize % wave.size.lanes();
+    let lane = named_lane(wave, op);
     wave.registers[usize::from(op.dest) + lane] = op.sources[0].narrow(wave.registers, 0);
     Flow::Next
 }

@@ -5,23 +5,22 @@
 //! host has nothing to shuffle.
 
 use bytemuck::cast;
-use multiversion::multiversion;
 
 use super::vector::Values;
 use super::{Flow, Op, Wave, row_mut};
 use crate::WAVE_SIZE;
 use crate::integer::{halves, join};
 use crate::operation::Operation;
-use crate::registers::{Row, RowView};
+use crate::registers::Row;
 
 const HALF: usize = WAVE_SIZE / 2;
 const LOW_WORD: u64 = 0xffff_ffff;
 
 /// The low and the high words of each source.
-type Sources<'a> = [[RowView<'a>; 2]; 3];
+type Sources<'a> = [[&'a Row; 2]; 3];
 
 /// Runs an instruction that computes `function` in every lane.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
+#[inline(always)]
 pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) -> Flow {
     let exec = wave.exec();
     let flags = if const { F::SIGNATURE.reads_flag() } {
@@ -29,15 +28,21 @@ pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) 
     } else {
         0
     };
-    let sources = [
-        op.sources[0].rows(wave.registers, const { F::SIGNATURE.source_dwords(0) }),
-        op.sources[1].rows(wave.registers, const { F::SIGNATURE.source_dwords(1) }),
-        op.sources[2].rows(wave.registers, const { F::SIGNATURE.source_dwords(2) }),
-    ];
+    let [a, b, c, _] = &mut wave.staging.sources;
+    let registers = &*wave.registers;
+    let b = op.sources[1].rows(registers, const { F::SIGNATURE.source_dwords(1) }, b);
+    let c = op.sources[2].rows(registers, const { F::SIGNATURE.source_dwords(2) }, c);
+    let first = &op.sources[0];
     let ([low, high], flags) = if const { F::SIGNATURE.has_width(64) } {
-        map_wide(&sources, flags, function)
+        let a = first.rows(registers, const { F::SIGNATURE.source_dwords(0) }, a);
+        map_wide(&[a, b, c], flags, &function)
+    } else if first.is_vector() {
+        let [a, _] = first.rows(registers, 1, a);
+        map_narrow(|lane| [a[lane], b[0][lane], c[0][lane]], flags, &function)
     } else {
-        map_narrow(&sources, flags, function)
+        // Only this source can be a scalar in the short encodings, so it often is.
+        let a = first.narrow(registers, 0);
+        map_narrow(|lane| [a, b[0][lane], c[0][lane]], flags, &function)
     };
     if const { F::SIGNATURE.result_dwords() > 0 } {
         merge(row_mut(wave.registers, op.dest.into()), &low, exec);
@@ -58,22 +63,17 @@ pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) 
 /// Takes a lane from each half of the wave, so that masks are 32 bits wide like the data.
 #[inline(always)]
 fn map_narrow<Args>(
-    sources: &Sources,
+    sources: impl Fn(usize) -> [u32; 3],
     flags: u64,
-    function: impl Operation<Args>,
+    function: &impl Operation<Args>,
 ) -> ([Row; 2], u64) {
     let (mut results, flags_in, mut flags_out) = ([0; WAVE_SIZE], halves(flags), [0; 2]);
     for index in 0..HALF {
         for half in 0..2 {
             let (lane, bit) = (half * HALF + index, 1 << index);
-            let [[a, _], [b, _], [c, _]] = sources;
-            let sources = [
-                a.word(lane).into(),
-                b.word(lane).into(),
-                c.word(lane).into(),
-            ];
+            let [a, b, c] = sources(lane);
             let (value, flag) = function.apply(&Values {
-                sources,
+                sources: [a.into(), b.into(), c.into()],
                 flag: flags_in[half] & bit != 0,
                 lane,
             });
@@ -89,13 +89,13 @@ fn map_narrow<Args>(
 fn map_wide<Args>(
     sources: &Sources,
     flags: u64,
-    function: impl Operation<Args>,
+    function: &impl Operation<Args>,
 ) -> ([Row; 2], u64) {
     let (mut low, mut high, mut flags_out) = ([0; HALF], [0; HALF], 0);
     for pair in 0..HALF {
         let mut operands = [[0; 2]; 3];
         for (operand, [low, high]) in operands.iter_mut().zip(sources) {
-            *operand = transpose([low.two_words(pair), high.two_words(pair)]);
+            *operand = transpose([two_words(low, pair), two_words(high, pair)]);
         }
         let mut values = [0; 2];
         for odd in 0..2 {
@@ -112,6 +112,12 @@ fn map_wide<Args>(
         [low[pair], high[pair]] = transpose(values);
     }
     ([cast(low), cast(high)], flags_out)
+}
+
+/// The words of lanes `2 * pair` and the next.
+#[inline(always)]
+fn two_words(row: &Row, pair: usize) -> u64 {
+    cast(row.as_chunks::<2>().0[pair])
 }
 
 /// Gathers the low words of both numbers in the first, and the high words in the second.

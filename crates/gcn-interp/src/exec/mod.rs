@@ -1,35 +1,64 @@
 //! Executing instructions: each becomes an [`Op`], which names the function that runs it.
 
 pub mod address;
-pub mod bulk;
+mod bulk;
 pub mod cross_lane;
 pub mod dense;
 pub mod dpp;
+mod full_wave;
+pub mod host;
 pub mod image;
 pub mod indexed;
 mod location;
 pub mod matrix;
 pub mod scalar;
 pub mod scalar_memory;
+pub mod spread;
 pub mod stack;
+pub mod staging;
 pub mod system;
 pub mod transfer;
 pub mod vector;
+pub mod wide_add;
+
+use std::hint::select_unpredictable;
+
+use bytemuck::{cast_slice, cast_slice_mut, pod_read_unaligned};
 
 use crate::instruction::MatrixControls;
-use crate::integer::{halves, join, ones};
+use crate::integer::{halves, ones};
 use crate::operation::Operands;
-use crate::registers::{EXEC, Row, SCC, Source, VCC, ZERO};
+use crate::registers::{EXEC, Row, SCC, Source, VCC, ZERO, scalar_index, scalars, scalars_mut};
 use crate::table::{Matrix, Transfer};
 use crate::{CachePolicy, Features, Memory, Origin, StopReason, WAVE_SIZE, WaveSize};
 
 pub type Handler = fn(&mut Wave, &Op) -> Flow;
 
-/// An instruction, or a step of one, with its operands resolved.
+/// The functions that can run an op.
+#[derive(Clone, Copy)]
+pub struct Handlers {
+    /// Right for any EXEC.
+    pub general: Handler,
+    /// Runs when all 64 lanes are active, and when the `general` of an ALU op finds many.
+    pub dense: Handler,
+}
+
+impl Handlers {
+    pub fn only(handler: Handler) -> Self {
+        Self {
+            general: handler,
+            dense: handler,
+        }
+    }
+}
+
+/// An instruction, a step of one or a few joined ones, with its operands resolved.
 ///
 /// Registers are indices into [`Wave::registers`], and were checked against its size.
 pub struct Op {
-    pub execute: Handler,
+    pub handlers: Handlers,
+    /// What EXEC becomes before the op runs, if the op has taken in a move to it.
+    pub exec: Option<Source>,
     pub sources: [Source; 3],
     pub dest: u16,
     pub flag_in: u16,
@@ -49,6 +78,8 @@ pub enum Detail {
     Permutation(dpp::Permutation),
     LaneControl(u8),
     Image(image::ImageOperands),
+    Spreading(spread::Spreading),
+    HighWords(wide_add::HighWords),
     Matrix(&'static Matrix, MatrixControls),
 }
 
@@ -64,10 +95,11 @@ pub struct MemoryOperands {
 }
 
 impl Op {
-    pub fn new(execute: Handler, next_pc: u64, size: u8, retired: u8) -> Self {
+    pub fn new(handlers: Handlers, next_pc: u64, size: u8, retired: u8) -> Self {
         let unused = ZERO as u16;
         Self {
-            execute,
+            handlers,
+            exec: None,
             sources: [Source::constant(0); 3],
             dest: unused,
             flag_in: unused,
@@ -85,6 +117,15 @@ impl Op {
             },
             detail: None,
         }
+    }
+
+    #[inline(always)]
+    pub fn run(&self, wave: &mut Wave) -> Flow {
+        if let Some(mask) = &self.exec {
+            wave.set_pair(EXEC, mask.scalar_pair(scalars(wave.registers)));
+        }
+        let Handlers { general, dense } = &self.handlers;
+        select_unpredictable(wave.exec() == u64::MAX, dense, general)(wave, self)
     }
 
     pub fn pc(&self) -> u64 {
@@ -117,7 +158,7 @@ pub struct Wave<'a> {
     pub size: WaveSize,
     pub lds: &'a mut [u8],
     pub memory: &'a mut dyn Memory,
-    pub staging: &'a mut bulk::Staging,
+    pub staging: &'a mut staging::Staging,
     pub pc: u64,
     pub failure: Option<StopReason>,
 }
@@ -125,13 +166,16 @@ pub struct Wave<'a> {
 impl Wave<'_> {
     #[inline(always)]
     pub fn pair(&self, index: usize) -> u64 {
-        let words = &self.registers[index..index + 2];
-        join(words[0], words[1])
+        let index = scalar_index(index as u16);
+        pod_read_unaligned(cast_slice(&scalars(self.registers)[index..index + 2]))
     }
 
+    /// One store, since the host stalls if it loads a mask that it has just stored in halves.
     #[inline(always)]
     pub fn set_pair(&mut self, index: usize, value: u64) {
-        self.registers[index..index + 2].copy_from_slice(&halves(value));
+        let index = scalar_index(index as u16);
+        cast_slice_mut(&mut scalars_mut(self.registers)[index..index + 2])
+            .copy_from_slice(&value.to_le_bytes());
     }
 
     #[inline(always)]
@@ -163,14 +207,14 @@ impl Wave<'_> {
     fn set_scalar(&mut self, index: u16, dwords: u8, value: u64) {
         match dwords {
             0 => {}
-            1 => self.registers[usize::from(index)] = value as u32,
+            1 => scalars_mut(self.registers)[scalar_index(index)] = value as u32,
             _ => self.set_pair(index.into(), value),
         }
     }
 
     #[inline(always)]
     pub fn scc(&self) -> bool {
-        self.registers[SCC] != 0
+        scalars(self.registers)[SCC] != 0
     }
 
     /// Writes one lane of a vector register, or of a pair of them.
@@ -210,12 +254,12 @@ impl Wave<'_> {
 
 #[inline(always)]
 fn row(registers: &[u32], index: usize) -> &Row {
-    &registers.as_chunks().0[index / WAVE_SIZE]
+    &registers[index..index + WAVE_SIZE].as_chunks().0[0]
 }
 
 #[inline(always)]
 fn row_mut(registers: &mut [u32], index: usize) -> &mut Row {
-    &mut registers.as_chunks_mut().0[index / WAVE_SIZE]
+    &mut registers[index..index + WAVE_SIZE].as_chunks_mut().0[0]
 }
 
 /// One lane's operands, read from the registers on demand.

@@ -3,12 +3,42 @@
 use super::{Flow, Op, Wave};
 use crate::StopReason;
 use crate::integer::ones;
-use crate::operation::Operation;
-use crate::registers::{EXEC, EXECZ, SCC, VCCZ};
+use crate::operation::{Operands, Operation};
+use crate::registers::{EXEC, EXECZ, SCC, Scalars, Source, VCCZ, scalars};
+
+struct ScalarOperands<'a> {
+    scalars: &'a Scalars,
+    sources: &'a [Source; 3],
+}
+
+impl Operands for ScalarOperands<'_> {
+    #[inline(always)]
+    fn narrow(&self, position: usize) -> u32 {
+        self.sources[position].scalar_word(self.scalars, 0)
+    }
+
+    #[inline(always)]
+    fn wide(&self, position: usize) -> u64 {
+        self.sources[position].scalar_pair(self.scalars)
+    }
+
+    #[inline(always)]
+    fn flag(&self) -> bool {
+        self.scalars[SCC] != 0
+    }
+
+    #[inline(always)]
+    fn lane(&self) -> u32 {
+        0
+    }
+}
 
 #[inline(always)]
 pub fn execute<Args, F: Operation<Args>>(wave: &mut Wave, op: &Op, function: F) -> Flow {
-    let (value, scc) = function.apply(&wave.operands(op, 0, wave.scc()));
+    let (value, scc) = function.apply(&ScalarOperands {
+        scalars: scalars(wave.registers),
+        sources: &op.sources,
+    });
     wave.set_scalar(op.dest, const { F::SIGNATURE.result_dwords() }, value);
     if F::SIGNATURE.sets_flag {
         wave.registers[SCC] = scc.into();
@@ -25,7 +55,7 @@ pub fn branch_if(taken: bool, wave: &mut Wave, op: &Op) -> Flow {
     if !taken {
         return Flow::Next;
     }
-    let words = op.sources[0].narrow(wave.registers, 0) as i16;
+    let words = op.sources[0].scalar_word(scalars(wave.registers), 0) as i16;
     wave.pc = op.next_pc.wrapping_add_signed(4 * i64::from(words));
     Flow::Jump
 }
@@ -87,11 +117,5 @@ pub fn trap(wave: &mut Wave, op: &Op) -> Flow {
 pub fn derive_zero_flags(wave: &mut Wave, _: &Op) -> Flow {
     wave.registers[VCCZ] = (wave.vcc() == 0).into();
     wave.registers[EXECZ] = (wave.exec() == 0).into();
-    Flow::Next
-}
-
-/// Makes a comparison a `v_cmpx`, or ends the steps of an instruction that changed EXEC.
-pub fn copy_flags_to_exec(wave: &mut Wave, op: &Op) -> Flow {
-    wave.set_pair(EXEC, wave.pair(op.flag_out.into()));
     Flow::Next
 }

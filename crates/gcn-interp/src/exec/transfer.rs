@@ -3,42 +3,58 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::address::Mode;
+use super::full_wave::{Load, Store};
+use super::host;
 use super::location::Location;
-use super::{Flow, Handler, Op, Wave, bulk};
+use super::{Flow, Handlers, Op, Wave, bulk};
 use crate::integer::{join, set_bits, sign_extend};
 use crate::table::{Part, Transfer};
 use crate::{Fault, StopReason, WAVE_SIZE};
 
 /// Picks the code for a transfer. Common sizes get their own, in which the size is a constant.
-pub fn handler<M: Mode>(transfer: &Transfer, announces: bool) -> Handler {
+pub fn handlers<M: Mode>(transfer: &Transfer, announces: bool) -> Handlers {
     match *transfer {
-        Transfer::CrossLane { execute, .. } => execute,
-        _ if announces => lane_by_lane::<M, true>,
+        Transfer::CrossLane { execute, .. } => Handlers::only(execute),
+        _ if announces => Handlers::only(lane_by_lane::<M, true>),
         Transfer::Load {
             bytes: 1,
             signed: false,
             part: Part::Whole,
-        } => load::<M, 1>,
+        } => loads::<M, 1>(),
         Transfer::Load {
             bytes: 2,
             signed: false,
             part: Part::Whole,
-        } => load::<M, 2>,
-        Transfer::Load { bytes: 4, .. } => load::<M, 4>,
-        Transfer::Load { bytes: 8, .. } => load::<M, 8>,
-        Transfer::Load { bytes: 16, .. } => load::<M, 16>,
+        } => loads::<M, 2>(),
+        Transfer::Load { bytes: 4, .. } => loads::<M, 4>(),
+        Transfer::Load { bytes: 8, .. } => loads::<M, 8>(),
+        Transfer::Load { bytes: 16, .. } => loads::<M, 16>(),
         Transfer::Store {
             bytes: 1,
             part: Part::Whole,
-        } => store::<M, 1>,
+        } => stores::<M, 1>(),
         Transfer::Store {
             bytes: 2,
             part: Part::Whole,
-        } => store::<M, 2>,
-        Transfer::Store { bytes: 4, .. } => store::<M, 4>,
-        Transfer::Store { bytes: 8, .. } => store::<M, 8>,
-        Transfer::Store { bytes: 16, .. } => store::<M, 16>,
-        _ => lane_by_lane::<M, false>,
+        } => stores::<M, 2>(),
+        Transfer::Store { bytes: 4, .. } => stores::<M, 4>(),
+        Transfer::Store { bytes: 8, .. } => stores::<M, 8>(),
+        Transfer::Store { bytes: 16, .. } => stores::<M, 16>(),
+        _ => Handlers::only(lane_by_lane::<M, false>),
+    }
+}
+
+fn loads<M: Mode, const BYTES: usize>() -> Handlers {
+    Handlers {
+        general: load::<M, BYTES>,
+        dense: host::version::<Load<M, BYTES>>(),
+    }
+}
+
+fn stores<M: Mode, const BYTES: usize>() -> Handlers {
+    Handlers {
+        general: store::<M, BYTES>,
+        dense: host::version::<Store<M, BYTES>>(),
     }
 }
 

@@ -54,12 +54,10 @@ pub fn execute<Args, F: Operation<Args>>(
 ) -> Flow {
     let exec = wave.exec();
     if !exec.is_power_of_two() {
-        // Half-precision arithmetic is done in software, so its loops would not vectorise.
-        let is_half = const { matches!(F::SIGNATURE.source_type(0), Some(Type::F16)) };
         let beyond_sparse = (0..SPARSE_LANES).fold(exec, |mask, _| mask & mask.wrapping_sub(1));
-        return match is_half || beyond_sparse == 0 {
-            true => execute_sparse(wave, op, lanes),
-            false => dense::execute(wave, op, function),
+        return match beyond_sparse {
+            0 => execute_sparse(wave, op, lanes),
+            _ => (op.handlers.dense)(wave, op),
         };
     }
     let lane = exec.trailing_zeros() as usize;
@@ -73,6 +71,21 @@ pub fn execute<Args, F: Operation<Args>>(
         wave.set_pair(op.flag_out.into(), u64::from(flag) << lane);
     }
     Flow::Next
+}
+
+#[inline(always)]
+pub fn execute_dense<Args, F: Operation<Args>>(
+    wave: &mut Wave,
+    op: &Op,
+    function: F,
+    lanes: &LaneFunction,
+) -> Flow {
+    // Half-precision arithmetic is done in software, so its loops would not vectorise.
+    if const { matches!(F::SIGNATURE.source_type(0), Some(Type::F16)) } {
+        execute_sparse(wave, op, lanes)
+    } else {
+        dense::execute(wave, op, function)
+    }
 }
 
 #[inline(never)]

@@ -1,16 +1,21 @@
 //! From [`Instruction`]s to the [`Op`]s that execute them in one kernel's registers.
 
+mod fuse;
 mod image;
 mod vector;
 
+pub use fuse::Fuser;
+
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
-use crate::exec::{Detail, Handler, Op, indexed, matrix, scalar, scalar_memory, stack, transfer};
+use crate::exec::{
+    Detail, Handler, Handlers, Op, indexed, matrix, scalar, scalar_memory, stack, transfer,
+};
 use crate::instruction::{
     Address, AluForm, Form, Instruction, MatrixForm, MemoryForm, Operand, Place, code,
 };
 use crate::modifiers::Modifiers;
 use crate::registers::{self, DISCARD, Layout, Source, TEMPORARY_MASK, TEMPORARY_RESULT};
-use crate::table::{Sequence, Takes, Transfer, named};
+use crate::table::{Alu, Sequence, Takes, Transfer, named};
 use crate::{WAVE_SIZE, WaveSize};
 
 /// The error says why this kernel cannot have the instruction.
@@ -19,6 +24,7 @@ type Lowered<T> = Result<T, &'static str>;
 /// Where one instruction's ops go, and what they have in common.
 pub struct Output<'a> {
     pub ops: &'a mut Vec<Op>,
+    pub fuser: &'a mut Fuser,
     pub next_pc: u64,
     pub size: u8,
     pub retired: u8,
@@ -26,7 +32,18 @@ pub struct Output<'a> {
 
 impl Output<'_> {
     fn blank(&self, execute: Handler) -> Op {
-        Op::new(execute, self.next_pc, self.size, self.retired)
+        self.blank_with(Handlers::only(execute))
+    }
+
+    fn blank_for(&self, action: &Alu) -> Op {
+        self.blank_with(Handlers {
+            general: action.execute,
+            dense: action.dense.map_or(action.execute, |version| version()),
+        })
+    }
+
+    fn blank_with(&self, handlers: Handlers) -> Op {
+        Op::new(handlers, self.next_pc, self.size, self.retired)
     }
 
     fn push(&mut self, op: Op) {
@@ -38,9 +55,15 @@ impl Output<'_> {
         self.ops.push(op);
     }
 
-    /// Appends an op that copies one register with `execute`.
-    fn copy(&mut self, execute: Handler, dest: u16, source: Source) {
-        let mut op = self.blank(execute);
+    /// Appends an op that makes EXEC the mask at `index`.
+    fn set_exec(&mut self, index: usize) {
+        let mask = Source::register(index);
+        self.copy(&named::s_mov_b64, registers::EXEC as u16, mask);
+    }
+
+    /// Appends an op that copies one register with `action`.
+    fn copy(&mut self, action: &Alu, dest: u16, source: Source) {
+        let mut op = self.blank_for(action);
         (op.dest, op.sources[0]) = (dest, source);
         self.push(op);
     }
@@ -49,7 +72,10 @@ impl Output<'_> {
 /// Appends the ops for `instruction`. On failure it appends none.
 pub fn lower(instruction: &Instruction, layout: &Layout, output: &mut Output) -> Lowered<Sequence> {
     let start = output.ops.len();
-    append(&instruction.form, layout, output).inspect_err(|_| output.ops.truncate(start))
+    let sequence =
+        append(&instruction.form, layout, output).inspect_err(|_| output.ops.truncate(start))?;
+    output.fuser.fuse(&instruction.form, output.ops, start);
+    Ok(sequence)
 }
 
 fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence> {
@@ -78,7 +104,7 @@ fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence
             output.push(memory(
                 form,
                 layout,
-                output.blank(memory_handler(form, layout)),
+                output.blank_with(memory_handlers(form, layout)),
             )?);
             (form.dest, Sequence::Continues)
         }
@@ -86,7 +112,7 @@ fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence
     let writes = |number| dest.is_some_and(|dest| dest.covers_sgpr(number));
     if layout.wave_size == WaveSize::Wave32 && writes(code::EXEC + 1) {
         output.copy(
-            named::s_mov_b32.execute,
+            &named::s_mov_b32,
             registers::EXEC as u16 + 1,
             Source::constant(0),
         );
@@ -111,14 +137,14 @@ fn alu(form: &AluForm, dest: u16, layout: &Layout, output: &mut Output) -> Lower
         sources: sources(form.sources, layout)?,
         flag_in: index(form.flag_in, layout)?,
         flag_out,
-        ..output.blank(form.action.execute)
+        ..output.blank_for(form.action)
     };
     match form.action.takes {
         Takes::Modifiers if layout.is_indexing => {
             if form.name != "v_mov_b32" || form.modifiers != Modifiers::default() {
                 return Err("only a plain v_mov_b32 is supported while registers are indexed");
             }
-            op.execute = indexed::move_by_mode;
+            op.handlers = Handlers::only(indexed::move_by_mode);
             output.push(op);
         }
         Takes::Modifiers => vector::Expansion {
@@ -137,17 +163,10 @@ fn alu(form: &AluForm, dest: u16, layout: &Layout, output: &mut Output) -> Lower
     }
     if narrow_mask.is_some_and(|mask| mask.place != Place::Scalar(code::EXEC + 1)) {
         let mask = Source::register(TEMPORARY_MASK);
-        output.copy(
-            named::s_mov_b32.execute,
-            dest_index(narrow_mask, layout)?,
-            mask,
-        );
+        output.copy(&named::s_mov_b32, dest_index(narrow_mask, layout)?, mask);
     }
     if form.writes_exec {
-        output.push(Op {
-            flag_out,
-            ..output.blank(scalar::copy_flags_to_exec)
-        });
+        output.set_exec(flag_out.into());
     }
     Ok(())
 }
@@ -169,7 +188,7 @@ fn dual([x, y]: &[AluForm; 2], layout: &Layout, output: &mut Output) -> Lowered<
     alu(y, y_dest, layout, output)?;
     if is_held {
         output.copy(
-            named::v_mov_b32.execute,
+            &named::v_mov_b32,
             x_dest,
             Source::register(TEMPORARY_RESULT),
         );
@@ -231,22 +250,24 @@ fn memory(form: &MemoryForm, layout: &Layout, mut op: Op) -> Lowered<Op> {
     Ok(op)
 }
 
-fn memory_handler(form: &MemoryForm, layout: &Layout) -> Handler {
+fn memory_handlers(form: &MemoryForm, layout: &Layout) -> Handlers {
     let (transfer, announces) = (form.transfer, layout.announces_accesses);
     match form.address {
-        Address::None if matches!(transfer, Transfer::Clock) => scalar_memory::clock,
-        Address::None => scalar_memory::fence,
+        Address::None if matches!(transfer, Transfer::Clock) => {
+            Handlers::only(scalar_memory::clock)
+        }
+        Address::None => Handlers::only(scalar_memory::fence),
         Address::Scalar {
             base: Operand { dwords: 4, .. },
             ..
-        } => scalar_memory::through_buffer,
-        Address::Scalar { .. } => scalar_memory::through_pointer,
-        Address::Flat(_) => transfer::handler::<Flat>(transfer, announces),
-        Address::Global { base: None, .. } => transfer::handler::<Global>(transfer, announces),
-        Address::Global { .. } => transfer::handler::<Based>(transfer, announces),
-        Address::Scratch { .. } => transfer::handler::<Scratch>(transfer, announces),
-        Address::Lds(_) => transfer::handler::<Lds>(transfer, announces),
-        Address::Buffer { .. } => transfer::handler::<Buffer>(transfer, announces),
+        } => Handlers::only(scalar_memory::through_buffer),
+        Address::Scalar { .. } => Handlers::only(scalar_memory::through_pointer),
+        Address::Flat(_) => transfer::handlers::<Flat>(transfer, announces),
+        Address::Global { base: None, .. } => transfer::handlers::<Global>(transfer, announces),
+        Address::Global { .. } => transfer::handlers::<Based>(transfer, announces),
+        Address::Scratch { .. } => transfer::handlers::<Scratch>(transfer, announces),
+        Address::Lds(_) => transfer::handlers::<Lds>(transfer, announces),
+        Address::Buffer { .. } => transfer::handlers::<Buffer>(transfer, announces),
     }
 }
 

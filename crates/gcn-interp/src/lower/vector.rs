@@ -6,7 +6,8 @@
 
 use super::Output;
 use crate::WAVE_SIZE;
-use crate::exec::{Detail, Op, dpp, scalar};
+use crate::exec::spread::with_spreading;
+use crate::exec::{Detail, Op, dpp};
 use crate::integer::bit;
 use crate::modifiers::{Modifiers, Packed, Select, SourceModifiers, Unused};
 use crate::operation::{Signature, Type};
@@ -50,10 +51,7 @@ impl Expansion<'_, '_> {
             _ => self.unpacked(op),
         }
         if restores_exec {
-            self.output.push(Op {
-                flag_out: SAVED_MASK as u16,
-                ..self.output.blank(scalar::copy_flags_to_exec)
-            });
+            self.output.set_exec(SAVED_MASK);
         }
     }
 
@@ -86,7 +84,7 @@ impl Expansion<'_, '_> {
         let (mut high_op, mut high_modifiers) = (
             Op {
                 sources: op.sources,
-                ..self.output.blank(op.execute)
+                ..self.output.blank_with(op.handlers)
             },
             packed.sources,
         );
@@ -119,10 +117,8 @@ impl Expansion<'_, '_> {
                 );
             }
         }
-        self.output.push(Op {
-            dest: dest as u16,
-            ..op
-        });
+        op.dest = dest as u16;
+        self.output.push(with_spreading(op, self.signature));
         let Some(steps) = self.signature.result.and_then(for_float) else {
             return;
         };
@@ -202,10 +198,11 @@ impl Expansion<'_, '_> {
     }
 
     fn step(&mut self, action: &Alu, dest: usize, sources: [Source; 3]) {
-        self.output.push(Op {
+        let op = Op {
             dest: dest as u16,
             sources,
-            ..self.output.blank(action.execute)
-        });
+            ..self.output.blank_for(action)
+        };
+        self.output.push(with_spreading(op, &action.signature));
     }
 }

@@ -58,9 +58,17 @@ macro_rules! vector {
             signature: $crate::operation::Signature::of(&$function),
             one: |values| $crate::operation::Operation::apply(&$function, values),
         };
+        struct Dense;
+        impl $crate::exec::host::Vectorised for Dense {
+            #[inline(always)]
+            fn execute(wave: &mut $crate::exec::Wave, op: &$crate::exec::Op) -> $crate::exec::Flow {
+                $crate::exec::vector::execute_dense(wave, op, $function, &LANES)
+            }
+        }
         $crate::table::Alu {
             signature: LANES.signature,
             execute: |wave, op| $crate::exec::vector::execute(wave, op, $function, &LANES),
+            dense: Some($crate::exec::host::version::<Dense>),
             takes: $crate::table::Takes::Modifiers,
             clamped: None,
             sequence: $crate::table::Sequence::Continues,
@@ -97,6 +105,8 @@ pub mod named {
 pub struct Alu {
     pub signature: Signature,
     pub execute: Handler,
+    /// Picks the handler for many lanes, if it has one of its own.
+    pub dense: Option<fn() -> Handler>,
     pub takes: Takes,
     /// The operation that stands in for an integer one under the `clamp` modifier.
     pub clamped: Option<&'static Alu>,
@@ -129,6 +139,7 @@ impl Alu {
         Self {
             signature,
             execute,
+            dense: None,
             takes: Takes::Nothing,
             clamped: None,
             sequence: Sequence::Continues,

@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod decoding;
+mod fast_paths;
 mod known_values;
 mod matrices;
 mod robustness;
