@@ -10,6 +10,8 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
 
+use parking_lot::Mutex;
+
 use super::span::Span;
 use crate::os::{self, Errno, Mapping, to_usize};
 
@@ -28,6 +30,9 @@ pub struct Vram {
     length: usize,
     /// The state of each page, or nothing if new pages are simply zero.
     states: Box<[AtomicU8]>,
+    /// Pages that were found in use, as they will stay. Each search among them goes on from their
+    /// ends, so that a few searches cover an array of any size. No other lock is taken under this.
+    longest_run: Mutex<Range<usize>>,
 }
 
 impl Vram {
@@ -42,6 +47,7 @@ impl Vram {
             pages,
             length,
             states,
+            longest_run: Mutex::default(),
         })
     }
 
@@ -51,6 +57,7 @@ impl Vram {
             pages,
             length: to_usize(length),
             states: Box::default(),
+            longest_run: Mutex::default(),
         }
     }
 
@@ -90,15 +97,22 @@ impl Vram {
         /// Bounds the time spent looking, in pages to each side.
         const REACH: usize = 2048;
         let mut range = 0..self.length;
-        if let Some((before, after)) = self
-            .states
-            .split_at_checked(offset / PAGE)
-            .filter(|_| !self.states.is_empty())
-        {
+        if !self.states.is_empty() {
+            let (page, longest) = (offset / PAGE, self.longest_run.lock().clone());
+            let known = if longest.contains(&page) {
+                longest.clone()
+            } else {
+                page..page
+            };
             let is_ready = |state: &&AtomicU8| state.load(Acquire) == IN_USE;
+            let (before, after) = (&self.states[..known.start], &self.states[known.end..]);
             let below = before.iter().rev().take(REACH).take_while(is_ready).count();
             let above = after.iter().take(REACH).take_while(is_ready).count();
-            range = (before.len() - below) * PAGE..(before.len() + above) * PAGE;
+            let run = known.start - below..known.end + above;
+            range = run.start * PAGE..run.end * PAGE;
+            if run.len() > longest.len() {
+                *self.longest_run.lock() = run;
+            }
         }
         // SAFETY: the mapping is readable and writable, and lives as long as `self`.
         let whole = unsafe { Span::new(self.pages.address(), self.length) };
@@ -116,5 +130,30 @@ impl Vram {
         let pages = range.start / PAGE..range.end.div_ceil(PAGE);
         let states = self.states.get(pages.clone()).unwrap_or_default();
         pages.map(|page| page * PAGE).zip(states)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn searches_come_to_cover_a_long_run_and_no_page_beyond() {
+        let vram = Vram::new(10_000 * os::PAGE, false).unwrap();
+        let (long, short) = (3 * PAGE..9000 * PAGE, 9001 * PAGE..9005 * PAGE);
+        for run in [&long, &short] {
+            vram.span(run.clone(), true);
+        }
+        let around = |offset| {
+            let (start, span) = vram.ready_around(offset);
+            start..start + span.len()
+        };
+        assert_eq!(
+            (0..5).map(|_| around(long.start)).max_by_key(Range::len),
+            Some(long.clone())
+        );
+        assert_eq!(around(short.start + 5), short);
+        assert_eq!(around(long.end - 1), long);
+        assert!(!around(long.end).contains(&long.end));
     }
 }
