@@ -6,12 +6,14 @@ use std::sync::atomic::fence;
 use gcn_interp::{Access, Fault, Lanes, Memory, WAVE_SIZE};
 
 use super::space::Extent;
-use super::span::Span;
+use super::span::{Pairs, Span};
 use super::{Bus, PageFault, Place, Vram};
 use crate::counters::COUNTERS;
 use crate::os::{self, PAGE, to_usize};
 
 const CACHED_PAGES: usize = 256;
+/// Enough for the arrays of one loop, its stack and its constants.
+const KNOWN_BUFFERS: usize = 16;
 /// No page has this address.
 const NO_PAGE: u64 = 1;
 
@@ -42,7 +44,7 @@ pub struct KernelMemory<'a> {
     pages: [CachedPage<'a>; CACHED_PAGES],
     /// The VRAM buffers last translated for reading and for writing, with their addresses. A
     /// buffer has one set of permissions, so its other pages need no walk of the page table.
-    last_buffers: [Option<(u64, &'a Vram)>; 2],
+    buffers: [Vec<(u64, &'a Vram)>; 2],
     windows: Vec<Window<'a>>,
     /// Data accesses to host memory and to VRAM.
     accesses: [u64; 2],
@@ -63,7 +65,7 @@ impl<'a> KernelMemory<'a> {
         Self {
             bus,
             pages: [empty; CACHED_PAGES],
-            last_buffers: [None; 2],
+            buffers: Default::default(),
             windows: Vec::new(),
             accesses: [0; 2],
             has_written: false,
@@ -88,38 +90,54 @@ impl<'a> KernelMemory<'a> {
     /// The page that holds `address`, and the offset in it.
     #[inline(always)]
     fn page(&mut self, address: u64, access: Access) -> Result<(Span<'a>, usize), Fault> {
-        let page = address & !(PAGE - 1);
-        // Waves' stacks lie a power of two apart, so higher bits must take part.
-        let slot = to_usize((address >> 12) ^ (address >> 20)) % CACHED_PAGES;
-        let cached = match access {
-            Access::Write => self.pages[slot].writable,
-            Access::Read | Access::Execute => self.pages[slot].readable,
-        };
-        if cached != page {
-            self.load(slot, page, access == Access::Write)
+        loop {
+            if let Some(found) = self.cached(address, 1, access) {
+                return Ok(found);
+            }
+            self.load(address & !(PAGE - 1), access == Access::Write)
                 .map_err(|()| Fault { address, access })?;
         }
-        let entry = &self.pages[slot];
+    }
+
+    /// As [`Self::page`], unless [`Pairs`] from `address` on would reach the next one or fault.
+    #[inline(always)]
+    fn page_of_pairs(&mut self, address: u64, access: Access) -> Option<(Span<'a>, usize)> {
+        let fits = size_of::<Pairs>() <= room_in_page(address);
+        fits.then(|| self.page(address, access).ok())?
+    }
+
+    /// As [`Self::page`], if one page holds all `length` bytes and is in the cache.
+    #[inline(always)]
+    fn cached(&mut self, address: u64, length: usize, access: Access) -> Option<(Span<'a>, usize)> {
+        let (page, entry) = (address & !(PAGE - 1), &self.pages[slot_of(address)]);
+        let cached = match access {
+            Access::Write => entry.writable,
+            Access::Read | Access::Execute => entry.readable,
+        };
+        if cached != page || length > room_in_page(address) {
+            return None;
+        }
         self.accesses[usize::from(entry.in_vram)] += u64::from(access != Access::Execute);
-        Ok((entry.span, to_usize(address - page)))
+        Some((entry.span, to_usize(address - page)))
     }
 
     #[cold]
-    fn load(&mut self, slot: usize, page: u64, write: bool) -> Result<(), ()> {
-        let last_buffer = &mut self.last_buffers[usize::from(write)];
-        let known = last_buffer.and_then(|(start, vram)| vram.page(page.wrapping_sub(start)));
+    fn load(&mut self, page: u64, write: bool) -> Result<(), ()> {
+        let buffers = &mut self.buffers[usize::from(write)];
+        let known = (buffers.iter()).find_map(|&(start, vram)| vram.page(page.wrapping_sub(start)));
         let (span, in_vram) = match known {
             Some(span) => (span, true),
             None => {
                 let extent = self.bus.translate(page, PAGE, write).map_err(drop)?;
                 if let Extent::Vram(_, vram, range) = &extent {
-                    *last_buffer = Some((page - range.start as u64, vram));
+                    buffers.truncate(KNOWN_BUFFERS - 1);
+                    buffers.insert(0, (page - range.start as u64, vram));
                 }
                 (extent.span(), extent.place() != Place::Host)
             }
         };
         self.has_written |= write;
-        self.pages[slot] = CachedPage {
+        self.pages[slot_of(page)] = CachedPage {
             readable: page,
             writable: if write { page } else { NO_PAGE },
             span,
@@ -220,18 +238,31 @@ impl<'a> KernelMemory<'a> {
     }
 
     #[inline(never)]
-    fn read_across_pages(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        let (first, rest) = bytes.split_at_mut(room_in_page(address));
-        self.read(address, first)?;
-        self.read(address + first.len() as u64, rest)
+    fn read_by_pages(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        let (first, rest) = bytes.split_at_mut(room_in_page(address).min(bytes.len()));
+        let (span, offset) = self.page(address, Access::Read)?;
+        span.read(offset, first);
+        match rest {
+            [] => Ok(()),
+            _ => self.read(address + first.len() as u64, rest),
+        }
     }
 
     #[inline(never)]
-    fn write_across_pages(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        let (first, rest) = bytes.split_at(room_in_page(address));
-        self.write(address, first)?;
-        self.write(address + first.len() as u64, rest)
+    fn write_by_pages(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        let (first, rest) = bytes.split_at(room_in_page(address).min(bytes.len()));
+        let (span, offset) = self.page(address, Access::Write)?;
+        span.write(offset, first);
+        match rest {
+            [] => Ok(()),
+            _ => self.write(address + first.len() as u64, rest),
+        }
     }
+}
+
+fn slot_of(address: u64) -> usize {
+    // Waves' stacks lie a power of two apart, so higher bits must take part.
+    to_usize((address >> 12) ^ (address >> 20)) % CACHED_PAGES
 }
 
 fn room_in_page(address: u64) -> usize {
@@ -242,20 +273,18 @@ fn room_in_page(address: u64) -> usize {
 impl Memory for KernelMemory<'_> {
     #[inline(always)]
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        if bytes.len() > room_in_page(address) {
-            return self.read_across_pages(address, bytes);
-        }
-        let (span, offset) = self.page(address, Access::Read)?;
+        let Some((span, offset)) = self.cached(address, bytes.len(), Access::Read) else {
+            return self.read_by_pages(address, bytes);
+        };
         span.read(offset, bytes);
         Ok(())
     }
 
     #[inline(always)]
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        if bytes.len() > room_in_page(address) {
-            return self.write_across_pages(address, bytes);
-        }
-        let (span, offset) = self.page(address, Access::Write)?;
+        let Some((span, offset)) = self.cached(address, bytes.len(), Access::Write) else {
+            return self.write_by_pages(address, bytes);
+        };
         span.write(offset, bytes);
         Ok(())
     }
@@ -280,6 +309,20 @@ impl Memory for KernelMemory<'_> {
             16 => self.scatter_each::<16>(lanes, bytes),
             size => unreachable!("no lane scatters {size} bytes"),
         }
+    }
+
+    fn read_pairs(&mut self, address: u64, words: &mut Pairs) -> bool {
+        let found = self.page_of_pairs(address, Access::Read);
+        found
+            .map(|(span, offset)| span.read_pairs(offset, words))
+            .is_some()
+    }
+
+    fn write_pairs(&mut self, address: u64, words: &Pairs) -> bool {
+        let found = self.page_of_pairs(address, Access::Write);
+        found
+            .map(|(span, offset)| span.write_pairs(offset, words))
+            .is_some()
     }
 
     fn compare_exchange_u32(&mut self, address: u64, old: u32, new: u32) -> Result<u32, Fault> {
@@ -372,6 +415,33 @@ mod tests {
             }
             let straddling = memory.read(NOT_MAPPED - 2, &mut word);
             assert_eq!(straddling, fault(NOT_MAPPED, Access::Read));
+        });
+    }
+
+    #[test]
+    fn pairs_move_as_their_bytes_do_or_not_at_all() {
+        with_memory(|memory| {
+            let bytes: [u8; 512] = std::array::from_fn(|index| (index % 251).try_into().unwrap());
+            let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
+            let pairs = [0, 1].map(|half| std::array::from_fn(|lane| word(2 * lane + half)));
+            for (from, to) in [(0, PAGE), (PAGE - 512, PAGE + 1), (3, 2 * PAGE - 512)] {
+                let (mut found_pairs, mut found_bytes) = ([[0; _]; _], [0; 512]);
+                memory.write(WRITABLE + from, &bytes).unwrap();
+                assert!(memory.read_pairs(WRITABLE + from, &mut found_pairs));
+                assert!(memory.write_pairs(WRITABLE + to, &pairs));
+                memory.read(WRITABLE + to, &mut found_bytes).unwrap();
+                assert_eq!((found_pairs, found_bytes), (pairs, bytes));
+            }
+            assert_eq!(memory.accesses, [0, 12]);
+            let mut found = pairs;
+            for address in [WRITABLE + PAGE - 511, NOT_MAPPED, u64::MAX] {
+                assert!(!memory.read_pairs(address, &mut found) && found == pairs);
+                assert!(!memory.write_pairs(address, &pairs));
+            }
+            assert!(!memory.write_pairs(READ_ONLY, &pairs));
+            assert_eq!(memory.accesses, [0, 12]);
+            assert!(memory.read_pairs(READ_ONLY, &mut found));
+            assert_eq!(found, [[0xcdcd_cdcd; _]; _]);
         });
     }
 

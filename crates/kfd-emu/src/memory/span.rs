@@ -2,10 +2,17 @@
 
 #![allow(unsafe_code)]
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
+
+use gcn_interp::WAVE_SIZE;
+use multiversion::multiversion;
+
+/// The low and the high word of each lane.
+pub type Pairs = [[u32; WAVE_SIZE]; 2];
 
 /// Bytes that stay accessible for `'a`, and that other threads may use at the same time.
 ///
@@ -42,6 +49,17 @@ macro_rules! store_as {
             target.store(<$integer>::from_le_bytes(*word), Relaxed);
         }
     }};
+}
+
+/// Asks the host's cache for the words that a loop over an array will load two rounds on. The
+/// host's own prefetcher loses track of an array amid scattered accesses.
+#[inline(always)]
+fn prefetch_ahead_of(start: *const u8) {
+    const ROUND: usize = 4 * WAVE_SIZE;
+    for offset in (2 * ROUND..3 * ROUND).step_by(64) {
+        // SAFETY: x86-64 has SSE, and a prefetch accesses no memory, whatever its address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast()) };
+    }
 }
 
 impl<'a> Span<'a> {
@@ -89,17 +107,27 @@ impl<'a> Span<'a> {
             // The commonest lengths get their own arms, in which the loop disappears.
             (4, 2..) => load_as!(AtomicU32, from, bytes[..4]),
             (8, 3..) => load_as!(AtomicU64, from, bytes[..8]),
-            // SAFETY: `at` has checked the bounds, and `bytes` is ours alone. The C library copies
-            // such lengths in vectors, which split no aligned word. Races are as for `copy_from`.
-            (LONG.., 2..) => unsafe {
-                from.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
-            },
-            (_, 3..) => load_as!(AtomicU64, from, bytes),
-            (_, 2) => load_as!(AtomicU32, from, bytes),
-            (_, 1) => load_as!(AtomicU16, from, bytes),
-            (_, 0) => load_as!(AtomicU8, from, bytes),
+            (LONG.., 2..) => {
+                prefetch_ahead_of(from);
+                // SAFETY: `at` has checked the bounds, and `bytes` is ours alone. The C library
+                // copies such lengths in vectors, which split no aligned word. Races are as for
+                // `copy_from`.
+                unsafe { from.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) }
+            }
+            _ => self.read_units(offset, bytes),
         }
         fence(Acquire);
+    }
+
+    #[inline(never)]
+    fn read_units(self, offset: usize, bytes: &mut [u8]) {
+        let from = self.at(offset, bytes.len());
+        match (from.addr() | bytes.len()).trailing_zeros() {
+            3.. => load_as!(AtomicU64, from, bytes),
+            2 => load_as!(AtomicU32, from, bytes),
+            1 => load_as!(AtomicU16, from, bytes),
+            0 => load_as!(AtomicU8, from, bytes),
+        }
     }
 
     /// Stores with release ordering, in the widest units that position and length allow.
@@ -110,13 +138,56 @@ impl<'a> Span<'a> {
         match (bytes.len(), (to.addr() | bytes.len()).trailing_zeros()) {
             (4, 2..) => store_as!(AtomicU32, u32, to, bytes[..4]),
             (8, 3..) => store_as!(AtomicU64, u64, to, bytes[..8]),
-            // SAFETY: as for `read`.
-            (LONG.., 2..) => unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) },
-            (_, 3..) => store_as!(AtomicU64, u64, to, bytes),
-            (_, 2) => store_as!(AtomicU32, u32, to, bytes),
-            (_, 1) => store_as!(AtomicU16, u16, to, bytes),
-            (_, 0) => store_as!(AtomicU8, u8, to, bytes),
+            (LONG.., 2..) => {
+                // SAFETY: as for `read`.
+                unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+            }
+            _ => self.write_units(offset, bytes),
         }
+    }
+
+    #[inline(never)]
+    fn write_units(self, offset: usize, bytes: &[u8]) {
+        let to = self.at(offset, bytes.len());
+        match (to.addr() | bytes.len()).trailing_zeros() {
+            3.. => store_as!(AtomicU64, u64, to, bytes),
+            2 => store_as!(AtomicU32, u32, to, bytes),
+            1 => store_as!(AtomicU16, u16, to, bytes),
+            0 => store_as!(AtomicU8, u8, to, bytes),
+        }
+    }
+
+    /// As [`Self::read`], for an array of word pairs that is parted into its low and high words.
+    #[inline(always)]
+    pub fn read_pairs(self, offset: usize, words: &mut Pairs) {
+        #[multiversion(targets("x86_64+avx2"))]
+        fn part(array: Span<'_>, words: &mut Pairs) {
+            let from = array.at(0, size_of::<Pairs>()).cast::<u64>();
+            let [lows, highs] = words;
+            for (lane, (low, high)) in lows.iter_mut().zip(highs).enumerate() {
+                // SAFETY: `at` has checked the bounds. The compiler loads whole pairs or vectors of
+                // them, which splits no aligned word. Races are as for `copy_from`.
+                let pair = unsafe { from.add(lane).read_unaligned() };
+                (*low, *high) = ((pair & 0xffff_ffff) as u32, (pair >> 32) as u32);
+            }
+        }
+        part(self.part(offset, size_of::<Pairs>()), words);
+        fence(Acquire);
+    }
+
+    /// The reverse of [`Self::read_pairs`].
+    #[inline(always)]
+    pub fn write_pairs(self, offset: usize, words: &Pairs) {
+        #[multiversion(targets("x86_64+avx2"))]
+        fn join(array: Span<'_>, words: &Pairs) {
+            let to = array.at(0, size_of::<Pairs>()).cast::<[u32; 2]>();
+            for (lane, (&low, &high)) in words[0].iter().zip(&words[1]).enumerate() {
+                // SAFETY: `at` has checked the bounds, and the stores are as whole as `part`'s loads.
+                unsafe { to.add(lane).write_unaligned([low, high]) };
+            }
+        }
+        fence(Release);
+        join(self.part(offset, size_of::<Pairs>()), words);
     }
 
     /// The `N` bytes at `offset`, unless they reach past the end. The caller supplies any fence.
