@@ -20,17 +20,24 @@ lookup! {
     ompt_stop_trace, ompt_translate_time,
 }
 
-/// The handle is compared and never followed, so a wrong one is only an error.
-fn find(handle: Address) -> Option<&'static Ompt> {
-    let mut observers = device::all()
+/// The device with this handle, or for null every one that the tool knows. The handle is compared
+/// and never followed, so a wrong one is only an error.
+fn named(handle: Address) -> impl Iterator<Item = &'static Ompt> {
+    let observers = device::all()
         .iter()
         .filter_map(|device| device.observer::<Ompt>());
-    observers.find(|ompt| ompt.handle() == handle)
+    observers.filter(move |ompt| handle == 0 || ompt.handle() == handle)
 }
 
-/// Gives 1 if the device exists and `work` succeeds, else 0.
-fn status(handle: Address, work: impl FnOnce(&Ompt) -> crate::error::Result<bool>) -> c_int {
-    boundary::report_or(false, || find(handle).map_or(Ok(false), work)).into()
+/// All devices have one clock.
+fn find(handle: Address) -> Option<&'static Ompt> {
+    named(handle).next()
+}
+
+/// Does `work` for each device named. Gives 1 if it succeeds for any, else 0.
+fn status(handle: Address, work: impl Fn(&Ompt) -> crate::error::Result<bool>) -> c_int {
+    let for_each = || named(handle).try_fold(false, |any, ompt| Ok(work(ompt)? | any));
+    boundary::report_or(false, for_each).into()
 }
 
 extern "C" fn ompt_get_device_num_procs(device: Address) -> c_int {
@@ -57,10 +64,11 @@ extern "C" fn ompt_translate_time(device: Address, time: u64) -> f64 {
 
 /// Event 0 stands for all of them.
 extern "C" fn ompt_set_trace_ompt(device: Address, enable: c_uint, number: c_uint) -> SetResult {
-    let Some(ompt) = find(device) else {
-        return SetResult::Error;
-    };
-    let enable = enable != 0;
+    let results = named(device).map(|ompt| choose_records(ompt, enable != 0, number));
+    results.fold(SetResult::Error, |_, result| result)
+}
+
+fn choose_records(ompt: &Ompt, enable: bool, number: c_uint) -> SetResult {
     match Event::numbered(number) {
         None if number == 0 => {
             ompt.trace.choose(&Event::PLAIN, enable);

@@ -11,6 +11,7 @@ mod construct;
 mod device_routines;
 mod discovery;
 mod executable;
+mod helpers;
 mod inquiry;
 mod operation;
 mod tool;
@@ -99,6 +100,9 @@ impl Ompt {
 
     fn initialize(&self) {
         self.is_announced.store(true, SeqCst);
+        if let Err(error) = self.device.gpu().prepare_to_record_times() {
+            log::warn!("a trace that starts late will lack the GPU's times: {error}");
+        }
         // SAFETY: that is the callback's type, and the strings last as long as the process.
         unsafe {
             if let Some(callback) = self

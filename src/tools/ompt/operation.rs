@@ -163,8 +163,15 @@ impl Report {
         self.dispatch_to(endpoint, true);
     }
 
-    /// OpenMP has the plain callbacks called when a launch begins and when a data operation ends.
     fn dispatch_to(&self, endpoint: Endpoint, plain_too: bool) {
+        match &self.region {
+            Some(region) => region.on_own_thread(|| self.call_tool(endpoint, plain_too)),
+            None => self.call_tool(endpoint, plain_too),
+        }
+    }
+
+    /// OpenMP has the plain callbacks called when a launch begins and when a data operation ends.
+    fn call_tool(&self, endpoint: Endpoint, plain_too: bool) {
         let (tool, caller, id) = (self.ompt.tool, self.caller, &self.host_op_id);
         let [task, target] = match &self.region {
             Some(region) => [&region.target_task_data, &region.target_data],
@@ -276,7 +283,7 @@ impl Report {
 }
 
 impl Watch for Report {
-    /// Callbacks belong on the program's thread, so only the record waits for the real end.
+    /// Callbacks come while the program's call lasts, so only the record waits for the real end.
     fn queued(&mut self) {
         self.close();
     }

@@ -37,6 +37,7 @@ pub struct Tool {
     is_ending: AtomicBool,
     callbacks: [AtomicPtr<c_void>; Event::LIMIT as usize],
     last_id: AtomicU64,
+    last_region_id: AtomicU64,
 }
 
 impl Tool {
@@ -64,6 +65,7 @@ impl Tool {
                 is_ending: AtomicBool::new(false),
                 callbacks: [const { AtomicPtr::new(ptr::null_mut()) }; _],
                 last_id: AtomicU64::new(0),
+                last_region_id: AtomicU64::new(0),
             };
             TOOL.get_or_init(|| tool).initialize(&mut found.log);
         }
@@ -109,6 +111,11 @@ impl Tool {
     /// Never zero, and never the same twice.
     pub fn new_id(&self) -> u64 {
         self.last_id.fetch_add(1, Relaxed) + 1
+    }
+
+    /// Likewise. Regions are numbered in a row, since tools index small tables by that.
+    pub fn new_region_id(&self) -> u64 {
+        self.last_region_id.fetch_add(1, Relaxed) + 1
     }
 
     /// How often the event with this number can be delivered.

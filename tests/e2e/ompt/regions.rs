@@ -119,6 +119,13 @@ fn nowait_stays_asynchronous_on_the_emulated_gpu(#[values(12, 16)] libgomp: u32)
     assert_eq!(events.table("target", &["kind"]), json!(vec![[9]; 100]));
 }
 
+/// The tool checks the order of each thread's events.
+#[rstest]
+fn a_crowd_of_regions_nests_on_the_emulated_gpu(#[values("emi", "plain in-a-row")] mode: &str) {
+    let events = Events::of(&with_tool(&program(), mode).arg("crowd").pass());
+    assert_eq!(events.table("target", &["kind"]), json!(vec![[9]; 60]));
+}
+
 #[test]
 fn a_region_that_is_never_awaited_ends_with_the_program() {
     let events = Events::of(&with_tool(&program(), "trace").arg("unawaited").pass());

@@ -67,11 +67,36 @@ fn records_match_callbacks_and_have_device_times(
     }
 }
 
-#[rstest]
-fn a_tool_can_pause_filter_flush_and_stop_its_trace_and_end_itself(#[values(Gcc12)] compiler: Gcc) {
+fn with_own_tool(compiler: Gcc, mode: &str, case: &str) -> Events {
     let program = program().compiler(compiler);
     let run = program.flag(HEADERS).flag("-DWITH_TOOL").run();
-    let events = Events::of(&run.env("TOOL_MODE", "trace").arg("steer").pass());
+    Events::of(&run.env("TOOL_MODE", mode).arg(case).pass())
+}
+
+#[rstest]
+fn a_trace_that_starts_late_has_true_kernel_times(#[values(Gcc12)] compiler: Gcc) {
+    let events = with_own_tool(compiler, "trace late", "late");
+    let only = |name| events.0.iter().filter(move |it| it["event"] == name);
+    let region = Vec::from_iter(only("target_record").map(|it| number(it, "time")));
+    let kernel = only("submit_record").next().unwrap();
+    let times = [
+        region[0],
+        number(kernel, "time"),
+        number(kernel, "end_time"),
+        region[1],
+    ];
+    assert!(
+        region.len() == 2 && times.is_sorted_by(|a, b| a < b),
+        "{times:?}"
+    );
+}
+
+#[rstest]
+fn a_tool_can_pause_filter_flush_and_stop_its_trace_and_end_itself(
+    #[values("trace", "trace null")] mode: &str,
+    #[values(Gcc12)] compiler: Gcc,
+) {
+    let events = with_own_tool(compiler, mode, "steer");
     let names = events.names();
     let stretches = names.split(|&name| name == "control");
     let has =

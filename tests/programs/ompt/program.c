@@ -102,6 +102,32 @@ static void overlap(void)
 #pragma omp taskwait
 }
 
+/* More regions are in flight than the tool has threads for.  */
+static void crowd(void)
+{
+    int *flag = omp_target_alloc(sizeof(int), 0), value = 0;
+    to_device(0, flag, &value, sizeof value);
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+        for (int region = 0; region < 60; region++) {
+#pragma omp target teams num_teams(1) thread_limit(1) is_device_ptr(flag) map(a[region]) nowait
+            for (a[region] = 1; !__atomic_load_n(flag, __ATOMIC_ACQUIRE);)
+                continue;
+        }
+        value = 1;
+        to_device(0, flag, &value, sizeof value);
+    }
+    CHECK(a[0] == 1 && a[59] == 1);
+}
+
+static void start_late(void)
+{
+    require_device();
+    ((void (*)(const char *))dlsym(RTLD_DEFAULT, "tool_control"))("start");
+    require_device();
+}
+
 static void steer(void)
 {
     void (*control)(const char *) = dlsym(RTLD_DEFAULT, "tool_control");
@@ -127,6 +153,10 @@ int main(int argc, char **argv)
         deferred();
     } else if (CASE("overlap")) {
         overlap();
+    } else if (CASE("crowd")) {
+        crowd();
+    } else if (CASE("late")) {
+        start_late();
     } else if (CASE("unawaited")) {
         on_a();
     } else if (CASE("steer")) {

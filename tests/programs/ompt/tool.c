@@ -1,5 +1,6 @@
 /* An OMPT tool that prints each event as a line of JSON.  TOOL_MODE is a list of words: "plain" for
-   the callbacks without EMI, "trace" and "inactive".  */
+   the callbacks without EMI, "trace", "late" for a trace that the program starts, "null" for a null
+   device in every call, "in-a-row" for regions that begin in order, and "inactive".  */
 #include <dlfcn.h>
 #include <omp-tools.h>
 #include <time.h>
@@ -44,9 +45,36 @@ static const char *function_at(const void *address)
     return info.dli_sname != NULL ? info.dli_sname : "?";
 }
 
+/* As TAU does, this keeps a stack of regions for each thread.  */
+static __thread ompt_id_t stack[256];
+static __thread int depth;
+
+static void check_stack(ompt_scope_endpoint_t endpoint, ompt_id_t region)
+{
+    static _Atomic ompt_id_t last;
+    if (endpoint == ompt_scope_begin) {
+        CHECK(depth < LENGTH(stack));
+        stack[depth++] = region;
+        if (mode("in-a-row"))
+            CHECK_EQ(region, ++last);
+    } else {
+        CHECK(depth > 0);
+        CHECK_EQ(stack[--depth], region);
+    }
+}
+
+static void check_thread(ompt_id_t region)
+{
+    int is_open_here = region == 0;
+    for (int level = 0; level < depth; level++)
+        is_open_here |= stack[level] == region;
+    CHECK(is_open_here);
+}
+
 static void target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
                    ompt_data_t *task, ompt_id_t id, const void *caller)
 {
+    check_stack(endpoint, id);
     EVENT("target", "\"end\":%d,\"kind\":%d,\"device\":%d,\"target\":%lu,\"caller\":\"%s\"",
           endpoint, kind, device, id, function_at(caller));
 }
@@ -65,6 +93,7 @@ static void target_emi(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int d
 static void data_op(ompt_id_t region, ompt_id_t id, ompt_target_data_op_t kind, void *from,
                     int from_device, void *to, int to_device, size_t bytes, const void *caller)
 {
+    check_thread(region);
     EVENT("data_op", "\"end\":3," DATA_OP_FORMAT, region, id, kind, (long)from, from_device,
           (long)to, to_device, bytes, function_at(caller));
 }
@@ -77,6 +106,7 @@ static void data_op_emi(ompt_scope_endpoint_t endpoint, ompt_data_t *task, ompt_
     uint64_t device, region_id = 0, operation_id;
     ENTRY(ompt_get_target_info)(&device, &region_id, &operation_id);
     CHECK_EQ(region_id, region->value);
+    check_thread(region_id);
     if (endpoint != ompt_scope_end)
         *id = new_id();
     EVENT("data_op", "\"end\":%d," DATA_OP_FORMAT, endpoint, region->value, *id, kind, (long)from,
@@ -91,6 +121,7 @@ static void submit(ompt_id_t region, ompt_id_t id, unsigned teams)
 static void submit_emi(ompt_scope_endpoint_t endpoint, ompt_data_t *region, ompt_id_t *id,
                        unsigned teams)
 {
+    check_thread(region->value);
     if (endpoint == ompt_scope_begin)
         *id = new_id();
     EVENT("submit", "\"end\":%d,\"target\":%lu,\"op\":%lu,\"teams\":%u", endpoint, region->value,
@@ -150,6 +181,8 @@ void tool_control(const char *command)
     ompt_function_lookup_t lookup = device_lookup;
     if (strcmp(command, "pause") == 0 || strcmp(command, "resume") == 0)
         CHECK(ENTRY(ompt_pause_trace)(devices[0], command[0] == 'p'));
+    else if (strcmp(command, "start") == 0)
+        CHECK(ENTRY(ompt_start_trace)(devices[0], lend_buffer, read_buffer));
     else if (strcmp(command, "flush") == 0)
         CHECK(ENTRY(ompt_flush_trace)(devices[0]));
     else if (strcmp(command, "stop") == 0)
@@ -165,6 +198,8 @@ static void device_initialize(int number, const char *type, ompt_device_t *devic
                               ompt_function_lookup_t lookup, const char *documentation)
 {
     EVENT("device_initialize", "\"device\":%d,\"type\":\"%s\"", number, type);
+    if (mode("null"))
+        device = NULL;
     devices[number] = device;
     device_lookup = lookup;
     if (!mode("trace"))
@@ -175,8 +210,9 @@ static void device_initialize(int number, const char *type, ompt_device_t *devic
     CHECK(ENTRY(ompt_get_device_num_procs)(device) > 0);
     CHECK_EQ(ENTRY(ompt_set_trace_native)(device, 1, ompt_native_driver), ompt_set_never);
     CHECK(ENTRY(ompt_set_trace_ompt)(device, 1, 0) >= ompt_set_sometimes);
-    CHECK(!ENTRY(ompt_start_trace)(NULL, lend_buffer, read_buffer));
-    CHECK(ENTRY(ompt_start_trace)(device, lend_buffer, read_buffer));
+    CHECK(!ENTRY(ompt_start_trace)(&now, lend_buffer, read_buffer));
+    if (!mode("late"))
+        CHECK(ENTRY(ompt_start_trace)(device, lend_buffer, read_buffer));
 }
 
 static void device_finalize(int device)

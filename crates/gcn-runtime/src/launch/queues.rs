@@ -35,6 +35,8 @@ struct State {
     exhausted: bool,
     /// The first and the last of an unbroken series of launches that found every ring blocked.
     refusals: Option<(Instant, Instant)>,
+    /// The device stamps the signals of all rings.
+    stamps: bool,
     record_times: bool,
     running: Vec<Dispatched>,
     last_finished: Option<(Arc<str>, Geometry)>,
@@ -146,7 +148,7 @@ impl State {
                 failure::report(&gpu, failure::Event::Queue(error));
             }
         })?;
-        if self.record_times {
+        if self.stamps {
             queue.record_times()?;
         }
         self.rings.push(Ring {
@@ -340,14 +342,20 @@ impl Dispatcher {
 }
 
 impl Gpu {
+    /// Lets [`Self::record_times`] be called later. A ring that has had a dispatch ignores that.
+    pub fn prepare_to_record_times(&self) -> Result<()> {
+        let mut state = self.dispatcher.queues.0.lock();
+        if !std::mem::replace(&mut state.stamps, true) {
+            let mut rings = state.rings.iter();
+            rings.try_for_each(|ring| ring.queue.lock().record_times())?;
+        }
+        Ok(())
+    }
+
     /// Has the device time every later launch.
     pub fn record_times(&self) -> Result<()> {
-        let mut state = self.dispatcher.queues.0.lock();
-        state
-            .rings
-            .iter()
-            .try_for_each(|ring| ring.queue.lock().record_times())?;
-        state.record_times = true;
+        self.prepare_to_record_times()?;
+        self.dispatcher.queues.0.lock().record_times = true;
         Ok(())
     }
 }
