@@ -70,3 +70,32 @@ fn no_fence_is_missing(
         .devices(2);
     run.emulator(["--peer-access"]).pass();
 }
+
+/// The last region may call `exit`, for which each line would otherwise wait for the host.
+#[rstest]
+fn without_pcie_atomics_output_hangs_no_kernel(#[values(Gcc::Gcc12, Gcc::Gcc16)] compiler: Gcc) {
+    let program = Program::openmp("runtime/few_words.c").compiler(compiler);
+    let run = program.run().emulator(["--no-pcie-atomics"]);
+    run.finish()
+        .assert_status(0)
+        .assert_stdout("first\nsecond\nPASS\n");
+    let doctor = program.run_tool("gcn-offload").arg("doctor");
+    let outcome = doctor.emulator(["--no-pcie-atomics"]).finish();
+    outcome
+        .assert_status(0)
+        .assert_prints(&["device 0 has no PCIe atomics"]);
+}
+
+#[test]
+fn too_much_lds_is_not_taken_for_a_lack_of_memory() {
+    let program = Program::openmp("runtime/probe.c").compiler(Gcc::Gcc16);
+    let shim = Program::host("runtime/more_lds.c")
+        .compiler(Gcc::Gcc12)
+        .shared();
+    let run = program.run().arg("0").env(
+        "HSA_RUNTIME_LIB",
+        shim.flag("-Wl,--no-as-needed").with_rocr().build(),
+    );
+    run.finish()
+        .assert_error(&["more LDS than the GPU has", "GOMP_GCN_LOWLAT_POOL"]);
+}

@@ -66,6 +66,10 @@ pub struct Options {
     #[arg(long)]
     large_bar: bool,
 
+    /// Drop kernels' atomic operations on host memory, as a link without PCIe atomics does
+    #[arg(long)]
+    no_pcie_atomics: bool,
+
     /// Add a second CPU node, and attach GPUs 0, 2 and so on to it
     #[arg(long)]
     two_sockets: bool,
@@ -137,6 +141,7 @@ impl Options {
             format!("max-queues={}", self.max_queues),
             format!("peer-access={}", self.peer_access),
             format!("large-bar={}", self.large_bar),
+            format!("no-pcie-atomics={}", self.no_pcie_atomics),
             format!("two-sockets={}", self.two_sockets),
             format!("skip-kernels={}", self.skip_kernels),
             format!("zero-vram={}", self.zero_vram),

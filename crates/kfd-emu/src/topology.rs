@@ -184,6 +184,8 @@ fn linked_nodes(config: &Config, gpu: Gpu) -> impl Iterator<Item = usize> {
 }
 
 fn link(config: &Config, from: usize, to: usize) -> String {
+    const ENABLED: u64 = 1;
+    const NO_ATOMICS: u64 = 4 | 8;
     let (cpu, gpu) = if is_cpu(config, from) {
         (from, to)
     } else {
@@ -199,7 +201,15 @@ fn link(config: &Config, from: usize, to: usize) -> String {
         ("node_from", from as u64),
         ("node_to", to as u64),
         ("weight", weight),
-        ("flags", 1),
+        (
+            "flags",
+            ENABLED
+                | if config.no_pcie_atomics {
+                    NO_ATOMICS
+                } else {
+                    0
+                },
+        ),
     ])
 }
 

@@ -94,6 +94,7 @@ impl Group {
             let megahertz = device.config.model(gpu).clock_megahertz();
             let bus = Bus::new(space, gpu);
             let mut memory = KernelMemory::new(bus, megahertz);
+            memory.drops_host_atomics = device.config.no_pcie_atomics;
             self.interpret(device, bus, &mut memory, &mut cache.code, budget)
         });
         let result = match outcome {

@@ -52,6 +52,8 @@ pub struct KernelMemory<'a> {
     clock_megahertz: u64,
     /// The events that waves have raised, for the caller to pass on.
     pub interrupts: Vec<u32>,
+    /// Whether an atomic operation on host memory only reads.
+    pub drops_host_atomics: bool,
 }
 
 impl<'a> KernelMemory<'a> {
@@ -71,7 +73,12 @@ impl<'a> KernelMemory<'a> {
             has_written: false,
             clock_megahertz,
             interrupts: Vec::new(),
+            drops_host_atomics: false,
         }
+    }
+
+    fn drops_atomics_at(&self, address: u64) -> bool {
+        self.drops_host_atomics && self.bus.place_of(address) == Some(Place::Host)
     }
 
     /// Whether anything was stored. Waves that store nothing are probably waiting.
@@ -329,6 +336,11 @@ impl Memory for KernelMemory<'_> {
         let access = Access::Write;
         let (span, offset) = self.page(address, access)?;
         let word = span.atomic_u32(offset).ok_or(Fault { address, access })?;
+        let new = if self.drops_atomics_at(address) {
+            old
+        } else {
+            new
+        };
         let (Ok(found) | Err(found)) = word.compare_exchange(old, new, SeqCst, SeqCst);
         Ok(found)
     }
@@ -337,6 +349,11 @@ impl Memory for KernelMemory<'_> {
         let access = Access::Write;
         let (span, offset) = self.page(address, access)?;
         let word = span.atomic_u64(offset).ok_or(Fault { address, access })?;
+        let new = if self.drops_atomics_at(address) {
+            old
+        } else {
+            new
+        };
         let (Ok(found) | Err(found)) = word.compare_exchange(old, new, SeqCst, SeqCst);
         Ok(found)
     }
