@@ -47,17 +47,10 @@ mod emulated {
         with_override(on(gpu, program.run()), way).pass();
     }
 
-    /// ROCr 6.4 leaves such a GPU out, whatever the code.
-    fn is_unknown_to_rocr(gpu: &str) -> bool {
-        let doctor = on(gpu, Run::tool("gcn-offload").arg("doctor")).finish();
-        doctor.stdout.contains("ROCr shows 0")
-    }
-
     #[rstest]
     fn the_plugins_advice_works_on_every_gpu(
         #[values(Gcc12, Gcc13, Gcc14, Gcc15, Gcc16)] compiler: Gcc,
     ) {
-        let mut followed = 0;
         for gpu in GPUS.split(' ') {
             // The first is a sibling of many, and the second suits the rest.
             let isas = match compiler {
@@ -67,17 +60,12 @@ mod emulated {
             };
             let program = example(compiler).isa(isas[usize::from(gpu == isas[0])]);
             let outcome = on(gpu, program.run()).finish();
-            if outcome.stdout == "PASS\n" && is_unknown_to_rocr(gpu) {
-                continue;
-            }
             outcome.assert_error(&[&format!("is a {gpu}")]);
             let advice = outcome.stderr.split_once("; ").unwrap().1;
             for way in advice.lines().next().unwrap().split(", or ") {
                 follow(way, gpu, program.clone());
-                followed += 1;
             }
         }
-        assert!(followed >= 20, "{followed}");
     }
 
     fn flags(compiler: Gcc) -> Run {
@@ -128,9 +116,7 @@ mod emulated {
                 )
             });
             let outcome = with_override(on(gpu, Run::new(program)), &note).finish();
-            if outcome.stdout != "PASS\n" || !is_unknown_to_rocr(gpu) {
-                outcome.assert_stdout("device 0\nPASS\n");
-            }
+            outcome.assert_stdout("device 0\nPASS\n");
         }
         assert!(built.len() >= 2);
     }
