@@ -25,7 +25,7 @@ const CASES_PER_TYPE: usize = 4;
 /// The largest product of M, N and K. A size that a function does not use is 128.
 const MAX_VOLUME: i64 = 1 << 25;
 /// Parts of the names of functions that only repeat another's kernels, or have none.
-const LEFT_OUT: [&str; 9] = [
+const LEFT_OUT: [&str; 10] = [
     "batched",
     "bad_arg",
     "set_get_",
@@ -35,6 +35,7 @@ const LEFT_OUT: [&str; 9] = [
     "_interfaces",
     "ostream",
     "multiheaded",
+    "_get_solutions",
 ];
 
 /// A table starts with one case's worth of a pattern, between two marks.
