@@ -29,6 +29,7 @@ struct Hip {
     get_device: unsafe extern "C" fn(*mut c_int) -> c_int,
     set_device: unsafe extern "C" fn(c_int) -> c_int,
     current_context: unsafe extern "C" fn(*mut Handle) -> c_int,
+    take_last_error: unsafe extern "C" fn() -> c_int,
     stream_create: unsafe extern "C" fn(*mut Handle) -> c_int,
     stream_synchronize: unsafe extern "C" fn(Handle) -> c_int,
     stream_destroy: unsafe extern "C" fn(Handle) -> c_int,
@@ -54,18 +55,23 @@ impl Hip {
                 get_device: *library.get(c"hipGetDevice").ok()?,
                 set_device: *library.get(c"hipSetDevice").ok()?,
                 current_context: *library.get(c"hipCtxGetCurrent").ok()?,
+                take_last_error: *library.get(c"hipGetLastError").ok()?,
                 stream_create: *library.get(c"hipStreamCreate").ok()?,
                 stream_synchronize: *library.get(c"hipStreamSynchronize").ok()?,
                 stream_destroy: *library.get(c"hipStreamDestroy").ok()?,
             })
         }
     }
-}
 
-fn check(function: &'static str, code: c_int) -> Result<()> {
-    (code == 0)
-        .then_some(())
-        .ok_or(Error::Hip { function, code })
+    /// HIP also keeps a failure for the thread, where the program would take it for its own.
+    fn check(&self, function: &'static str, code: c_int) -> Result<()> {
+        if code == 0 {
+            return Ok(());
+        }
+        // SAFETY: it takes nothing, and only resets the calling thread's error.
+        unsafe { (self.take_last_error)() };
+        Err(Error::Hip { function, code })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -81,7 +87,10 @@ impl HipDevice {
         let address = CString::new(address.to_string()).ok()?;
         // SAFETY: both pointers are valid for the call.
         let code = unsafe { (hip.device_by_bus_id)(&raw mut ordinal, address.as_ptr()) };
-        (code == 0).then_some(Self { hip, ordinal })
+        (hip.check("hipDeviceGetByPCIBusId", code))
+            .inspect_err(|error| log::info!("HIP does not see the GPU at {address:?}: {error}"))
+            .ok()?;
+        Some(Self { hip, ordinal })
     }
 
     pub fn ordinal(self) -> c_int {
@@ -103,13 +112,13 @@ impl HipDevice {
         name: &'static str,
         call: unsafe extern "C" fn(*mut Handle) -> c_int,
     ) -> Result<Handle> {
-        let (mut previous, mut handle) = (0, ptr::null_mut());
+        let (hip, mut previous, mut handle) = (self.hip, 0, ptr::null_mut());
         // SAFETY: each call only stores its result through a valid pointer.
         unsafe {
-            check("hipGetDevice", (self.hip.get_device)(&raw mut previous))?;
-            check("hipSetDevice", (self.hip.set_device)(self.ordinal))?;
-            let result = check(name, call(&raw mut handle));
-            check("hipSetDevice", (self.hip.set_device)(previous))?;
+            hip.check("hipGetDevice", (hip.get_device)(&raw mut previous))?;
+            hip.check("hipSetDevice", (hip.set_device)(self.ordinal))?;
+            let result = hip.check(name, call(&raw mut handle));
+            hip.check("hipSetDevice", (hip.set_device)(previous))?;
             result.map(|()| handle)
         }
     }
@@ -127,7 +136,7 @@ impl Stream {
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is alive.
-        check("hipStreamSynchronize", unsafe {
+        self.hip.check("hipStreamSynchronize", unsafe {
             (self.hip.stream_synchronize)(self.raw)
         })
     }
@@ -136,7 +145,7 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: we alone own the stream.
-        if let Err(error) = check("hipStreamDestroy", unsafe {
+        if let Err(error) = self.hip.check("hipStreamDestroy", unsafe {
             (self.hip.stream_destroy)(self.raw)
         }) {
             log::warn!("leaking a stream: {error}");

@@ -77,3 +77,8 @@ int hipStreamDestroy(struct hip_device *stream)
     stream->streams--;
     return 0;
 }
+
+int hipGetLastError(void)
+{
+    return 0;
+}
