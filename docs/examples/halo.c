@@ -1,5 +1,5 @@
 /* Heat spreads along a ring.  Each MPI rank keeps its stretch of it on a GPU, and exchanges only
-   the cells at its two ends.  */
+   the cells at its two ends.  With -DGPU_AWARE_MPI, it hands MPI their addresses on the GPU.  */
 #include <math.h>
 #include <mpi.h>
 #include <omp.h>
@@ -18,16 +18,26 @@ static int choose_device(void)
     return devices > 0 ? local_rank % devices : omp_get_initial_device();
 }
 
-static void exchange(double *u, int left, int right)
+static void swap_ends(double *u, int left, int right)
 {
-#pragma omp target update from(u[1:1])
-#pragma omp target update from(u[CELLS:1])
     MPI_Sendrecv(&u[1], 1, MPI_DOUBLE, left, 0, &u[CELLS + 1], 1, MPI_DOUBLE, right, 0,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Sendrecv(&u[CELLS], 1, MPI_DOUBLE, right, 1, &u[0], 1, MPI_DOUBLE, left, 1,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void exchange(double *u, int left, int right)
+{
+#ifdef GPU_AWARE_MPI
+#pragma omp target data use_device_ptr(u)
+    swap_ends(u, left, right);
+#else
+#pragma omp target update from(u[1:1])
+#pragma omp target update from(u[CELLS:1])
+    swap_ends(u, left, right);
 #pragma omp target update to(u[0:1])
 #pragma omp target update to(u[CELLS + 1:1])
+#endif
 }
 
 static void diffuse(double *next, const double *u)
