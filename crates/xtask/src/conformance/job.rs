@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::outcome::{Evidence, Verdict};
-use super::suite::{Suite, Test};
+use super::suite::{InteropSuite, Kind, Suite, Test};
 use crate::paths::Cache;
 use crate::stack_bounds;
 
@@ -78,13 +78,16 @@ impl Job<'_> {
     /// A command beside the suite's compiler, shielded from the user's offloading settings.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = self.suite.system().command(self.cache, program);
+        if matches!(self.suite.kind, Kind::Interop(InteropSuite::Mpi)) {
+            command = with_loopback_only(&command);
+        }
         command
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("LC_ALL", "C")
             // Otherwise DejaGnu asks the system who we are, which a container may not know.
             .env("USER", "conformance");
-        if !self.suite.is_gccs() {
+        if self.suite.needs_rocm() {
             // ROCm keeps the kernels that it compiles at run time there.
             command.env("XDG_CACHE_HOME", self.cache.join("conformance"));
         }
@@ -93,4 +96,21 @@ impl Job<'_> {
         }
         command
     }
+}
+
+/// The same command in a network of its own, since MPI's layers each look for interfaces.
+fn with_loopback_only(inner: &Command) -> Command {
+    let mut command = Command::new("bwrap");
+    command
+        .args([
+            "--die-with-parent",
+            "--dev-bind",
+            "/",
+            "/",
+            "--unshare-net",
+            "--",
+        ])
+        .arg(inner.get_program())
+        .args(inner.get_args());
+    command
 }

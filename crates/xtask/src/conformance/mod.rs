@@ -4,11 +4,13 @@
 
 mod emulation;
 mod gcc;
+mod interop;
 mod job;
 mod journal;
 mod judge;
 mod known;
 mod outcome;
+mod plugin;
 mod rocm;
 mod suite;
 
@@ -27,9 +29,10 @@ use self::job::{Job, Runtime, Subject};
 use self::journal::{Journal, Verdicts};
 use self::judge::Tally;
 use self::outcome::Outcome;
-use self::suite::{Gpu, Kind, Suite, Test};
+use self::suite::{Gpu, InteropSuite, Kind, Suite, Test};
 use crate::paths::Cache;
 use crate::progress::Meter;
+use crate::setup::Extra;
 use crate::{command, files, install, setup, workspace};
 
 /// Enough tests to pay for starting DejaGnu, and few enough to lose to an interruption.
@@ -40,7 +43,7 @@ const BATCH_SIZE: usize = 20;
 pub struct Options {
     /// Run only the tests whose names match one of these regular expressions
     patterns: Vec<Regex>,
-    /// Run these suites [default: GCC's, which need no large download]
+    /// Run these suites [default: those that need no large download]
     #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Suite::names()))]
     suite: Vec<String>,
@@ -50,7 +53,7 @@ pub struct Options {
     /// Run only the fixed sample of each suite
     #[arg(long)]
     sample: bool,
-    /// Whose plugin and gcn-run to test in GCC's suites
+    /// Whose plugin and gcn-run to test, in the suites that use them
     #[arg(long, value_delimiter = ',', default_value = "ours,gcc")]
     runtime: Vec<Runtime>,
     /// Run with GCN_COPY=engines
@@ -98,17 +101,18 @@ impl Options {
 pub fn run(options: &Options) -> Result<()> {
     let cache = Cache::locate()?;
     let suites = Suite::chosen(&options.suite, &options.gpu);
-    if suites.iter().any(Suite::is_gccs) {
+    if suites.iter().any(|it| matches!(it.kind, Kind::Gcc(_))) {
         setup::everything()?;
     }
     let mut selection = Vec::new();
     for suite in suites {
+        if suite.needs_rocm() {
+            setup::rocm(packages(suite.kind), &cache)?;
+        }
         let mut tests = match suite.kind {
             Kind::Gcc(suite) => gcc::tests(suite, &cache)?,
-            Kind::Rocm(suite) => {
-                setup::rocm(rocm::packages(suite), &cache)?;
-                rocm::tests(suite, &cache)?
-            }
+            Kind::Interop(suite) => interop::tests(suite),
+            Kind::Rocm(suite) => rocm::tests(suite, &cache)?,
         };
         tests.retain(|test| options.selects(&suite, test));
         selection.push((suite, tests));
@@ -152,6 +156,17 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// What a suite needs in the root for ROCm, if it runs there.
+fn packages(kind: Kind) -> &'static [Extra] {
+    match kind {
+        Kind::Gcc(_) | Kind::Interop(InteropSuite::Hip) => {
+            &[Extra::Gcc, Extra::Hip, Extra::Hipblas]
+        }
+        Kind::Interop(InteropSuite::Mpi) => &[Extra::Gcc, Extra::OpenMpi],
+        Kind::Rocm(suite) => rocm::packages(suite),
+    }
+}
+
 struct Session<'a> {
     options: &'a Options,
     cache: &'a Cache,
@@ -165,7 +180,7 @@ impl Session<'_> {
         let known = known::load(suite)?;
         let (mut ours, mut gcc) = (Verdicts::new(), Verdicts::new());
         let runtimes = match suite.kind {
-            Kind::Gcc(_) => &self.options.runtime[..],
+            Kind::Gcc(_) | Kind::Interop(_) => &self.options.runtime[..],
             Kind::Rocm(_) => &[Runtime::Ours],
         };
         for &runtime in runtimes {
@@ -278,6 +293,7 @@ fn run_batch(job: &Job, tests: &[&Test]) -> Result<Vec<Outcome>> {
         .with_context(|| format!("cannot write in {}", parent.display()))?;
     match job.suite.kind {
         Kind::Gcc(suite) => gcc::run(suite, job, tests, scratch.path()),
+        Kind::Interop(suite) => interop::run(suite, job, tests, scratch.path()),
         Kind::Rocm(suite) => rocm::run(suite, job, tests, scratch.path()),
     }
 }

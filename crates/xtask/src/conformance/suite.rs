@@ -39,6 +39,8 @@ impl fmt::Display for Gpu {
 pub enum Kind {
     /// Tests of our plugin and gcn-run, with GCC's own as a control.
     Gcc(GccSuite),
+    /// Tests of our plugin beside other libraries that use the GPU, with the same control.
+    Interop(InteropSuite),
     /// Tests of the emulator, by software that was written for hardware.
     Rocm(RocmSuite),
 }
@@ -53,10 +55,18 @@ pub struct GccSuite {
 pub enum Part {
     /// libgomp's own tests, for the plugin.
     Libgomp,
+    /// Those of them that need HIP.
+    LibgompHip,
     /// `gcc.c-torture/execute`, for gcn-run.
     Torture,
     /// `gcc.target/gcn`, for gcn-run.
     Target,
+}
+
+#[derive(Clone, Copy)]
+pub enum InteropSuite {
+    Hip,
+    Mpi,
 }
 
 #[derive(Clone, Copy)]
@@ -79,12 +89,15 @@ pub struct Suite {
     sample_stride: u32,
 }
 
-const SUITES: [(&str, Kind, u32); 9] = [
+const SUITES: [(&str, Kind, u32); 12] = [
     ("libgomp-12", Kind::gcc(Part::Libgomp, 12), 20),
     ("libgomp-16", Kind::gcc(Part::Libgomp, 16), 25),
     ("gcn-16", Kind::gcc(Part::Target, 16), 8),
     ("torture-12", Kind::gcc(Part::Torture, 12), 60),
     ("torture-16", Kind::gcc(Part::Torture, 16), 60),
+    ("libgomp-hip", Kind::gcc(Part::LibgompHip, 16), 1),
+    ("interop-hip", Kind::Interop(InteropSuite::Hip), 1),
+    ("interop-mpi", Kind::Interop(InteropSuite::Mpi), 1),
     ("runtimes", Kind::Rocm(RocmSuite::Runtimes), 1),
     ("hipblas", Kind::Rocm(RocmSuite::Hipblas), 1),
     ("piglit", Kind::Rocm(RocmSuite::Piglit), 20),
@@ -109,6 +122,11 @@ impl Kind {
         use Gpu::{Gfx90a, Gfx906, Gfx942, Gfx1030, Gfx1100};
         match self {
             Self::Gcc(GccSuite { release: 12, .. }) => &[Gfx906],
+            Self::Gcc(GccSuite {
+                part: Part::LibgompHip,
+                ..
+            })
+            | Self::Interop(_) => &[Gfx90a],
             Self::Gcc(_) | Self::Rocm(RocmSuite::Piglit) => &[Gfx90a, Gfx1030, Gfx1100],
             Self::Rocm(RocmSuite::Runtimes) => &[Gfx906, Gfx90a, Gfx942, Gfx1030, Gfx1100],
             Self::Rocm(RocmSuite::Hipblas) => &[Gfx90a],
@@ -134,16 +152,16 @@ impl Suite {
         })
     }
 
-    /// The suites with these `names` on these `gpus`. With no names, those are GCC's, which need
-    /// no large download. With no GPUs, GCC's suites take their first, and the others all theirs.
+    /// The suites with these `names` on these `gpus`. With no names, those are the ones that need
+    /// no large download. With no GPUs, such suites take their first, and the others all theirs.
     pub fn chosen(names: &[String], gpus: &[Gpu]) -> Vec<Self> {
         let is_chosen = |suite: &Self| {
             let has_name = match names {
-                [] => suite.is_gccs(),
+                [] => !suite.needs_rocm(),
                 _ => names.iter().any(|name| name == suite.name),
             };
             let has_gpu = match gpus {
-                [] => suite.is_gccs_default() || !suite.is_gccs(),
+                [] => suite.is_default() || suite.needs_rocm(),
                 _ => gpus.contains(&suite.gpu),
             };
             has_name && has_gpu
@@ -151,17 +169,17 @@ impl Suite {
         Self::variants().filter(is_chosen).collect()
     }
 
-    pub fn is_gccs(&self) -> bool {
-        matches!(self.kind, Kind::Gcc(_))
+    pub fn needs_rocm(&self) -> bool {
+        self.system() == System::Root(Root::Rocm)
     }
 
-    fn is_gccs_default(&self) -> bool {
-        self.is_gccs() && self.gpu == self.kind.gpus()[0]
+    fn is_default(&self) -> bool {
+        !self.needs_rocm() && self.gpu == self.kind.gpus()[0]
     }
 
     /// What its executables and verdicts are filed under.
     pub fn label(&self) -> String {
-        match self.is_gccs_default() {
+        match self.is_default() {
             true => self.name.into(),
             false => self.name_with_gpu(),
         }
@@ -174,8 +192,13 @@ impl Suite {
     pub fn system(&self) -> System {
         match self.kind {
             Kind::Gcc(GccSuite { release: 12, .. }) => System::Host,
+            Kind::Gcc(GccSuite {
+                part: Part::LibgompHip,
+                ..
+            })
+            | Kind::Interop(_)
+            | Kind::Rocm(_) => System::Root(Root::Rocm),
             Kind::Gcc(_) => System::Root(Root::Forky),
-            Kind::Rocm(_) => System::Root(Root::Rocm),
         }
     }
 
@@ -184,6 +207,7 @@ impl Suite {
         match self.kind {
             Kind::Gcc(_) => 98,
             Kind::Rocm(_) => 99,
+            Kind::Interop(_) => 100,
         }
     }
 

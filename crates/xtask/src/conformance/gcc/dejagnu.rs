@@ -1,18 +1,17 @@
 //! Runs libgomp's tests with DejaGnu, on the board in `harness.exp`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
 use super::compiler::Compiler;
-use crate::conformance::job::{Job, Runtime, Subject};
+use crate::conformance::job::Job;
 use crate::conformance::outcome::{Outcome, Verdict};
+use crate::conformance::plugin;
 use crate::conformance::suite::Test;
-use crate::{files, install};
-
-const PLUGIN_FILE: &str = "libgomp-plugin-gcn.so.1";
+use crate::files;
 
 /// Builds and runs tests of one group, in the empty directory `scratch`.
 pub fn run(
@@ -81,7 +80,7 @@ fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
                 subject.emulator().display(),
                 subject.emulator_options(job.suite).join(" ")
             ),
-            format!(":{}", plugin(subject).with_file_name("").display()),
+            format!(":{}", plugin::path(subject).with_file_name("").display()),
         ),
         None => Default::default(),
     };
@@ -111,14 +110,6 @@ fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
     ];
     let lines = settings.map(|(name, value)| format!("set {name} {{{value}}}\n"));
     Ok(lines.concat())
-}
-
-/// The plugin that libgomp must load, as the test sees it.
-fn plugin(subject: Subject) -> PathBuf {
-    match subject.runtime {
-        Runtime::Ours => subject.prefix.join(install::PLUGIN),
-        Runtime::Gcc => Path::new("/usr/lib/x86_64-linux-gnu").join(PLUGIN_FILE),
-    }
 }
 
 /// One test at one optimisation level, as the board's events tell it.
@@ -164,14 +155,13 @@ impl<'a> Attempt<'a> {
     fn outcome(&self, job: &Job, test: &Test, scratch: &Path) -> Outcome {
         let file = |kind| scratch.join(format!("{}.{kind}", self.number));
         let verdict = match (self.verdict(job.timeout.as_secs()), job.subject) {
-            (Verdict::Pass, Some(subject)) => match self.loaded_plugins(scratch).as_slice() {
-                [] => Verdict::HostOnly,
-                loaded if loaded.iter().all(|path| *path == plugin(subject)) => {
+            (Verdict::Pass, Some(subject)) => {
+                let loader_log = format!("{}.loader", self.number);
+                plugin::failure(subject, scratch, &loader_log).unwrap_or_else(|| {
                     let reports = [&*file("report"), &file("stacks")];
                     subject.judge(test, Path::new(self.executable), reports)
-                }
-                loaded => Verdict::Fail(format!("loads the wrong plugin: {loaded:?}")),
-            },
+                })
+            }
             (verdict, _) => verdict,
         };
         let results = self
@@ -224,21 +214,6 @@ impl<'a> Attempt<'a> {
         } else {
             fail("was not run")
         }
-    }
-
-    /// The GCN plugins that the dynamic loader's logs show, one log for each process.
-    fn loaded_plugins(&self, scratch: &Path) -> Vec<PathBuf> {
-        let prefix = format!("{}.loader.", self.number);
-        let mut plugins = Vec::new();
-        for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
-            if entry.file_name().to_string_lossy().starts_with(&prefix) {
-                let log = files::read_lossy(&entry.path()).unwrap_or_default();
-                let libraries = log.lines().filter_map(|l| l.split_once("calling init: "));
-                let libraries = libraries.map(|(_, path)| PathBuf::from(path));
-                plugins.extend(libraries.filter(|path| path.ends_with(PLUGIN_FILE)));
-            }
-        }
-        plugins
     }
 }
 

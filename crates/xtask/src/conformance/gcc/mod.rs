@@ -19,7 +19,7 @@ use super::suite::{GccSuite, Part, Test};
 pub fn run(suite: GccSuite, job: &Job, tests: &[&Test], scratch: &Path) -> Result<Vec<Outcome>> {
     let compiler = Compiler::new(suite, job)?;
     match suite.part {
-        Part::Libgomp => dejagnu::run(job, &compiler, tests, scratch),
+        Part::Libgomp | Part::LibgompHip => dejagnu::run(job, &compiler, tests, scratch),
         Part::Torture | Part::Target => bare::run(job, &compiler, tests, scratch),
     }
 }

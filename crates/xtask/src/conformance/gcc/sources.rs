@@ -31,6 +31,9 @@ fn pattern(text: &str) -> Regex {
 }
 
 static SOURCE_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.([cC]|[fF](90|95|03|08)?)$"));
+/// The tests that call AMD's HIP, and the two that expect `interop` to choose it.
+static NEEDS_HIP: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"/(interop-hip(blas)?-amd-|(append-args|interop)-fr-1\.)"));
 static INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\s*#?\s*include\s*["']([^"']+)["']"#));
 /// Comments, and the directives that mention a target without going there.
@@ -60,7 +63,7 @@ static DEVICE_ROUTINE: LazyLock<Regex> = LazyLock::new(|| {
 /// The directory of a suite's sources.
 pub fn directory(suite: GccSuite, cache: &Cache) -> PathBuf {
     cache.gcc_source(suite.release).join(match suite.part {
-        Part::Libgomp => "libgomp/testsuite",
+        Part::Libgomp | Part::LibgompHip => "libgomp/testsuite",
         Part::Torture => "gcc/testsuite/gcc.c-torture/execute",
         Part::Target => "gcc/testsuite/gcc.target/gcn",
     })
@@ -70,7 +73,8 @@ pub fn directory(suite: GccSuite, cache: &Cache) -> PathBuf {
 pub fn tests(suite: GccSuite, cache: &Cache) -> Result<Vec<Test>> {
     let top = directory(suite, cache);
     let tests = match suite.part {
-        Part::Libgomp => libgomp_tests(&top)?,
+        Part::Libgomp => libgomp_tests(&top, |name| !NEEDS_HIP.is_match(name))?,
+        Part::LibgompHip => libgomp_tests(&top, |name| NEEDS_HIP.is_match(name))?,
         Part::Torture => bare_tests(&top, &["O0", "O2"], |_| true)?,
         Part::Target => bare_tests(&top, &["O2"], |text| text.contains("dg-do run"))?,
     };
@@ -78,11 +82,11 @@ pub fn tests(suite: GccSuite, cache: &Cache) -> Result<Vec<Test>> {
     Ok(tests)
 }
 
-fn libgomp_tests(top: &Path) -> Result<Vec<Test>> {
+fn libgomp_tests(top: &Path, wanted: fn(&str) -> bool) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
     for (directory, script) in LIBGOMP_DIRECTORIES {
         let names = files::below(top, directory)?.into_iter();
-        for name in names.filter(|name| SOURCE_FILE.is_match(name)) {
+        for name in names.filter(|name| SOURCE_FILE.is_match(name) && wanted(name)) {
             let path = top.join(&name);
             // A C file among the Fortran tests is a part of one of them.
             let is_part = directory.contains("fortran") && name.ends_with(".c");
