@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use gcn_runtime::{DeviceAddress, Ending, Failure, Image, Kernel, Launch, Module, StdoutHost};
 
+use super::preferred_size::PreferredSize;
 use super::team_count::TeamCountGate;
 use super::{Device, indirect};
 use crate::error::{Error, Result};
@@ -48,6 +49,7 @@ pub struct Region {
     /// Shared by an image's regions, and read when the first of them needs it.
     languages: Arc<LazyLanguages>,
     is_c: OnceLock<bool>,
+    preferred_size: OnceLock<PreferredSize>,
     /// Found on first use: regions that run on the host are listed too, and have no kernel.
     kernel: OnceLock<Arc<Kernel>>,
 }
@@ -58,6 +60,13 @@ impl Region {
         *self
             .is_c
             .get_or_init(|| self.languages.is_c(&self.name.to_string_lossy()))
+    }
+
+    /// `kernel` is its own.
+    pub fn preferred_size(&self, kernel: &Kernel) -> PreferredSize {
+        *self
+            .preferred_size
+            .get_or_init(|| PreferredSize::of(kernel))
     }
 
     pub fn kernel(&self) -> Result<&Arc<Kernel>> {
@@ -100,6 +109,7 @@ impl Device {
             team_counts: Arc::clone(&team_counts),
             may_end_unseen: AtomicBool::new(false),
             is_c: OnceLock::new(),
+            preferred_size: OnceLock::new(),
             kernel: OnceLock::new(),
         };
         let regions: Box<[_]> = description.regions.into_iter().map(region).collect();

@@ -3,6 +3,7 @@
 mod icv;
 mod image;
 mod indirect;
+mod preferred_size;
 mod queued;
 mod team_count;
 
@@ -19,6 +20,7 @@ use crate::libgomp::Libgomp;
 use crate::observe::{Lifecycle, Observation, Observer, Operation, Outcome};
 use icv::Icvs;
 pub use image::{LoadedImage, Region, verdict};
+pub use preferred_size::PreferredSize;
 use queued::Urgency;
 pub use queued::{NEGLIGIBLE, QueuedWork, Ticket};
 pub use team_count::{TeamCount, TeamCountTurn};

@@ -195,8 +195,24 @@ pub fn after_failure(failure: &dyn Display, last_words: impl FnOnce()) -> ! {
     stdio::flush_everything();
     complain(failure);
     last_words();
+    stop_in_debugger();
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(1) }
+}
+
+/// A debugger stops at a signal even if that is ignored, and nothing else notices it. The thread
+/// that launched the kernel is still waiting for it.
+fn stop_in_debugger() {
+    // SAFETY: the set is initialised before it is used. The process is about to end, so the
+    // program has no more use for its own handler.
+    unsafe {
+        let mut trap = std::mem::zeroed();
+        libc::sigemptyset(&raw mut trap);
+        libc::sigaddset(&raw mut trap, libc::SIGTRAP);
+        libc::signal(libc::SIGTRAP, libc::SIG_IGN);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const trap, std::ptr::null_mut());
+        libc::raise(libc::SIGTRAP);
+    }
 }
 
 /// Returns true the first time, and false if this thread comes again. Other threads stop here.

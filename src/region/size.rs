@@ -1,20 +1,21 @@
 //! How many teams and threads a region gets.
 //!
 //! The defaults are those of GCC's plugin, so that tuned programs behave as before. The user's
-//! variables override them only within the sizes at which the kernel gives the same answer.
+//! settings override them only within the sizes at which the kernel gives the same answer.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::sync::Arc;
 
-use gcn_runtime::{Error, Geometry, Kernel, Model, Result, SizeLimits};
+use gcn_runtime::{Error, Geometry, Kernel, KernelName, Model, Result, SizeLimits};
 use parking_lot::Mutex;
 
 use crate::complain;
-use crate::device::Region;
+use crate::device::{PreferredSize, Region};
 
 /// How many waves on each compute unit OpenACC's defaults aim for.
 const ACC_WAVES_PER_UNIT: u32 = 32;
+
+const TEAM_VARIABLES: &str = "GCN_NUM_TEAMS and GCN_NUM_GANGS";
 
 /// Zero or less leaves the choice to us.
 pub fn requested([teams, threads]: [i32; 2]) -> Geometry {
@@ -27,14 +28,14 @@ fn positive(count: u32) -> Option<u32> {
 }
 
 pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> (Geometry, SizeLimits) {
-    let (info, settings) = (kernel.gpu().info(), kernel.gpu().settings());
+    let (info, preferred) = (kernel.gpu().info(), region.preferred_size(kernel));
     let icvs = requested(region.device.team_limits());
     let has_teams = kernel.profile().has_teams_construct || asked.teams != 1;
     let mut limits = openmp_limits(kernel, asked, has_teams);
 
     // Vega 10 is known to hang with more.
     let default_threads = if info.processor == "gfx900" { 4 } else { 16 };
-    let threads = (settings.threads)
+    let threads = (preferred.threads)
         .or(positive(asked.threads))
         .or(positive(icvs.threads).filter(|_| has_teams))
         .unwrap_or(default_threads);
@@ -44,7 +45,7 @@ pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> (Geometr
     if region.gets_two_teams_per_unit {
         teams = teams.min(2 * info.compute_units);
     }
-    let teams = settings.teams.unwrap_or(teams);
+    let teams = preferred.teams.unwrap_or(teams);
     let threads = limits.nearest(Geometry { teams, threads }).threads;
     let teams = teams.min(kernel.most_teams(Model::OpenMp, threads));
     let usual = Geometry { teams, threads };
@@ -68,10 +69,13 @@ pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> (Geometr
             None => {}
         }
     }
-    match settings.teams {
+    match preferred.teams {
         Some(teams) if limits.teams.contains(&teams) => {}
-        Some(_) if has_teams => ignore_teams(kernel, format_args!("demands {} teams", size.teams)),
-        Some(_) => ignore_teams(kernel, "has no teams construct"),
+        Some(_) if has_teams => {
+            let reason = format_args!("demands {} teams", size.teams);
+            ignore(kernel, preferred, reason, TEAM_VARIABLES);
+        }
+        Some(_) => ignore(kernel, preferred, "has no teams construct", TEAM_VARIABLES),
         None => {}
     }
     (size, limits)
@@ -96,9 +100,13 @@ fn openmp_limits(kernel: &Kernel, asked: Geometry, has_teams: bool) -> SizeLimit
     }
 }
 
-fn ignore_teams(kernel: &Kernel, reason: impl Display) {
-    let what = format_args!("{reason}, so GCN_NUM_TEAMS and GCN_NUM_GANGS do not apply to it");
-    warn_once(kernel, what);
+/// Warns that the kernel keeps its size in spite of its entry in the file, or else of `variables`.
+fn ignore(kernel: &Kernel, preferred: PreferredSize, reason: impl Display, variables: &str) {
+    let outcome = match preferred.line {
+        Some(line) => format!("line {line} of GCN_LAUNCH_SIZES does not apply to it in full"),
+        None => format!("{variables} do not apply to it"),
+    };
+    warn_once(kernel, format_args!("{reason}, so {outcome}"));
 }
 
 pub fn for_openacc(
@@ -106,13 +114,13 @@ pub fn for_openacc(
     kernel: &Kernel,
     asked: Geometry,
 ) -> Result<(Geometry, SizeLimits)> {
-    let (info, settings) = (kernel.gpu().info(), kernel.gpu().settings());
+    let (info, preferred) = (kernel.gpu().info(), region.preferred_size(kernel));
     // GCC builds these sizes into the code, and makes 1 of a level that no loop is spread over.
     let compiled = requested(region.compiled_dims);
     let most = kernel.most_threads();
     if compiled.threads > most {
         return Err(Error::TooManyWorkers {
-            kernel: Arc::clone(kernel.name()),
+            kernel: kernel.name().clone(),
             workers: compiled.threads,
             most,
         });
@@ -130,40 +138,35 @@ pub fn for_openacc(
         .or(positive(asked.threads))
         .or(positive(defaults.threads));
     let chosen = acc_defaults(gangs, workers, info.compute_units);
-    let threads = settings.threads.unwrap_or(chosen.threads);
+    let threads = preferred.threads.unwrap_or(chosen.threads);
     let threads = limits.nearest(Geometry { threads, ..chosen }).threads;
     // A number of gangs that the user chose is binding: if it cannot run, that is an error.
     let fitted = || chosen.teams.min(kernel.most_teams(Model::OpenAcc, threads));
-    let teams = settings.teams.or(gangs).unwrap_or_else(fitted);
+    let teams = preferred.teams.or(gangs).unwrap_or_else(fitted);
     let size = limits.nearest(Geometry { teams, threads });
 
-    let keeps_workers = compiled.threads > 0 && settings.threads.is_some_and(|n| n != threads);
-    match (size.teams != teams, keeps_workers) {
-        (false, false) => {}
-        (true, false) => ignore_teams(kernel, format_args!("needs num_gangs({})", size.teams)),
-        (false, true) => warn_once(
-            kernel,
-            format_args!(
-                "needs num_workers({threads}), so GCN_NUM_THREADS and GCN_NUM_WORKERS do not \
-                 apply to it"
-            ),
+    let keeps_workers = compiled.threads > 0 && preferred.threads.is_some_and(|n| n != threads);
+    let gangs = size.teams;
+    let (needs, variables) = match (gangs != teams, keeps_workers) {
+        (false, false) => return Ok((size, limits)),
+        (true, false) => (format!("needs num_gangs({gangs})"), TEAM_VARIABLES),
+        (false, true) => (
+            format!("needs num_workers({threads})"),
+            "GCN_NUM_THREADS and GCN_NUM_WORKERS",
         ),
-        (true, true) => warn_once(
-            kernel,
-            format_args!(
-                "needs num_gangs({}) and num_workers({threads}), so GCN_NUM_GANGS, \
-                 GCN_NUM_WORKERS and their synonyms do not apply to it",
-                size.teams
-            ),
+        (true, true) => (
+            format!("needs num_gangs({gangs}) and num_workers({threads})"),
+            "GCN_NUM_GANGS, GCN_NUM_WORKERS and their synonyms",
         ),
-    }
+    };
+    ignore(kernel, preferred, needs, variables);
     Ok((size, limits))
 }
 
-/// Says `what` of a kernel, unless a kernel of that name has had its warning.
+/// Says `what` of a kernel, unless it has had its warning.
 fn warn_once(kernel: &Kernel, what: impl Display) {
-    static WARNED: Mutex<BTreeSet<Arc<str>>> = Mutex::new(BTreeSet::new());
-    if WARNED.lock().insert(Arc::clone(kernel.name())) {
+    static WARNED: Mutex<BTreeSet<KernelName>> = Mutex::new(BTreeSet::new());
+    if WARNED.lock().insert(kernel.name().clone()) {
         complain(format_args!("kernel {} {what}", kernel.name()));
     }
 }

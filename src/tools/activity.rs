@@ -2,17 +2,16 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
-use gcn_runtime::{Finished, Geometry};
+use gcn_runtime::{Finished, Geometry, KernelName};
 
 use crate::device::Device;
 use crate::observe::{Operation, Outcome, Place, Track};
 
 #[derive(Clone)]
 pub enum Activity {
-    Kernel(Arc<str>, Geometry),
+    Kernel(KernelName, Geometry),
     Transfer(Route, usize),
 }
 
@@ -50,7 +49,7 @@ impl Activity {
                 track,
                 ..
             } => {
-                return Some((Self::Kernel(Arc::clone(kernel.name()), granted), track));
+                return Some((Self::Kernel(kernel.name().clone(), granted), track));
             }
             Operation::Copy {
                 to,

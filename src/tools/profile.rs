@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Once};
+use std::sync::Once;
 use std::time::Duration;
 
-use gcn_runtime::{Bytes, Geometry, Launch};
+use gcn_runtime::{Bytes, Geometry, KernelName, LINE_HINT, Launch};
 use parking_lot::Mutex;
 
 use super::activity::{self, Activity, Route};
@@ -30,7 +30,7 @@ struct State {
 
 #[derive(Default)]
 struct Totals {
-    kernels: BTreeMap<Arc<str>, KernelTotals>,
+    kernels: BTreeMap<KernelName, KernelTotals>,
     transfers: BTreeMap<Route, TransferTotals>,
     /// The bytes that the program has allocated, and the most that it had.
     data: usize,
@@ -98,10 +98,14 @@ impl Profile {
         let rank = settings::get()
             .rank
             .map_or_else(String::new, |rank| format!(" in rank {rank}"));
+        let hint = match totals.kernels.keys().any(KernelName::lacks_line) {
+            true => format!("\n  {LINE_HINT}"),
+            false => String::new(),
+        };
         let peak = device.gpu().memory_usage().peak;
         complain(format_args!(
             "profile of device {} ({}){rank}\n{totals}  peak device memory: {peak} bytes ({}), \
-             with stacks and heap; program data: {} bytes",
+             with stacks and heap; program data: {} bytes{hint}",
             device.number(),
             device.gpu().info().processor,
             Bytes(peak),
@@ -209,15 +213,16 @@ impl fmt::Display for Totals {
         kernels.sort_by_key(|(_, kernel)| Reverse(kernel.time));
         let width = kernels
             .iter()
-            .map(|(name, _)| name.len())
+            .map(|(name, _)| name.label().chars().count())
             .fold(22, usize::max)
             .min(60);
 
         writeln!(
             f,
-            "  {:width$}     calls     total ms      mean ms     teams  threads",
+            "  {:width$}     calls     total ms      mean ms     teams  threads   share",
             "kernel"
         )?;
+        let all: Duration = kernels.iter().map(|(_, kernel)| kernel.time).sum();
         for (name, kernel) in kernels {
             let KernelTotals {
                 calls,
@@ -227,9 +232,10 @@ impl fmt::Display for Totals {
             } = kernel;
             let total = milliseconds(*time);
             let mean = total / *calls as f64;
+            let share = 100.0 * time.div_duration_f64(all.max(Duration::from_nanos(1)));
             writeln!(
                 f,
-                "  {name:width$} {calls:9} {total:12.3} {mean:12.3} {teams:>9} {threads:>8}"
+                "  {name:width$} {calls:9} {total:12.3} {mean:12.3} {teams:>9} {threads:>8} {share:6.1}%"
             )?;
         }
         writeln!(f, "  {:width$}     calls     total ms        bytes", "copy")?;
@@ -249,7 +255,10 @@ mod tests {
     fn the_costliest_kernel_comes_first_with_its_mean_and_spread() {
         let mut totals = Totals::default();
         for (name, teams, milliseconds) in [("a", 1, 3), ("b", 8, 1), ("b", 2, 4)] {
-            let kernel = Activity::Kernel(name.into(), Geometry { teams, threads: 16 });
+            let kernel = Activity::Kernel(
+                KernelName::from_symbol(name),
+                Geometry { teams, threads: 16 },
+            );
             totals.add(kernel, Duration::from_millis(milliseconds));
         }
         totals.add(
@@ -261,7 +270,7 @@ mod tests {
         let lines: Vec<_> = text.lines().map(words).collect();
         assert_eq!(
             lines[1..3],
-            ["b 2 5.000 2.500 2-8 16", "a 1 3.000 3.000 1 16"]
+            ["b 2 5.000 2.500 2-8 16 62.5%", "a 1 3.000 3.000 1 16 37.5%"]
         );
         assert_eq!(lines[4], "device to host 1 0.005 64");
     }

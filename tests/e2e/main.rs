@@ -31,6 +31,7 @@ mod launch_sizes;
 mod launcher;
 mod libraries;
 mod memory;
+mod names;
 mod offload;
 mod ompt;
 mod ordering;

@@ -63,7 +63,7 @@ fn text(value: &Value) -> &str {
 fn the_summary_counts_the_users_work_alone(#[values(12, 16)] libgomp: u32) {
     let outcome = work().libgomp(libgomp).env("GCN_PROFILE", "1").finish();
     outcome.assert_passed().assert_offloaded();
-    let [calls, total, mean, teams, threads] = row(&outcome, "launch._omp_fn.0")[..] else {
+    let [calls, total, mean, teams, threads, _share] = row(&outcome, "launch._omp_fn.0")[..] else {
         panic!("{}", outcome.stderr);
     };
     assert_eq!([calls, teams, threads], ["3", "2-4", "2"]);

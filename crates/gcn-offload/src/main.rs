@@ -4,6 +4,7 @@ mod compilers;
 mod default_device;
 mod doctor;
 mod flags;
+mod inspect;
 mod installation;
 mod loader;
 mod machine;
@@ -46,6 +47,8 @@ enum Task {
     Record(record::Options),
     /// Run recorded launches again, without their program
     Replay(replay::Options),
+    /// Show the line, registers and occupancy of each kernel of a program
+    Inspect(inspect::Options),
     /// Show how much stack each kernel of a program needs
     Stacks(stacks::Options),
 }
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Task::Doctor(options) => doctor::run(&options),
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
+        Task::Inspect(options) => inspect::run(&options),
         Task::Stacks(options) => stacks::run(&options),
     };
     outcome.unwrap_or_else(|error| {

@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use gcn_recording::{KernelPattern, LaunchRange, Writer, variables};
-use gcn_runtime::ProcessIdentity;
+use gcn_recording::{LaunchRange, Writer, variables};
 use gcn_runtime::settings::Environment;
+use gcn_runtime::{KernelPattern, ProcessIdentity};
 
 use crate::NAME;
 use crate::run::offloading_command;
@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(long, short, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     output: PathBuf,
 
-    /// Names of kernels or of their functions, with * and ?, separated by commas [default: all]
+    /// Functions or FILE:LINE of kernels, with * and ?, separated by commas [default: all]
     #[arg(long, value_name = "PATTERN")]
     kernel: Option<KernelPattern>,
 

@@ -28,6 +28,11 @@ pub enum Problem {
     #[error("not a regular file")]
     NotAFile,
 
+    #[error(
+        "there is no recording here; a run that launches none of the chosen kernels makes none"
+    )]
+    Absent,
+
     #[error("not part of a kernel recording")]
     Foreign,
 

@@ -25,7 +25,7 @@ pub use manifest::{
     Outcome, Resources, Variable,
 };
 pub use reader::Recording;
-pub use selection::{KernelPattern, LaunchRange, variables};
+pub use selection::{LaunchRange, variables};
 pub use writer::Writer;
 
 /// The version of the format that is written, and the newest that is read.

@@ -30,6 +30,9 @@ pub struct Recording {
 impl Recording {
     pub fn open(directory: &Path) -> Result<Self> {
         let summary_path = directory.join(SUMMARY_FILE);
+        if matches!(summary_path.try_exists(), Ok(false)) && !directory.join(PACK_FILE).exists() {
+            return Err(Problem::Absent.at(directory));
+        }
         let summary: Summary = read_manifest(&summary_path)?;
         validate::text("the writer's name", &summary.writer).in_file(&summary_path)?;
         let path = directory.join(PACK_FILE);

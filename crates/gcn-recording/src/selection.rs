@@ -4,48 +4,12 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use wildmatch::WildMatch;
-
 /// The variables through which `gcn-offload record`, or a batch script, instructs the plugin.
 pub mod variables {
     pub const DIRECTORY: &str = "GCN_RECORD";
     pub const KERNEL: &str = "GCN_RECORD_KERNEL";
     pub const LAUNCH: &str = "GCN_RECORD_LAUNCH";
     pub const WAIT: &str = "GCN_RECORD_WAIT";
-}
-
-/// Names with `*` and `?`, separated by commas.
-#[derive(Clone, Debug)]
-pub struct KernelPattern(String);
-
-impl KernelPattern {
-    /// GCC names a kernel after the function around it, so that function's name matches too.
-    pub fn matches(&self, kernel: &str) -> bool {
-        let function = ["._omp_fn", "$_omp_fn"]
-            .iter()
-            .find_map(|suffix| Some(kernel.split_once(suffix)?.0));
-        self.0.split(',').any(|pattern| {
-            let pattern = WildMatch::new(pattern.trim());
-            pattern.matches(kernel) || function.is_some_and(|name| pattern.matches(name))
-        })
-    }
-}
-
-impl FromStr for KernelPattern {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.split(',').any(|pattern| pattern.trim().is_empty()) {
-            return Err("expected names such as solve or 'main*fn.2', separated by commas");
-        }
-        Ok(Self(text.to_owned()))
-    }
-}
-
-impl fmt::Display for KernelPattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
 }
 
 /// Launches of a kernel, counted from 1: `3`, `3-5` or `3-`, separated by commas.
@@ -100,20 +64,6 @@ impl fmt::Display for LaunchRange {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_pattern_matches_a_whole_kernel_or_function_name() {
-        let matches = |pattern: &str, kernel| {
-            let pattern: KernelPattern = pattern.parse().unwrap();
-            pattern.matches(kernel)
-        };
-        assert!(matches("solve", "solve._omp_fn.10") && matches("solve", "solve$_omp_fn$0"));
-        assert!(matches("init, *fn.1?", "solve._omp_fn.10"));
-        assert!(matches("*solve*", "_Z5solvePd._omp_fn.0"));
-        assert!(!matches("solve._omp_fn.1", "solve._omp_fn.10"));
-        assert!(!matches("solve", "resolve._omp_fn.0"));
-        assert!("a,,b".parse::<KernelPattern>().is_err());
-    }
 
     #[test]
     fn ranges_count_from_one() {

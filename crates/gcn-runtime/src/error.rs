@@ -1,10 +1,9 @@
 //! Errors. Each text gives the facts, then the remedy.
 
 use std::fmt;
-use std::sync::Arc;
 
 use crate::target::Advice;
-use crate::{Bytes, DeviceAddress, Geometry, ImageError, Purpose, Usage};
+use crate::{Bytes, DeviceAddress, Geometry, ImageError, KernelName, Purpose, Usage};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -64,20 +63,20 @@ pub enum Error {
         cause: hsa::Error,
     },
     LaunchTooLarge {
-        kernel: Arc<str>,
+        kernel: KernelName,
         geometry: Geometry,
         purpose: Purpose,
         size: usize,
         limit: usize,
     },
     TooManyWorkers {
-        kernel: Arc<str>,
+        kernel: KernelName,
         workers: u32,
         most: u32,
     },
     StackOverflow {
         device: usize,
-        kernel: Arc<str>,
+        kernel: KernelName,
         size: usize,
     },
 }

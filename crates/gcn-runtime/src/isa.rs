@@ -8,6 +8,11 @@ use std::fmt;
 use goblin::elf::Elf;
 use goblin::elf::header::EI_ABIVERSION;
 
+/// The most waves in a work-group.
+pub(crate) const MOST_THREADS: u32 = 16;
+/// The LDS of one compute unit, in bytes.
+pub(crate) const ALL_LDS: u32 = 64 << 10;
+
 /// `EF_AMDGPU_MACH` values, from LLVM's AMDGPU user guide.
 const PROCESSORS: &[(u32, &str)] = &[
     (0x2a, "gfx803"),
@@ -166,11 +171,13 @@ pub(crate) struct RegisterFile {
     /// Registers in one SIMD.
     size: u32,
     /// The unit in which kernel descriptors count them.
-    granule: u32,
+    pub granule: u32,
     /// The unit in which a wave gets them.
     block: u32,
     /// How many SIMDs one compute unit has.
-    simds: u32,
+    pub simds: u32,
+    /// The most waves in one SIMD.
+    pub wave_slots: u32,
 }
 
 impl RegisterFile {
@@ -179,17 +186,18 @@ impl RegisterFile {
         let is_cdna_3 = ["gfx94", "gfx95", "gfx9-4"]
             .iter()
             .any(|it| processor.starts_with(it));
-        let (size, granule, block, simds) = match processor {
-            "gfx1100" | "gfx1101" | "gfx1151" => (768, 4, 12, 2),
-            cdna if cdna == "gfx90a" || is_cdna_3 => (512, 8, 8, 4),
-            rdna if rdna.starts_with("gfx1") => (512, 4, 8, 2),
-            _ => (256, 4, 4, 4),
+        let (size, granule, block, simds, wave_slots) = match processor {
+            "gfx1100" | "gfx1101" | "gfx1151" => (768, 4, 12, 2, 16),
+            cdna if cdna == "gfx90a" || is_cdna_3 => (512, 8, 8, 4, 8),
+            rdna if rdna.starts_with("gfx1") => (512, 4, 8, 2, 16),
+            _ => (256, 4, 4, 4, 10),
         };
         Self {
             size,
             granule,
             block,
             simds,
+            wave_slots,
         }
     }
 

@@ -21,6 +21,7 @@ mod memory;
 mod module;
 mod output_path;
 pub mod settings;
+mod source;
 pub mod stdio;
 mod system;
 pub mod target;
@@ -34,7 +35,9 @@ pub use error::{Error, Result};
 pub use failure::{Failure, FailureHandler};
 pub use gpu::{Gpu, GpuInfo};
 pub use hsa;
-pub use image::{CodeProfile, Image, ImageError, StackGrowth, Symbol, code_objects};
+pub use image::{
+    CodeProfile, Image, ImageError, Occupancy, Resource, StackGrowth, Symbol, code_objects,
+};
 pub use isa::Isa;
 pub use launch::{
     Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
@@ -44,6 +47,7 @@ pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};
 pub use output_path::ProcessIdentity;
 pub use settings::Settings;
+pub use source::{KernelName, KernelPattern, LINE_HINT, SourceLine};
 pub use system::{LeftOut, System};
 pub use transfer::{
     HostSource, HostTarget, Shape, Strided, is_being_copied, is_file_or_shared, is_mapped,

@@ -9,7 +9,7 @@ use hsa::{Executable, Status};
 
 use crate::image::KernelCode;
 use crate::target::Advice;
-use crate::{Block, CodeProfile, DeviceAddress, Error, Gpu, Image, Purpose, Result};
+use crate::{Block, CodeProfile, DeviceAddress, Error, Gpu, Image, KernelName, Purpose, Result};
 
 /// Newlib reads the usable size from the first word of the heap.
 const HEAP_HEADER: usize = 8;
@@ -133,7 +133,7 @@ impl Module {
         Ok(Arc::new(Kernel {
             code: self.image.kernel(name).ok_or_else(missing)?,
             module: Arc::clone(self),
-            name: name.into(),
+            name: self.image.name_of(name),
             unproved_stack: AtomicUsize::new(0),
             has_warned_of_guards: AtomicBool::new(false),
         }))
@@ -157,7 +157,7 @@ fn load_address(executable: &Executable, image: &Image) -> Result<DeviceAddress>
 /// A kernel, which keeps its module loaded.
 pub struct Kernel {
     module: Arc<Module>,
-    name: Arc<str>,
+    name: KernelName,
     pub(crate) code: KernelCode,
     /// The size of the last stacks that it had no proof of fitting in, or zero.
     pub(crate) unproved_stack: AtomicUsize,
@@ -165,7 +165,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn name(&self) -> &Arc<str> {
+    pub fn name(&self) -> &KernelName {
         &self.name
     }
 

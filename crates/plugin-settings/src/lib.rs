@@ -1,14 +1,18 @@
 //! The one reader of the plugin's settings. See `docs/settings.md`.
 
+mod launch_sizes;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gcn_recording::{KernelPattern, LaunchRange, variables};
-use gcn_runtime::ProcessIdentity;
+use gcn_recording::{LaunchRange, variables};
 use gcn_runtime::settings::{Environment, process_variable};
 use gcn_runtime::stdio::Standard;
+use gcn_runtime::{KernelPattern, ProcessIdentity};
+
+pub use launch_sizes::{LaunchSizes, SizeEntry};
 
 const DEFAULT_RECORD_WAIT: Duration = Duration::from_secs(30);
 
@@ -22,6 +26,7 @@ pub struct Settings {
     pub libgomp_spins: bool,
     /// This process's place in a parallel job.
     pub rank: Option<u32>,
+    pub launch_sizes: Option<LaunchSizes>,
     pub profile: bool,
     pub trace: Option<PathBuf>,
     pub record: Option<RecordSettings>,
@@ -83,6 +88,7 @@ impl Settings {
                 || (env.text("OMP_WAIT_POLICY"))
                     .is_some_and(|policy| policy.trim().eq_ignore_ascii_case("active")),
             rank: identity.rank,
+            launch_sizes: launch_sizes(env),
             profile: (env.text("GCN_PROFILE")).is_some_and(|text| choice(&text, &off).is_none()),
             trace: trace_path(env, identity),
             record: RecordSettings::read(env, identity),
@@ -90,6 +96,12 @@ impl Settings {
             hip_library: env.path("HIP_RUNTIME_LIB").map(Into::into),
         }
     }
+}
+
+fn launch_sizes(env: &mut Environment<'_>) -> Option<LaunchSizes> {
+    let sizes = LaunchSizes::read(env.path("GCN_LAUNCH_SIZES")?.as_ref());
+    let warn = |error| env.warn(format!("ignoring GCN_LAUNCH_SIZES: {error}"));
+    sizes.map_err(warn).ok()
 }
 
 /// A trace is rewritten in place, which would destroy whatever else is in its file.

@@ -98,7 +98,7 @@ pub fn describe(launch: &Launch, occurrence: u64) -> format::Launch {
     let is_unified = table.0 != 0 && gpu.live_block_at(table).is_none();
     format::Launch {
         number: 0,
-        kernel: launch.kernel.name().to_string(),
+        kernel: launch.kernel.name().symbol().to_owned(),
         occurrence,
         model: match launch.model {
             Model::OpenAcc => format::Model::OpenAcc,

@@ -1,14 +1,12 @@
 //! The process's one recording: what is to go into it, and its writer.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::{self, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use gcn_recording::Writer;
-use gcn_runtime::Kernel;
-use gcn_runtime::stdio;
+use gcn_runtime::{Kernel, KernelName, stdio};
 use parking_lot::Mutex;
 
 use crate::complain;
@@ -27,13 +25,18 @@ pub enum SaveError {
 pub struct ActiveRecording {
     directory: PathBuf,
     pub settings: &'static RecordSettings,
-    /// Launches so far. The size of the image tells kernels of one name apart, on any device.
-    counts: Mutex<HashMap<(Arc<str>, usize), u64>>,
+    counts: Mutex<BTreeMap<KernelName, Count>>,
     /// Nothing has been chosen, and the user has not been told so.
     is_unused: AtomicBool,
     has_failed: AtomicBool,
     /// Made for the first chosen launch, so that a job's other programs leave the directory free.
     writer: Mutex<Option<Writer>>,
+}
+
+/// One kernel's launches so far, on any device.
+struct Count {
+    launches: u64,
+    matches_pattern: bool,
 }
 
 impl ActiveRecording {
@@ -59,15 +62,14 @@ impl ActiveRecording {
     /// Counts a launch, and gives its number among the kernel's if it is to be recorded.
     pub fn choose(&self, kernel: &Kernel) -> Option<u64> {
         let name = kernel.name();
-        let key = (Arc::clone(name), kernel.module().image().elf().len());
         let mut counts = self.counts.lock();
-        let occurrence = *counts.entry(key).and_modify(|n| *n += 1).or_insert(1);
-        let is_chosen = self.settings.launches.contains(occurrence)
-            && self
-                .settings
-                .kernels
-                .as_ref()
-                .is_none_or(|p| p.matches(name));
+        let count = counts.entry(name.clone()).or_insert_with(|| Count {
+            launches: 0,
+            matches_pattern: self.settings.kernels.iter().all(|it| it.matches(name)),
+        });
+        count.launches += 1;
+        let occurrence = count.launches;
+        let is_chosen = count.matches_pattern && self.settings.launches.contains(occurrence);
         self.is_unused.fetch_and(!is_chosen, Relaxed);
         (is_chosen && !self.has_failed.load(Relaxed)).then_some(occurrence)
     }
@@ -108,7 +110,7 @@ impl ActiveRecording {
         }
         let mut kernels: Vec<_> = counts
             .iter()
-            .map(|((name, _), count)| format!("\n  {name}: {count}"))
+            .map(|(name, count)| format!("\n  {name}: {}", count.launches))
             .collect();
         kernels.sort();
         if kernels.len() > MOST_NAMED {

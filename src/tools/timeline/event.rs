@@ -42,9 +42,21 @@ pub struct Subject<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Arguments<'a> {
-    Name { name: &'a str },
-    Kernel { teams: u32, threads: u32 },
-    Copy { bytes: usize },
+    Name {
+        name: &'a str,
+    },
+    Kernel {
+        teams: u32,
+        threads: u32,
+        symbol: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        file: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        line: Option<u32>,
+    },
+    Copy {
+        bytes: usize,
+    },
 }
 
 impl<'a> Subject<'a> {
@@ -61,8 +73,14 @@ impl<'a> Subject<'a> {
         match *activity {
             Activity::Kernel(ref name, Geometry { teams, threads }) => Self {
                 cat: Some("kernel"),
-                name: Cow::Borrowed(name),
-                args: Arguments::Kernel { teams, threads },
+                name: name.label().into(),
+                args: Arguments::Kernel {
+                    teams,
+                    threads,
+                    symbol: name.symbol(),
+                    file: name.line().map(|line| line.path.as_str()),
+                    line: name.line().map(|line| line.number),
+                },
             },
             Activity::Transfer(ref route, bytes) => Self {
                 cat: Some("copy"),
@@ -84,6 +102,7 @@ impl Serialize for Microseconds {
 
 #[cfg(test)]
 mod tests {
+    use gcn_runtime::KernelName;
     use serde_json::json;
 
     use super::*;
@@ -91,7 +110,7 @@ mod tests {
     #[test]
     fn a_kernel_of_any_name_has_the_formats_fields() {
         let name = "a\"b\\c\n\0\u{1f}é$._omp_fn.0";
-        let activity = Activity::Kernel(name.into(), Geometry::SINGLE);
+        let activity = Activity::Kernel(KernelName::from_symbol(name), Geometry::SINGLE);
         let [dur, ts] = [1500, 86_400_000_000_007].map(|it| Microseconds(Duration::from_nanos(it)));
         let event = Event {
             phase: Phase::Complete { dur, ts },
@@ -104,7 +123,8 @@ mod tests {
             serde_json::from_str::<serde_json::Value>(&text).unwrap(),
             json!({
                 "ph": "X", "dur": 1.5, "ts": 86_400_000_000.007, "pid": 1, "tid": 1000,
-                "cat": "kernel", "name": name, "args": {"teams": 1, "threads": 1},
+                "cat": "kernel", "name": "a\"b\\c???é$._omp_fn.0",
+                "args": {"teams": 1, "threads": 1, "symbol": name},
             })
         );
     }

@@ -1,24 +1,31 @@
 //! `gcn-offload replay --list`.
 
 use anyhow::Result;
-use gcn_recording::{Launch, MemoryKind, Recording};
-use gcn_runtime::{Bytes, Geometry};
+use gcn_recording::{Launch, MemoryKind};
+use gcn_runtime::{Bytes, Geometry, LINE_HINT};
 
-use super::{counted, say, title};
+use super::entry::Catalogue;
+use super::{counted, say};
 
-pub fn show(recording: &Recording, numbers: &[u32]) -> Result<()> {
+pub fn show(catalogue: &mut Catalogue<'_>, numbers: &[u32]) -> Result<()> {
+    let recording = catalogue.recording;
     say(format_args!(
         "Recorded by {}; launches: {}; stored data: {}",
         recording.writer(),
         recording.numbers().end(),
         Bytes(recording.stored_bytes().try_into()?)
     ))?;
+    let mut lacks_lines = false;
     for &number in numbers {
-        let launch = recording.launch(number)?;
-        say(format_args!("\n{}", title(&launch)))?;
-        for (label, text) in rows(&launch) {
+        let entry = catalogue.entry(number)?;
+        say(format_args!("\n{entry}"))?;
+        for (label, text) in rows(&entry.launch) {
             say(format_args!("  {label:<10} {text}"))?;
         }
+        lacks_lines |= entry.name.lacks_line() && !entry.launch.images.is_empty();
+    }
+    if lacks_lines {
+        say(format_args!("\nnote: {LINE_HINT}"))?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! `gcn-offload replay`: recorded launches, without their program.
 
 mod console;
+mod entry;
 mod list;
 mod overrides;
 mod placement;
@@ -18,10 +19,11 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::value_parser;
-use gcn_recording::{KernelPattern, Launch, LaunchRange, Recording};
-use gcn_runtime::stdio;
+use gcn_recording::{LaunchRange, Recording};
+use gcn_runtime::{KernelPattern, stdio};
 
 use crate::{NAME, OWN_FAILURE};
+use entry::{Catalogue, Entry};
 use verify::Tolerance;
 
 /// A kernel failed, differed from its recording, or cannot be replayed.
@@ -46,7 +48,7 @@ pub struct Options {
     #[arg(long, conflicts_with_all = ["device", "teams", "threads", "repeat", "verify", "save_output"])]
     list: bool,
 
-    /// Names of kernels or of their functions, with * and ?, separated by commas [default: all]
+    /// Functions or FILE:LINE of kernels, with * and ?, separated by commas [default: all]
     #[arg(long, value_name = "PATTERN")]
     kernel: Option<KernelPattern>,
 
@@ -93,11 +95,12 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<ExitCode> {
     let recording = Recording::open(&options.recording)?;
     if let Some(number) = options.worker {
-        return worker::run(options, &recording, &recording.launch(number)?).map(ExitCode::from);
+        return worker::run(options, &recording, recording.launch(number)?).map(ExitCode::from);
     }
-    let chosen = check_and_choose(options, &recording)?;
+    let mut catalogue = Catalogue::new(&recording);
+    let chosen = check_and_choose(options, &mut catalogue)?;
     if options.list {
-        return list::show(&recording, &chosen).map(|()| ExitCode::SUCCESS);
+        return list::show(&mut catalogue, &chosen).map(|()| ExitCode::SUCCESS);
     }
     ensure!(
         !chosen.is_empty(),
@@ -109,7 +112,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let mut worst = 0;
     for number in chosen {
-        worst = worst.max(supervisor::run(&recording.launch(number)?)?);
+        worst = worst.max(supervisor::run(&catalogue.entry(number)?)?);
         if worst == OWN_FAILURE {
             break;
         }
@@ -118,12 +121,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 }
 
 /// The numbers of the launches that were asked for, once all their data has proved intact.
-fn check_and_choose(options: &Options, recording: &Recording) -> Result<Vec<u32>> {
+fn check_and_choose(options: &Options, catalogue: &mut Catalogue<'_>) -> Result<Vec<u32>> {
+    let recording = catalogue.recording;
     let (mut chosen, mut checked) = (Vec::new(), HashSet::new());
     let (pattern, range) = (options.kernel.as_ref(), options.launch.as_ref());
     for number in recording.numbers() {
-        let launch = recording.launch(number)?;
-        if pattern.is_none_or(|pattern| pattern.matches(&launch.kernel))
+        let Entry { launch, name } = catalogue.entry(number)?;
+        if pattern.is_none_or(|pattern| pattern.matches(&name))
             && range.is_none_or(|range| range.contains(launch.occurrence))
         {
             recording.check(&launch, &mut checked)?;
@@ -131,13 +135,6 @@ fn check_and_choose(options: &Options, recording: &Recording) -> Result<Vec<u32>
         }
     }
     Ok(chosen)
-}
-
-fn title(launch: &Launch) -> String {
-    format!(
-        "#{} {}, launch {}",
-        launch.number, launch.kernel, launch.occurrence
-    )
 }
 
 /// Prints a line on standard output, in order with what kernels print there.

@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use gcn_recording as format;
 use gcn_runtime::{Bytes, Geometry, Kernel, Settings, SizeLimits};
 
+use super::entry::Entry;
 use super::list::SHARED_MEMORY;
-use super::{Options, title, warn};
+use super::{Options, warn};
 
 /// The sizes that the kernel can take. A recording that does not say has only the code to go by.
 pub fn limits(kernel: &Kernel, recorded: &format::Launch) -> SizeLimits {
@@ -26,17 +27,13 @@ pub fn limits(kernel: &Kernel, recorded: &format::Launch) -> SizeLimits {
 }
 
 /// Every launch size that was asked for, or the nearest that the kernel can take, with a warning.
-pub fn geometries(
-    options: &Options,
-    recorded: &format::Launch,
-    limits: &SizeLimits,
-) -> Vec<Geometry> {
+pub fn geometries(options: &Options, entry: &Entry, limits: &SizeLimits) -> Vec<Geometry> {
+    let recorded = &entry.launch;
     let asked: Vec<_> = asked_geometries(options, recorded).collect();
     let mut allowed: Vec<_> = asked.iter().map(|&size| limits.nearest(size)).collect();
-    let name = title(recorded);
     if allowed != asked {
         warn(format_args!(
-            "warning: {name} can only run with --teams {} and --threads {}, so it gets the nearest \
+            "warning: {entry} can only run with --teams {} and --threads {}, so it gets the nearest \
              of those",
             span(&limits.teams),
             span(&limits.threads),
@@ -52,7 +49,7 @@ pub fn geometries(
     let warn_of = |option, original, count: fn(&Geometry) -> u32| {
         if allowed.iter().any(|size| count(size) != original) {
             warn(format_args!(
-                "warning: {name} was recorded with --{option} {original}; with another number \
+                "warning: {entry} was recorded with --{option} {original}; with another number \
                  its results may differ{risk}"
             ));
         }
@@ -87,8 +84,8 @@ fn asked_geometries(
     })
 }
 
-pub fn warn_of_changes(settings: &Settings, recorded: &format::Launch) {
-    let name = title(recorded);
+pub fn warn_of_changes(settings: &Settings, entry: &Entry) {
+    let recorded = &entry.launch;
     let sizes = recorded.resources;
     for (variable, asked, original) in [
         (
@@ -110,11 +107,11 @@ pub fn warn_of_changes(settings: &Settings, recorded: &format::Launch) {
         if asked.is_some_and(|size| size != original as usize) {
             let original = Bytes(original as usize);
             warn(format_args!(
-                "warning: {variable} overrides the {original} that {name} was recorded with"
+                "warning: {variable} overrides the {original} that {entry} was recorded with"
             ));
         }
     }
     if recorded.shares_host_memory {
-        warn(format_args!("warning: {name}: {SHARED_MEMORY}"));
+        warn(format_args!("warning: {entry}: {SHARED_MEMORY}"));
     }
 }

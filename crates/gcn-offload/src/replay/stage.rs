@@ -112,7 +112,7 @@ impl<'a> Stage<'a> {
         ensure!(
             geometry.threads <= most,
             "{} cannot run with {} threads: its registers allow at most {most}",
-            self.recorded.kernel,
+            self.kernel.name(),
             geometry.threads
         );
         Ok(Launch {
@@ -188,7 +188,7 @@ pub fn find_gpus(
     Ok(gpus)
 }
 
-fn read_image(
+pub fn read_image(
     recording: &Recording,
     recorded: &format::Launch,
     entry: &format::Image,

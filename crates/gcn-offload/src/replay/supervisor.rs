@@ -8,23 +8,21 @@ use std::process::{self, Command};
 use std::{env, io};
 
 use anyhow::{Context, Result, bail};
-use gcn_recording::Launch;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-use super::{FAILED, placement, title, warn};
+use super::entry::Entry;
+use super::{FAILED, placement, warn};
 
 /// A worker found one of its addresses taken.
 pub const COLLISION: u8 = 75;
 /// Even 64 GiB of addresses collide in only one start of twenty.
 const ATTEMPTS: u32 = 20;
 
-/// Has a worker run `launch`, and gives its status.
-pub fn run(launch: &Launch) -> Result<u8> {
+/// Has a worker run the launch, and gives its status.
+pub fn run(entry: &Entry) -> Result<u8> {
+    let launch = &entry.launch;
     if let Some(obstacle) = launch.obstacle {
-        warn(format_args!(
-            "{} cannot be replayed: {obstacle}",
-            title(launch)
-        ));
+        warn(format_args!("{entry} cannot be replayed: {obstacle}"));
         return Ok(FAILED);
     }
     for attempt in 0..ATTEMPTS {
@@ -42,13 +40,10 @@ pub fn run(launch: &Launch) -> Result<u8> {
         match status.code().and_then(|code| u8::try_from(code).ok()) {
             Some(COLLISION) => {}
             Some(code) => return Ok(code),
-            None => bail!("the replay of {} ended with {status}", title(launch)),
+            None => bail!("the replay of {entry} ended with {status}"),
         }
     }
-    bail!(
-        "{} was not run: its addresses were taken in {ATTEMPTS} new processes",
-        title(launch)
-    )
+    bail!("{entry} was not run: its addresses were taken in {ATTEMPTS} new processes")
 }
 
 /// Otherwise a worker would keep the GPU busy after whoever started the replay has killed it.

@@ -9,13 +9,14 @@ use gcn_runtime::settings::{Environment, start_logging};
 use gcn_runtime::{Ending, Failure, Geometry, Launch, Settings};
 
 use super::console::Console;
+use super::entry::{Catalogue, Entry};
 use super::list::INCOMPLETE;
 use super::overrides::{geometries, limits, warn_of_changes};
 use super::stage::{self, Reservations, Stage};
 use super::supervisor::COLLISION;
 use super::times::{self, Trial};
 use super::verify::Verifier;
-use super::{FAILED, Options, save, say, title, warn};
+use super::{FAILED, Options, save, say, warn};
 
 /// How the recorded run ended, for the thread that hears of a fault.
 static RECORDED_ENDING: OnceLock<format::Ending> = OnceLock::new();
@@ -23,11 +24,13 @@ static RECORDED_ENDING: OnceLock<format::Ending> = OnceLock::new();
 static TRIALS: Mutex<Vec<Trial>> = Mutex::new(Vec::new());
 
 /// Gives the process's exit status.
-pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) -> Result<u8> {
+pub fn run(options: &Options, recording: &Recording, recorded: format::Launch) -> Result<u8> {
     ensure!(recorded.obstacle.is_none(), "it cannot be replayed");
-    let Some(reservations) = Reservations::new(recorded)? else {
+    let Some(reservations) = Reservations::new(&recorded)? else {
         return Ok(COLLISION);
     };
+    let entry = &Catalogue::new(recording).name(recorded);
+    let recorded = &entry.launch;
     if let Some(outcome) = &recorded.outcome {
         RECORDED_ENDING.get_or_init(|| outcome.ending.clone());
     }
@@ -35,7 +38,7 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
     start_logging(&mut env, false);
     let settings = Settings::read(&mut env);
     env.into_warnings().into_iter().for_each(warn);
-    warn_of_changes(&settings, recorded);
+    warn_of_changes(&settings, entry);
 
     let varies_teams = options.teams.iter().any(|&teams| teams != recorded.teams);
     let gpus = stage::find_gpus(recorded, settings, varies_teams, end_after_fault)?;
@@ -44,20 +47,19 @@ pub fn run(options: &Options, recording: &Recording, recorded: &format::Launch) 
     let stage = ManuallyDrop::new(stage);
     let gpu = stage.gpu().info();
     say(format_args!(
-        "{}, on device {} ({})",
-        title(recorded),
-        gpu.ordinal,
-        gpu.processor
+        "{entry}, on device {} ({})",
+        gpu.ordinal, gpu.processor
     ))?;
 
     let limits = limits(&stage.kernel, recorded);
-    let launches = geometries(options, recorded, &limits).into_iter();
+    let launches = geometries(options, entry, &limits).into_iter();
     let launches = launches.map(|geometry| stage.launch(geometry, &limits));
     let launches: Vec<_> = launches.collect::<Result<_>>()?;
     let can_verify = options.verify && recorded.outcome.is_some();
     let verifier = can_verify.then(|| Verifier::new(recording, recorded, &options.tolerance));
     let mut runner = Runner {
         options,
+        entry,
         stage: &stage,
         verifier: verifier.transpose()?,
         has_sizes: launches.len() > 1,
@@ -110,6 +112,7 @@ fn status(succeeded: bool) -> u8 {
 
 struct Runner<'a> {
     options: &'a Options,
+    entry: &'a Entry,
     stage: &'a Stage<'a>,
     verifier: Option<Verifier<'a>>,
     /// More than one launch size is being tried.
@@ -189,7 +192,7 @@ impl Runner<'_> {
     /// Returns whether there were none.
     fn report(&self, geometry: Geometry, differences: &[String]) -> bool {
         if !differences.is_empty() {
-            let (name, list) = (title(self.stage.recorded), differences.join("\n"));
+            let (name, list) = (self.entry, differences.join("\n"));
             warn(format_args!(
                 "{name}, with {geometry}, differs from the recording:\n  {}",
                 list.replace('\n', "\n  ")

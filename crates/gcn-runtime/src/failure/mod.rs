@@ -1,5 +1,6 @@
 //! Explains failures of device code.
 
+mod remedies;
 mod whereabouts;
 
 use std::fmt;
@@ -11,7 +12,8 @@ use hsa::{FaultCause, MemoryFault, QueueError};
 use crate::address::host_size;
 use crate::launch::Dispatched;
 use crate::transfer::is_being_copied;
-use crate::{Bytes, DeviceAddress, Ending, Error, Gpu, Launch, LiveBlock, Purpose, thread};
+use crate::{Bytes, DeviceAddress, Ending, Error, Gpu, LINE_HINT, Launch, thread};
+use remedies::Symptom;
 
 /// Is told, on a thread of its own, that a GPU has stopped. Whatever waits for that GPU will wait
 /// for ever, so the handler should end the process.
@@ -67,7 +69,7 @@ impl Failure {
             headline: format!("{} {what} on device {device}", name(launch)),
             cause: what,
             is_ending: true,
-            details: resource_notes(&[launch]),
+            details: notes(&[launch], Symptom::Ending),
         }
     }
 }
@@ -123,12 +125,12 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
                 FaultCause::NotMapped | FaultCause::ReadOnly if is_being_copied(page.0) => {
                     Error::BadHostAddress { address: page.0 }.to_string()
                 }
-                FaultCause::NotMapped | FaultCause::Hang => whereabouts::describe(gpu, page),
+                FaultCause::NotMapped | FaultCause::Hang => {
+                    whereabouts::describe(gpu, page, launches)
+                }
                 FaultCause::ReadOnly => "the page is read-only".to_owned(),
                 FaultCause::HostOnly => "the page is open only to the host".to_owned(),
-                FaultCause::NotExecutable => {
-                    "the page holds no code: a bad function pointer?".to_owned()
-                }
+                FaultCause::NotExecutable => whereabouts::describe_jump(page),
                 FaultCause::Ecc => {
                     "the GPU reports an ECC error: its memory may be faulty".to_owned()
                 }
@@ -155,7 +157,7 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
         }
     };
     let suspects = running.iter().chain(&ended).map(|it| &it.launch);
-    details.extend(resource_notes(&Vec::from_iter(suspects)));
+    details.extend(notes(&Vec::from_iter(suspects), Symptom::Fault));
     let device = gpu.info().ordinal;
     Failure {
         device,
@@ -189,37 +191,9 @@ fn name(launch: &Launch) -> String {
     format!("kernel {} ({})", launch.kernel.name(), launch.geometry)
 }
 
-/// Running out of heap or stack shows only as a later fault or abort.
-fn resource_notes(launches: &[&Launch]) -> Vec<String> {
-    let heap = launches
-        .iter()
-        .find_map(|launch| launch.kernel.module().heap_size());
-    let unproved = launches.iter();
-    let unproved = unproved.filter_map(|launch| launch.kernel.unproved_stack());
-    let heap = heap.map(|size| {
-        format!(
-            "if malloc returned NULL: the device heap has {size} bytes ({}); GCN_HEAP_SIZE sets \
-             that",
-            Bytes(size)
-        )
-    });
-    let stack = unproved.min().map(|size| {
-        format!(
-            "if the kernel outgrew its stack: each thread has {}; GCN_STACK_SIZE sets that",
-            Bytes(size)
-        )
-    });
-    let has_other_heaps = |launch: &&Launch| {
-        let module = launch.kernel.module();
-        let is_other = |block: &LiveBlock| Some(block.address) != module.heap_address();
-        let mut heaps = module.gpu().live_blocks();
-        heaps.retain(|block| block.purpose == Purpose::Heap);
-        module.heap_address().is_some() && heaps.iter().any(is_other)
-    };
-    let foreign = launches.iter().any(has_other_heaps).then(|| {
-        "if it called free or realloc: the program and each shared library have a device heap of \
-         their own, so a block must be freed by the one that allocated it"
-            .to_owned()
-    });
-    heap.into_iter().chain(foreign).chain(stack).collect()
+fn notes(launches: &[&Launch], symptom: Symptom) -> Vec<String> {
+    let mut notes = remedies::resource_notes(launches, symptom);
+    let lacks_line = launches.iter().any(|it| it.kernel.name().lacks_line());
+    notes.extend(lacks_line.then(|| LINE_HINT.to_owned()));
+    notes
 }

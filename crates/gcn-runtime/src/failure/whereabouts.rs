@@ -1,22 +1,56 @@
 //! Says what lies at or near a faulting page.
 
+use std::fmt;
+
 use crate::memory::Neighbour;
-use crate::{Bytes, DeviceAddress, Gpu, LiveBlock, Purpose};
+use crate::{Bytes, DeviceAddress, Gpu, Launch, LiveBlock, Model, Purpose};
 
 /// Linux maps nothing below this.
 const LOWEST_ADDRESS: usize = 1 << 16;
 /// A block further away than this explains nothing.
 const FURTHEST_NEIGHBOUR: usize = 1 << 32;
+/// The runtime carves small blocks from pieces of this size, inside which nothing faults.
+const NEAR: usize = 2 << 20;
 
-pub fn describe(gpu: &Gpu, page: DeviceAddress) -> String {
+/// From this release on, libgomp passes a pointer to unmapped data as it is.
+const KEEPS_UNMAPPED_POINTERS: u32 = 14;
+
+const HOST_FUNCTION: &str = "the kernel called through a pointer to a host function; take the \
+    function's address inside the region, or from GCC 14 on list it in `declare target indirect`";
+
+/// `launches` are those that may have touched the page.
+pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String {
     if page.0 < LOWEST_ADDRESS {
-        return "that is a null pointer".to_owned();
+        let may_be_unmapped = launches.iter().any(|launch| {
+            let release = launch.kernel.module().image().gcc_release();
+            launch.model == Model::OpenMp && release < Some(KEEPS_UNMAPPED_POINTERS)
+        });
+        return match may_be_unmapped {
+            true => {
+                "that is a null pointer; before libgomp 14, a pointer with no map clause is \
+                     NULL on the device: add one such as map(p[0:n])"
+            }
+            false => "that is a null pointer",
+        }
+        .to_owned();
     }
     let neighbour = gpu
         .memory
         .neighbour(page)
         .filter(|found| found.distance < FURTHEST_NEIGHBOUR);
     if let Some(mapping) = host_mapping(page.0) {
+        let calls = |launch: &&Launch| launch.kernel.profile().follows_function_pointers();
+        let calls_through_pointer = launches.iter().any(calls);
+        if mapping.is_code && calls_through_pointer {
+            return format!("that is host code{mapping}: {HOST_FUNCTION}");
+        }
+        if !mapping.is_writable && calls_through_pointer {
+            return format!(
+                "that is constant host data{mapping}; if the kernel made a virtual call, name the \
+                 class, as in object.Class::method(), since GCC leaves the tables of virtual \
+                 functions on the host; if not, add a map or data clause"
+            );
+        }
         // The host may have reused the addresses of a freed block, and the kernel may mean either.
         let former = neighbour.filter(|found| found.freed && found.distance == 0);
         let former =
@@ -38,13 +72,25 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress) -> String {
             .to_owned();
     };
     let name = block_name(&block, freed);
-    match page.0.checked_sub(block.address.0) {
-        _ if distance == 0 => format!("that lies in {name}"),
-        Some(offset) => format!(
-            "that is {} past the end of {name}",
-            Bytes(offset - block.size)
-        ),
-        None => format!("that is {} before the start of {name}", Bytes(distance)),
+    let place = match page.0.checked_sub(block.address.0) {
+        _ if distance == 0 => return format!("that lies in {name}"),
+        Some(offset) => format!("{} past the end", Bytes(offset - block.size)),
+        None => format!("{} before the start", Bytes(distance)),
+    };
+    // The driver reports only the page, and the first that is not mapped may be some way off.
+    let is_overrun = !freed && block.purpose == Purpose::Data && distance <= block.size.max(NEAR);
+    let advice = "; compare the loop's bounds with the array section in the map or data clause";
+    format!(
+        "that is {place} of {name}{}",
+        if is_overrun { advice } else { "" }
+    )
+}
+
+/// For a page that the GPU can read, but not run.
+pub fn describe_jump(page: DeviceAddress) -> String {
+    match host_mapping(page.0).filter(|mapping| mapping.is_code) {
+        Some(mapping) => format!("that is host code{mapping}: {HOST_FUNCTION}"),
+        None => "the page holds no code: a bad function pointer?".to_owned(),
     }
 }
 
@@ -60,19 +106,34 @@ fn block_name(block: &LiveBlock, freed: bool) -> String {
     )
 }
 
-/// If the host can read `address`, the name of its mapping in brackets, or else an empty string.
-fn host_mapping(address: usize) -> Option<String> {
+/// Memory that the host can read. It is shown as its name in brackets, if it has one.
+struct HostMapping {
+    name: String,
+    is_writable: bool,
+    is_code: bool,
+}
+
+impl fmt::Display for HostMapping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name.as_str() {
+            "" => Ok(()),
+            name => write!(f, " ({name})"),
+        }
+    }
+}
+
+fn host_mapping(address: usize) -> Option<HostMapping> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
     maps.lines().find_map(|line| {
         let mut fields = line.splitn(6, ' ');
         let (start, end) = fields.next()?.split_once('-')?;
         let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        if !range.contains(&address) || !fields.next()?.starts_with('r') {
-            return None;
-        }
-        Some(match fields.nth(3).unwrap_or_default().trim() {
-            "" => String::new(),
-            name => format!(" ({})", name.trim_matches(['[', ']'])),
+        let access = fields.next()?;
+        let name = fields.nth(3).unwrap_or_default().trim();
+        (range.contains(&address) && access.starts_with('r')).then(|| HostMapping {
+            name: name.trim_matches(['[', ']']).to_owned(),
+            is_writable: access.contains('w'),
+            is_code: access.contains('x'),
         })
     })
 }

@@ -27,6 +27,17 @@ pub enum StackGrowth {
     Unlimited,
 }
 
+/// What a kernel may ask of the device heap, and so what a full heap would do to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Allocation {
+    #[default]
+    None,
+    /// Only libraries allocate, and they abort if they get nothing.
+    Checked,
+    /// The program's own code may get a null pointer.
+    Unchecked,
+}
+
 /// What the machine code reveals of one kernel and all that it can call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CodeProfile {
@@ -37,6 +48,7 @@ pub struct CodeProfile {
     largest_caller: usize,
     largest_leaf: usize,
     calls_indirectly: bool,
+    pub(crate) allocation: Allocation,
     pub calls_exit: bool,
     /// It makes reverse offloads.
     pub calls_host: bool,
@@ -55,6 +67,7 @@ impl CodeProfile {
         largest_caller: 0,
         largest_leaf: 0,
         calls_indirectly: true,
+        allocation: Allocation::Unchecked,
         calls_exit: true,
         calls_host: true,
         prints: false,
@@ -65,6 +78,11 @@ impl CodeProfile {
     /// Whether the host has to serve it while it runs, or to act before anything runs after it.
     pub fn needs_host(&self) -> bool {
         self.prints || self.calls_exit || self.calls_host || self.sets_team_limits
+    }
+
+    /// Whether the program's own code seems to call through a pointer.
+    pub(crate) fn follows_function_pointers(&self) -> bool {
+        self.calls_indirectly && self.growth == StackGrowth::Unlimited
     }
 
     /// How far fixed frames can reach past the last byte that they are sure to write. A function
@@ -79,6 +97,7 @@ impl CodeProfile {
         self.largest_caller = self.largest_caller.max(other.largest_caller);
         self.largest_leaf = self.largest_leaf.max(other.largest_leaf);
         self.calls_indirectly |= other.calls_indirectly;
+        self.allocation = self.allocation.max(other.allocation);
         self.calls_exit |= other.calls_exit;
         self.calls_host |= other.calls_host;
         self.prints |= other.prints;
@@ -141,6 +160,8 @@ struct Function {
     is_pointed_to: bool,
     /// Only the host or libgomp starts it, for the function that names it.
     is_outlined: bool,
+    /// The most that its callers can notice of its allocations.
+    allocation_limit: Option<Allocation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -241,7 +262,14 @@ fn name_functions(
         if function.role == Role::None {
             function.role = Role::of(name, has_libgomp);
         }
+        function.allocation_limit = function.allocation_limit.or(allocation_limit(name));
         let profile = &mut function.profile;
+        if matches!(
+            name,
+            "malloc" | "calloc" | "realloc" | "memalign" | "aligned_alloc"
+        ) {
+            profile.allocation = Allocation::Unchecked;
+        }
         profile.calls_exit |= matches!(name, "exit" | "_exit" | "_Exit");
         profile.calls_host |= name == "GOMP_target_ext";
         profile.prints |= matches!(name, "printf" | "vprintf" | "puts" | "putchar");
@@ -250,6 +278,19 @@ fn name_functions(
             name.starts_with("omp_set_num_teams") || name.starts_with("omp_set_teams_thread_limit");
     }
     (graph, nodes)
+}
+
+fn allocation_limit(name: &str) -> Option<Allocation> {
+    match name {
+        // A team's own structures come from its arena.
+        "gomp_gcn_enter_kernel" | "gomp_gcn_exit_kernel" => Some(Allocation::None),
+        "gomp_malloc" | "gomp_malloc_cleared" | "gomp_realloc" | "gomp_aligned_alloc" => {
+            Some(Allocation::Checked)
+        }
+        _ => name
+            .starts_with("_gfortran_")
+            .then_some(Allocation::Checked),
+    }
 }
 
 /// Notes that `address` is stored somewhere, and gives the function that it leads to.
@@ -337,6 +378,9 @@ fn add_callees(graph: &mut Graph) -> CodeProfile {
                 },
                 _ => all,
             };
+            if let Some(limit) = function.allocation_limit {
+                function.profile.allocation = function.profile.allocation.min(limit);
+            }
             if function.is_pointed_to {
                 pointed_to.absorb(&function.profile);
                 pointed_to.deepest_frames = pointed_to
@@ -357,6 +401,9 @@ fn with_indirect_calls(direct: CodeProfile, pointed_to: &CodeProfile) -> CodePro
             profile.deepest_frames += pointed_to.deepest_frames;
         }
         profile.growth = direct.growth;
+        if !direct.follows_function_pointers() {
+            profile.allocation = direct.allocation;
+        }
         profile.has_teams_construct = direct.has_teams_construct;
     }
     profile

@@ -66,6 +66,12 @@ impl Descriptor {
         (self.word(RESOURCES_1) & 0x3f) + 1
     }
 
+    /// Before RDNA. They are counted in eights, and handed out in sixteens.
+    pub fn scalar_registers(&self) -> u32 {
+        let granules = (self.word(RESOURCES_1) >> 6 & 0xf) + 1;
+        (granules * 8).next_multiple_of(16)
+    }
+
     /// RDNA's WGP mode, in which a work-group spreads over two compute units. GCC does not use it.
     pub fn spans_pair_of_units(&self) -> bool {
         self.word(RESOURCES_1) & 1 << 29 != 0

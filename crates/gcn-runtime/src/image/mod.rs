@@ -6,6 +6,7 @@ mod descriptor;
 mod embedded;
 mod file;
 mod guard_kernel;
+mod occupancy;
 mod own_stack;
 mod scan;
 mod supplement;
@@ -22,11 +23,14 @@ use goblin::elf::section_header::{SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_PREINIT_AR
 
 use crate::Isa;
 use crate::address::host_size;
+use crate::source::{DebugInfo, KernelName};
+pub(crate) use call_graph::Allocation;
 pub use call_graph::{CodeProfile, StackGrowth};
 pub(crate) use descriptor::Descriptor;
 pub use embedded::code_objects;
 use file::File;
 pub(crate) use guard_kernel::{GUARD_GRANULE, GuardArguments};
+pub use occupancy::{Occupancy, Resource};
 pub(crate) use own_stack::PACKET_COPY;
 use supplement::Supplement;
 
@@ -67,6 +71,7 @@ pub(crate) struct KernelCode {
 pub struct Image {
     /// A copy, since queued kernels can outlive the shared library that held the original.
     elf: Arc<[u8]>,
+    debug_info: Arc<DebugInfo>,
     isa: Isa,
     memory_size: usize,
     writable_segments: Vec<Range<usize>>,
@@ -127,8 +132,10 @@ impl Image {
                 (memory_size, elf) = (supplement.end(), extended.into());
             }
         }
+        let elf: Arc<[u8]> = elf.into();
         Ok(Self {
-            elf: elf.into(),
+            debug_info: Arc::new(DebugInfo::new(Arc::clone(&elf))),
+            elf,
             isa,
             memory_size,
             writable_segments: file.writable_segments(),
@@ -169,9 +176,16 @@ impl Image {
         self.symbols.iter().map(|(name, &symbol)| (&**name, symbol))
     }
 
-    /// The kernels' names, in no particular order.
+    /// The kernels' symbols, in no particular order.
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
         self.kernels.keys().map(|name| &**name)
+    }
+
+    /// What the user calls the kernel with this symbol.
+    pub fn name_of(&self, symbol: &str) -> KernelName {
+        let kernel = self.kernel(symbol);
+        let entry = kernel.map(|code| code.descriptor.entry(code.descriptor_offset));
+        KernelName::new(symbol, entry.map(|it| (Arc::clone(&self.debug_info), it)))
     }
 
     pub fn has_kernel(&self, name: &str) -> bool {
@@ -180,6 +194,10 @@ impl Image {
 
     pub fn profile(&self, kernel: &str) -> Option<CodeProfile> {
         self.kernel(kernel).map(|code| code.profile)
+    }
+
+    pub fn occupancy(&self, kernel: &str) -> Option<Occupancy> {
+        Occupancy::of(&self.kernel(kernel)?.descriptor, self.isa)
     }
 
     pub(crate) fn kernel(&self, name: &str) -> Option<KernelCode> {

@@ -15,7 +15,7 @@ use super::guard::GuardPackets;
 use super::mailbox::Mailbox;
 use super::{Dispatcher, Ending, Geometry, Launch};
 use crate::transfer::Uploads;
-use crate::{Error, Gpu, Result, failure};
+use crate::{Error, Gpu, KernelName, Result, failure};
 
 const DEFAULT_QUEUE_LIMIT: u32 = 4;
 const RING_PACKETS: u32 = 256;
@@ -39,7 +39,7 @@ struct State {
     stamps: bool,
     record_times: bool,
     running: Vec<Dispatched>,
-    last_finished: Option<(Arc<str>, Geometry)>,
+    last_finished: Option<(KernelName, Geometry)>,
 }
 
 struct Ring {
@@ -308,7 +308,7 @@ impl Queues {
         {
             let Dispatched { launch, ring, .. } = state.running.remove(place);
             state.rings[ring].load -= 1;
-            state.last_finished = Some((Arc::clone(launch.kernel.name()), launch.geometry));
+            state.last_finished = Some((launch.kernel.name().clone(), launch.geometry));
         }
     }
 }
@@ -336,7 +336,7 @@ impl Dispatcher {
         !state.running.iter().all(Dispatched::is_complete)
     }
 
-    pub fn last_finished(&self) -> Option<(Arc<str>, Geometry)> {
+    pub fn last_finished(&self) -> Option<(KernelName, Geometry)> {
         self.queues.0.lock().last_finished.clone()
     }
 }

@@ -2,18 +2,16 @@
 
 use super::stacks::STACKS_LIMIT;
 use super::{Geometry, Launch, Model};
+use crate::isa::{ALL_LDS, MOST_THREADS};
 use crate::{Error, Kernel, Purpose, Result};
 
 pub const LANES: usize = 64;
-const MOST_THREADS: u32 = 16;
 
 /// Device code computes an arena's offset as an `int`.
 const ARENAS_LIMIT: usize = i32::MAX as usize;
 /// GCC 12's code assumes this size.
 const DEFAULT_ARENA: usize = 64 << 10;
 const ARENA_ALIGNMENT: usize = 64;
-
-const ALL_LDS: u32 = 64 << 10;
 
 /// Sizes are checked against their 32-bit limits before they get here.
 pub fn narrow(size: usize) -> u32 {

@@ -27,6 +27,7 @@ pub const TO_TEST: &[&str] = &[
     "debian-archive-keyring",
     "debootstrap",
     "dejagnu",
+    "gdb",
     "libgomp-plugin-amdgcn1",
     "libhsa-runtime-dev",
     "libomp-19-dev",
