@@ -1,6 +1,10 @@
 //! Link arguments for a library that libgomp loads.
 
+#[path = "build/sysroot.rs"]
+mod sysroot;
+
 fn main() {
+    sysroot::link();
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libgomp-plugin-gcn.so.1");
     // Our threads and exit handlers must never outlive their code.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");

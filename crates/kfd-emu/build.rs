@@ -5,7 +5,11 @@
 //! standard library refers to glibc's function weakly: renamed, it is absent, and destructors go
 //! through a pthread key instead.
 
+#[path = "../../build/sysroot.rs"]
+mod sysroot;
+
 fn main() {
+    sysroot::link();
     println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap=__cxa_thread_atexit_impl");
     println!("cargo::rerun-if-changed=build.rs");
 }
