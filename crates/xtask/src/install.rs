@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::command::{Run, cargo};
-use crate::{files, header, paths, workspace};
+use crate::{files, header, paths, sysroot, workspace};
 
 /// The plugin's place under the prefix. libgomp looks for this file name.
 pub const PLUGIN: &str = "lib/libgomp-plugin-gcn.so.1";
@@ -83,6 +83,7 @@ fn build() -> Result<PathBuf> {
             build.args(["--package", package]);
         }
     }
+    sysroot::select(&mut build);
     build.run()?;
     Ok(workspace::target_dir()?.join("release"))
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod command;
+mod conda;
 mod conformance;
 mod demo;
 mod differential;
@@ -19,6 +20,7 @@ mod roots;
 mod setup;
 mod speed;
 mod stack_bounds;
+mod sysroot;
 mod test;
 mod workspace;
 
@@ -40,7 +42,7 @@ enum Task {
         #[arg(long)]
         prefix: PathBuf,
     },
-    /// Make a Debian package and a relocatable tarball
+    /// Make a relocatable tarball, a Debian package and an RPM
     Package {
         /// The directory to put them in
         #[arg(long, value_name = "DIR")]

@@ -1,22 +1,16 @@
 //! The Debian package.
-//!
-//! Debian's own plugin has the same file name as ours, so `bin` and `lib` go into a private
-//! directory, together, and `/usr/bin` gets links.
 
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use super::{DOCS, NAME, VERSION, binaries, last_commit, tools};
+use super::layout::{HOME, arrange};
+use super::{DESCRIPTION, DOCS, NAME, VERSION, binaries, last_commit};
 use crate::command::Run;
 use crate::setup::host;
 use crate::{files, paths};
-
-/// The private directory, under `/usr`.
-pub const HOME: &str = "lib/libgomp-plugin-gcn";
 
 /// Needed at run time, but never linked with. AMD's own ROCr package is `hsa-rocr`.
 const OPENED_LIBRARIES: &str = "libgomp1 (>= 12), libhsa-runtime64-1 (>= 5.2) | hsa-rocr";
@@ -24,16 +18,7 @@ const OPENED_LIBRARIES: &str = "libgomp1 (>= 12), libhsa-runtime64-1 (>= 5.2) | 
 /// The field may not be empty, even if the sources came without their history.
 const UNKNOWN_MAINTAINER: &str = "Unknown packager <unknown@packager.invalid>";
 
-const DESCRIPTION: &str = "\
-AMD GPU offload plugin for GCC's OpenMP and OpenACC
- A replacement for the plugin through which libgomp, in GCC 12 to 16, runs code
- on AMD GPUs. It stays beside GCC's own, and serves the programs that are
- started with \"gcn-offload run\".
- .
- The package also has gcn-run, which runs standalone GPU programs, and gcn-emu,
- an emulated GPU for machines that have none.";
-
-/// Takes `tree` apart to make the package, and returns its path in `work`.
+/// Makes the package from `tree`, and returns its path in `work`.
 pub fn build(tree: &Path, work: &Path, time: u64) -> Result<PathBuf> {
     host::install(&["dpkg-dev"])?;
     let maintainer = maintainer();
@@ -59,9 +44,10 @@ pub fn build(tree: &Path, work: &Path, time: u64) -> Result<PathBuf> {
          Suggests: gcc-offload-amdgcn | gcc-12-offload-amdgcn\n\
          Section: devel\n\
          Priority: optional\n\
-         Description: {DESCRIPTION}\n",
+         Description: AMD GPU offload plugin for GCC's OpenMP and OpenACC\n {}\n",
         size.trim(),
         linked_libraries(work, &usr.join(HOME))?,
+        DESCRIPTION.replace("\n\n", "\n.\n").replace('\n', "\n "),
     );
     files::write(&root.join("DEBIAN/control"), control, files::DATA)?;
     files::write(&root.join("DEBIAN/md5sums"), sums, files::DATA)?;
@@ -82,24 +68,6 @@ fn maintainer() -> String {
         (Ok(name), Ok(address)) => format!("{name} <{address}>"),
         _ => last_commit("%cn <%ce>").unwrap_or_else(|_| UNKNOWN_MAINTAINER.to_owned()),
     }
-}
-
-fn arrange(tree: &Path, usr: &Path) -> Result<()> {
-    let home = usr.join(HOME);
-    files::create_dir(&home)?;
-    for (part, parent) in [
-        ("bin", &*home),
-        ("lib", &home),
-        ("include", usr),
-        ("share", usr),
-    ] {
-        fs::rename(tree.join(part), parent.join(part))?;
-    }
-    files::create_dir(&usr.join("bin"))?;
-    for tool in tools() {
-        symlink(format!("../{HOME}/bin/{tool}"), usr.join("bin").join(tool))?;
-    }
-    Ok(())
 }
 
 /// Gives the documentation the names and forms that Debian's policy asks for.

@@ -1,8 +1,11 @@
-//! `cargo xtask package`: a relocatable tarball and a Debian package, made from one tree.
+//! `cargo xtask package`: a relocatable tarball, a Debian package and an RPM, made from one tree.
 
 pub mod check;
 mod deb;
+mod glibc;
+mod layout;
 mod notices;
+mod rpm;
 
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -13,21 +16,32 @@ use anyhow::{Context, Result, ensure};
 
 use crate::command::Run;
 use crate::install::{self, ARTEFACTS, Origin};
-use crate::{files, paths, progress};
+use crate::setup::host;
+use crate::{conda, files, paths, progress, sysroot};
 
 const NAME: &str = "libgomp-plugin-gcn";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const DOCS: &str = "share/doc/libgomp-plugin-gcn";
 
+const DESCRIPTION: &str = "\
+A replacement for the plugin through which libgomp, in GCC 12 and later, runs
+code on AMD GPUs. It stays beside GCC's own, and serves the programs that are
+started with \"gcn-offload run\".
+
+The package also has gcn-run, which runs standalone GPU programs, and gcn-emu,
+an emulated GPU for machines that have none.";
+
 pub struct Packages {
     tarball: PathBuf,
     /// `None` on a system without Debian's tools.
     deb: Option<PathBuf>,
+    /// `None` on a system without `rpmbuild`.
+    rpm: Option<PathBuf>,
 }
 
 pub fn run(output: &Path) -> Result<()> {
-    let Packages { tarball, deb } = make(output)?;
-    for file in deb.iter().chain([&tarball]) {
+    let Packages { tarball, deb, rpm } = make(output)?;
+    for file in deb.iter().chain(&rpm).chain([&tarball]) {
         println!("{}", file.display());
     }
     Ok(())
@@ -48,7 +62,10 @@ fn make(output: &Path) -> Result<Packages> {
 
     let top = format!("{NAME}-{VERSION}");
     let tree = work.path().join(&top);
+    host::install_if_debian(&["dpkg-dev", "rpm"])?;
+    sysroot::prepare()?;
     fill(&tree)?;
+    announce_glibc(&tree)?;
     let time = release_time()?;
 
     progress::step("making the tarball");
@@ -64,13 +81,35 @@ fn make(output: &Path) -> Result<Packages> {
         .run()?;
     let tarball = deliver(tarball)?;
 
-    if !Path::new("/etc/debian_version").exists() {
+    let deb = if Path::new("/etc/debian_version").exists() {
+        progress::step("making the Debian package");
+        Some(deliver(deb::build(&tree, work.path(), time)?)?)
+    } else {
         progress::step("making no .deb, which needs Debian or a system derived from it");
-        return Ok(Packages { tarball, deb: None });
+        None
+    };
+
+    let rpm = if which::which("rpmbuild").is_ok() {
+        progress::step("making the RPM");
+        Some(deliver(rpm::build(&tree, work.path(), time)?)?)
+    } else {
+        progress::step("making no RPM, which needs rpmbuild (Ubuntu: rpm; Fedora: rpm-build)");
+        None
+    };
+    Ok(Packages { tarball, deb, rpm })
+}
+
+fn announce_glibc(tree: &Path) -> Result<()> {
+    let needed = glibc::needed(tree)?;
+    progress::step(format!("the packages will need {needed} or later"));
+    if needed > glibc::PROMISED {
+        progress::step(format!(
+            "they will not run on RHEL 8; to link against its {}, have {} and GLIBC_SYSROOT unset",
+            glibc::PROMISED,
+            conda::NEEDED
+        ));
     }
-    progress::step("making the Debian package");
-    let deb = Some(deliver(deb::build(&tree, work.path(), time)?)?);
-    Ok(Packages { tarball, deb })
+    Ok(())
 }
 
 /// An installed tree, stripped, with its documentation under `share`.

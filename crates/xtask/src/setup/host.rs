@@ -9,7 +9,7 @@ use super::apt;
 use crate::command::{Run, as_root};
 use crate::progress;
 
-/// What it takes to build offloaded programs and run them.
+/// What it takes to build the tests' offloaded programs and run them, on Debian 12.
 pub const TO_RUN: &[&str] = &[
     "g++-12",
     "gcc",
@@ -41,32 +41,52 @@ pub const TO_TEST: &[&str] = &[
     "zstd",
 ];
 
-/// Installs those of `packages` that are missing.
+/// Installs those of Debian 12's `packages` that are missing.
 pub fn install(packages: &[&str]) -> Result<()> {
     let missing = missing(packages);
-    if missing.is_empty() {
+    ensure!(
+        missing.is_empty() || is_debian_12(),
+        "packages are installed automatically only on Debian 12. \
+         Install this system's equivalents of: {}",
+        missing.join(" ")
+    );
+    apt_install(&missing)
+}
+
+/// Does the same on any release of Debian, and nothing on another system.
+pub fn install_if_debian(packages: &[&str]) -> Result<()> {
+    match is_debian() {
+        true => apt_install(&missing(packages)),
+        false => Ok(()),
+    }
+}
+
+fn apt_install(packages: &[&str]) -> Result<()> {
+    if packages.is_empty() {
         return Ok(());
     }
-    let names = missing.join(" ");
-    ensure!(
-        is_debian_12(),
-        "packages are installed automatically only on Debian 12. \
-         Install this system's equivalents of: {names}"
-    );
+    let names = packages.join(" ");
     progress::step(format!("installing Debian packages: {names}"));
     apt::update();
     as_root("apt-get")
         .args(["install", "-qq", "--yes", "--no-install-recommends"])
         .args(["-o", "DPkg::Lock::Timeout=600"])
-        .args(missing)
+        .args(packages)
         .run()
 }
 
-pub fn is_debian_12() -> bool {
-    fs::read_to_string("/etc/os-release").is_ok_and(|release| {
-        let has = |wanted| release.lines().any(|line| line == wanted);
-        has("ID=debian") && has("VERSION_CODENAME=bookworm")
-    })
+/// Debian itself, and no system that is derived from it.
+pub fn is_debian() -> bool {
+    os_release_has("ID=debian")
+}
+
+fn is_debian_12() -> bool {
+    is_debian() && os_release_has("VERSION_CODENAME=bookworm")
+}
+
+fn os_release_has(wanted: &str) -> bool {
+    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
+    release.lines().any(|line| line == wanted)
 }
 
 /// Those of `packages` that dpkg does not have: all of them on a system without dpkg.

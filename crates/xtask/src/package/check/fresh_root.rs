@@ -1,4 +1,4 @@
-//! A minimal Debian 12 that is used once, so that no step can hide on a prepared machine.
+//! A minimal Debian that is used once, so that no step can hide on a prepared machine.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use crate::command::{Run, as_root};
 use crate::paths::Cache;
+use crate::roots::Root;
 use crate::setup::{apt, host};
 use crate::{files, progress};
 
@@ -20,12 +21,32 @@ const NETWORK: [(&str, &str); 3] = [
 ];
 const CERTIFICATES: &str = "/opt/certificates.crt";
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Debian {
+    #[value(name = "12")]
+    Bookworm,
+    #[value(name = "13")]
+    Trixie,
+    Testing,
+}
+
+impl Debian {
+    fn codename(self) -> &'static str {
+        match self {
+            Self::Bookworm => "bookworm",
+            Self::Trixie => Root::Trixie.codename(),
+            Self::Testing => Root::Forky.codename(),
+        }
+    }
+}
+
 pub struct FreshRoot {
     holder: TempDir,
 }
 
 impl FreshRoot {
-    pub fn new() -> Result<Self> {
+    pub fn new(debian: Debian) -> Result<Self> {
+        let codename = debian.codename();
         host::install(&["bubblewrap", "debian-archive-keyring", "debootstrap"])?;
         let cache = Cache::locate()?;
         let roots = cache.join("roots");
@@ -36,15 +57,17 @@ impl FreshRoot {
                 .tempdir_in(roots)?,
         };
         progress::step(format!(
-            "making a Debian 12 root in {}",
+            "making a Debian {codename} root in {}",
             fresh.top().display()
         ));
         as_root("env")
             .args(apt::proxies()?)
             .args(["debootstrap", "--variant=minbase", "--force-check-gpg"])
-            .arg("bookworm")
+            .arg(codename)
             .arg(fresh.top())
             .arg(apt::mirror()?)
+            // Debian 12 predates forky, but all recent releases share one script.
+            .arg("/usr/share/debootstrap/scripts/sid")
             .run_logged(&cache.log("fresh-bootstrap"))?;
         Ok(fresh)
     }
@@ -66,8 +89,8 @@ impl FreshRoot {
             enter.args(["--ro-bind-try", outside, inside]);
         }
         enter.arg("--ro-bind").arg(inputs).arg("/mnt");
-        let script = super::script_path(script);
-        enter.arg("--ro-bind").arg(script).arg("/opt/check.sh");
+        let scripts = super::script::directory();
+        enter.arg("--ro-bind").arg(scripts).arg("/opt/check");
         let toolchain = super::own_toolchain()?;
         enter.arg("--ro-bind").arg(toolchain).arg("/opt/rust");
         enter
@@ -76,7 +99,8 @@ impl FreshRoot {
             .arg(format!("PATH={PATH}"))
             .arg(format!("CARGO_HTTP_CAINFO={CERTIFICATES}"))
             .args(apt::proxies()?)
-            .args(["bash", "-euxo", "pipefail", "/opt/check.sh"])
+            .args(["bash", "-euxo", "pipefail"])
+            .arg(format!("/opt/check/{script}"))
             .args(argument)
             .run()
     }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Both packages work wherever they are unpacked, with no variable set.
+# All packages work wherever they are unpacked, with no variable set. rpm.sh has unpacked the RPM.
 
 lintian --fail-on error package.deb
 
@@ -11,7 +11,7 @@ dpkg-deb --extract package.deb "unpacked deb"
 mkdir tarball
 tar --extract --file package.tar.gz --directory tarball --strip-components=1
 
-for prefix in "$PWD/unpacked deb/usr" "$PWD/tarball"; do
+for prefix in "$PWD/unpacked deb/usr" "$PWD/unpacked rpm/usr" "$PWD/tarball"; do
     bin=$prefix/bin
     # gcn-emu keeps a link in the cache directory when its path has a space.
     emulated=(env --ignore-environment HOME="$PWD" "$bin/gcn-emu" --)
@@ -29,7 +29,7 @@ for prefix in "$PWD/unpacked deb/usr" "$PWD/tarball"; do
         zcat --force "$prefix/share/man/man1/$tool".1* | grep "^\.TH $tool"
         bash -c 'source "$0" && complete -p "$1"' \
             "$prefix/share/bash-completion/completions/$tool" "$tool"
-        test -s "$prefix/share/zsh/vendor-completions/_$tool"
+        test -s "$prefix"/share/zsh/*/"_$tool"
         test -s "$prefix/share/fish/vendor_completions.d/$tool.fish"
     done
 done
