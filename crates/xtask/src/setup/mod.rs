@@ -13,9 +13,9 @@ mod sources;
 use anyhow::Result;
 
 pub use self::extra::Extra;
-use crate::files;
 use crate::paths::Cache;
 use crate::roots::Root;
+use crate::{files, sysroot};
 
 /// The GCC releases that the plugin serves.
 const GCC_VERSIONS: [u32; 5] = [12, 13, 14, 15, 16];
@@ -25,6 +25,7 @@ pub fn everything() -> Result<()> {
     let cache = Cache::locate()?;
     let _lock = files::lock(&cache.join("setup.lock"))?;
     host::install(&[host::TO_RUN, host::TO_TEST].concat())?;
+    sysroot::prepare()?;
     root::prepare(Root::Forky, &cache)?;
     for version in GCC_VERSIONS.into_iter().rev() {
         sources::unpack(version, &cache)?;
