@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 
-#pragma omp declare target
 int main(int argc, char **argv)
 {
     printf("Hello from main() on the GPU, with %d arguments:\n", argc - 1);
@@ -12,4 +11,4 @@ int main(int argc, char **argv)
         printf("  %s\n", argv[i]);
     return 0;
 }
-#pragma omp end declare target
+#pragma omp declare target(main)
