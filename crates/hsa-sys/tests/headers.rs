@@ -7,9 +7,12 @@ use hsa_sys::{CONSTANTS, FUNCTIONS, LAYOUTS};
 
 const PRELUDE: &str = "
 #include <cstddef>
+#include <type_traits>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 template <class R, class... A> constexpr size_t arity(R (*)(A...)) { return sizeof...(A); }
+// The headers spell the top bit of a mask as `1 << 31`, which is negative.
+template <class T> constexpr auto bits(T value) { return std::make_unsigned_t<decltype(+value)>(value); }
 ";
 
 fn compile(claims: &[String]) -> Output {
@@ -30,7 +33,7 @@ fn compile(claims: &[String]) -> Output {
 fn constants_layouts_and_functions_match_the_headers() {
     let mut claims = Vec::new();
     for (name, value) in CONSTANTS {
-        claims.push(format!("{name} == {value}"));
+        claims.push(format!("bits({name}) == {value}"));
     }
     for (name, arguments) in FUNCTIONS {
         claims.push(format!("arity({name}) == {arguments}"));
@@ -54,6 +57,6 @@ fn constants_layouts_and_functions_match_the_headers() {
 
 #[test]
 fn a_wrong_value_would_be_noticed() {
-    let output = compile(&["HSA_STATUS_SUCCESS == 1".to_owned()]);
+    let output = compile(&["bits(HSA_STATUS_SUCCESS) == 1".to_owned()]);
     assert!(String::from_utf8_lossy(&output.stderr).contains("static assertion failed"));
 }
