@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Once;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use gcn_runtime::{Bytes, Geometry, KernelName, LINE_HINT, Launch};
+use gcn_runtime::{Bytes, Finished, Geometry, KernelName, LINE_HINT, Launch};
 use parking_lot::Mutex;
 
-use super::activity::{self, Activity, Route};
+use super::activity::{Activity, Route};
 use crate::complain;
 use crate::device::{self, Device};
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Watch};
@@ -141,7 +141,7 @@ impl Observer for Profile {
             _ => Some(Box::new(Timing {
                 device,
                 activity: Activity::of(device, operation)?.0,
-                started: activity::now(device),
+                started: Instant::now(),
             })),
         }
     }
@@ -170,19 +170,23 @@ impl Watch for Allocation {
 struct Timing {
     device: &'static Device,
     activity: Activity,
-    started: Duration,
+    /// By the host's own clock, since ROCr 5 asks the driver for each reading of its own.
+    started: Instant,
 }
 
 impl Watch for Timing {
     fn starting(&mut self, _: Option<&Launch>) {
-        self.started = activity::now(self.device);
+        self.started = Instant::now();
     }
 
     fn end(self: Box<Self>, outcome: &Outcome<'_>) {
-        let span = activity::span(self.device, self.started, outcome);
-        update(self.device, |totals| {
-            totals.add(self.activity, span.end - span.start)
-        });
+        let time = match outcome {
+            Outcome::Ran(Finished {
+                time: Some(time), ..
+            }) => time.end.saturating_sub(time.start),
+            _ => self.started.elapsed(),
+        };
+        update(self.device, |totals| totals.add(self.activity, time));
     }
 }
 

@@ -5,24 +5,12 @@ use std::fs;
 use rstest::rstest;
 use serde_json::Value;
 
-use crate::support::{Gcc, Gcc12, Gcc16, Outcome, Program, Run, installed, scratch_dir, source};
+use crate::support::{Gcc, Gcc12, Gcc16, Outcome, Program, Run, installed, place, scratch_dir};
 
 const CPP: &str = "names/kernels.cc";
 const FORTRAN: &str = "names/kernels.f90";
 const FAULTS: &str = "names/faults.cc";
 const HINT: &str = "with -g";
-
-/// The `file:line` of the construct whose comment is `mark`.
-fn place(file: &str, mark: &str) -> String {
-    let text = fs::read_to_string(source(file)).unwrap();
-    let is_marked = |line: &str| {
-        ["// ", "! "]
-            .iter()
-            .any(|it| line.ends_with(&format!("{it}{mark}")))
-    };
-    let line = text.lines().position(is_marked).unwrap() + 1;
-    format!("{}:{line}", file.rsplit('/').next().unwrap())
-}
 
 fn cpp(compiler: Gcc) -> Program {
     Program::openmp(CPP).compiler(compiler).flag("-g")

@@ -1,6 +1,6 @@
 //! `GCN_PROFILE` and `GCN_TRACE`, in one process and under MPI.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -141,6 +141,16 @@ fn each_queue_has_a_track_and_restarts_share_a_summary(#[values(12, 16)] libgomp
 }
 
 #[test]
+fn emulated_profiling_asks_the_driver_nothing_for_each_copy() {
+    let requests = |profile| {
+        let outcome = work().arg("long").env("GCN_PROFILE", profile).finish();
+        outcome.assert_passed().counter("driver_requests")
+    };
+    // The program makes 5000 copies.
+    assert!(requests("1") < requests("0") + 100);
+}
+
+#[test]
 fn a_long_trace_takes_no_memory() {
     let outcome = work().arg("long").env("GCN_TRACE", "t.json").pass();
     let trace = Trace::read(&outcome.dir().join("t.json"));
@@ -193,7 +203,7 @@ fn four_mpi_ranks_share_two_emulated_gpus(#[case] pattern: &str) {
     let outcome = run.devices(2).env("GCN_TRACE", pattern).finish();
     outcome.assert_status(0).assert_offloaded();
 
-    let mut traces = BTreeMap::new();
+    let (mut traces, mut ids) = (BTreeMap::new(), BTreeSet::new());
     for path in fs::read_dir(outcome.dir())
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -205,6 +215,11 @@ fn four_mpi_ranks_share_two_emulated_gpus(#[case] pattern: &str) {
             let trace = Trace::read(&path);
             assert_eq!(trace.with("cat", "kernel").len(), 11);
             let process = text(&trace.with("name", "process_name")[0]["args"]["name"]);
+            for (name, id) in [("process_name", "pid"), ("thread_name", "tid")] {
+                for event in trace.with("name", name) {
+                    assert!(ids.insert(event[id].as_u64()), "{event} has another's id");
+                }
+            }
             traces.insert(process.to_owned(), path);
         }
     }

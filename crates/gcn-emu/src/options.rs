@@ -115,6 +115,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub stack_report: Option<PathBuf>,
 
+    /// Print each kernel's instructions, active lanes, accesses and hottest lines at exit
+    #[arg(long)]
+    profile: bool,
+
     /// Log driver requests, dispatches, copies and faults to standard error
     #[arg(long)]
     trace: bool,
@@ -148,6 +152,7 @@ impl Options {
             format!("trap-doorbells={}", self.doorbell == Doorbell::Trap),
             format!("latency={}", self.latency),
             format!("strict={}", self.strict),
+            format!("profile={}", self.profile),
             format!("trace={}", self.trace),
         ];
         settings.extend(self.vram.map(|bytes| format!("vram={bytes}")));

@@ -9,7 +9,7 @@ use crate::instruction::MAX_WORDS;
 use crate::lower::{Fuser, Output, lower};
 use crate::registers::Layout;
 use crate::table::Sequence;
-use crate::{Memory, StopReason};
+use crate::{Counts, Memory, StopReason};
 
 /// The most instructions in a trace. Waves are preempted only between traces.
 const TRACE_LENGTH: u8 = 64;
@@ -33,6 +33,12 @@ impl CodeCache {
     /// Forgets everything. Call it when code may have been replaced, as on a cache flush.
     pub fn invalidate(&mut self) {
         self.programs.clear();
+    }
+
+    /// What each instruction has done since the last call, by its address, in dispatches that
+    /// [count instructions](crate::Dispatch::counts_instructions).
+    pub fn take_counts(&mut self) -> impl Iterator<Item = (u64, Counts)> {
+        self.staging.counts.drain()
     }
 
     pub(crate) fn for_layout(&mut self, layout: Layout) -> (&mut Program, &mut Staging) {

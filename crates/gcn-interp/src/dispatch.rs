@@ -42,6 +42,8 @@ pub struct Dispatch {
     pub measures_stack: bool,
     /// Whether to call [`Memory::announce`](crate::Memory::announce), which is slow.
     pub announces_accesses: bool,
+    /// Whether to count for [`CodeCache::take_counts`](crate::CodeCache::take_counts), which is slow.
+    pub counts_instructions: bool,
 }
 
 /// A queue's scratch memory. All zeros if it has none.

@@ -84,6 +84,7 @@ pub struct Layout {
     pub is_indexing: bool,
     pub measures_stack: bool,
     pub announces_accesses: bool,
+    pub counts_instructions: bool,
 }
 
 impl Layout {
@@ -110,6 +111,7 @@ impl Layout {
             is_indexing: false,
             measures_stack: dispatch.measures_stack,
             announces_accesses: dispatch.announces_accesses,
+            counts_instructions: dispatch.counts_instructions,
         }
     }
 

@@ -3,9 +3,10 @@
 use crate::code_cache::Program;
 use crate::exec::{Flow, Op, Wave};
 use crate::launch::Launch;
-use crate::registers::{Layout, MODE, STACK_DEPTH};
+use crate::probe::Probe;
+use crate::registers::{Layout, MODE, STACK_DEPTH, VCC};
 use crate::scheduler::Scheduler;
-use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop};
+use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop, StopReason};
 
 /// LDS is allocated in multiples of this many bytes.
 const LDS_GRANULE: usize = 512;
@@ -133,6 +134,33 @@ impl WorkGroup {
     /// The address of a wave's next instruction.
     pub fn pc(&self, wave: usize) -> u64 {
         self.pcs[wave]
+    }
+
+    /// A wave's SGPRs, from `s0` on.
+    pub fn scalar_registers(&self, wave: usize) -> &[u32] {
+        &self.registers[self.first_register + wave * self.layout.words()..][..VCC]
+    }
+
+    /// The lane whose access stopped the group, if it was a lane's. Only code is read from `memory`.
+    pub fn faulting_lane(&self, memory: &mut dyn Memory) -> Option<usize> {
+        let stop = self.stop.as_ref()?;
+        let StopReason::Fault(fault) = stop.reason else {
+            return None;
+        };
+        let mut layout = self.layout;
+        layout.announces_accesses = true;
+        let mut copy = Self {
+            layout,
+            registers: self.registers.clone(),
+            pcs: self.pcs.clone(),
+            lds: self.lds.clone(),
+            scheduler: Scheduler::new(Schedule::default(), [0; 3], self.pcs.len()),
+            stop: None,
+            ..*self
+        };
+        let mut probe = Probe::new(memory, fault);
+        copy.take_turn(stop.wave, 1, &mut probe, &mut CodeCache::new());
+        probe.culprit.filter(|origin| origin.pc == stop.pc)?.lane
     }
 
     /// The most bytes of stack that each wave has had, if [`Dispatch::measures_stack`] is set.

@@ -96,6 +96,11 @@ pub fn say(message: fmt::Arguments<'_>) {
     unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), length) };
 }
 
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: this library is preloaded, so `handler` stays mapped until the process ends.
+    unsafe { libc::atexit(handler) };
+}
+
 /// Ends the process because emulation cannot go on.
 pub fn fatal(message: fmt::Arguments<'_>) -> ! {
     say(message);

@@ -33,9 +33,16 @@ struct Lane {
     is_busy: bool,
 }
 
+/// Each rank has its own range of ids, so that the traces of a job can be opened together.
+fn first_id() -> u32 {
+    /// Viewers keep ids in 31 bits.
+    const RANKS: u32 = 1 << 15;
+    (settings::get().rank.unwrap_or(0) % RANKS) << 16
+}
+
 /// Viewers take process 0 for the kernel's idle task.
 fn process_id(device: &Device) -> usize {
-    device.number() + 1
+    first_id() as usize + device.number() + 1
 }
 
 impl Timeline {
@@ -85,7 +92,7 @@ impl Timeline {
             Track::Nowait => format!("nowait {}", lanes.len()),
             Track::Queue(serial) => format!("OpenACC queue {serial}"),
         };
-        let id = NEXT_ID.fetch_add(1, Relaxed);
+        let id = first_id() + NEXT_ID.fetch_add(1, Relaxed);
         self.add_name("thread_name", device, id, &name);
         lanes.push(Lane { id, is_busy: true });
         id

@@ -18,7 +18,7 @@ mod setup;
 mod shim;
 
 pub use outcome::{ABORTED, Outcome};
-pub use program::{Gcc, Gcc::*, Program, source};
+pub use program::{Gcc, Gcc::*, Program, place, source};
 pub use run::{Plugin, Run};
 pub use setup::{Root, copy_installation, gcc_source, installed, scratch_dir};
 pub use shim::{HsaCall, hsa_calls};

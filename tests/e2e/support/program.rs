@@ -79,6 +79,19 @@ pub fn source(name: &str) -> PathBuf {
         .join(name)
 }
 
+/// The `file:line` in the source `name` whose comment is `mark`.
+pub fn place(name: &str, mark: &str) -> String {
+    let text = fs::read_to_string(source(name)).unwrap();
+    let comments = ["//", "!"].map(|start| format!("{start} {mark}"));
+    let is_marked = |line: &str| comments.iter().any(|it| line.ends_with(it));
+    let line = text
+        .lines()
+        .position(is_marked)
+        .expect("no line has the mark")
+        + 1;
+    format!("{}:{line}", name.rsplit('/').next().unwrap())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Model {
     OpenMp,

@@ -2,6 +2,7 @@
 
 pub mod address;
 mod bulk;
+pub mod counting;
 pub mod cross_lane;
 pub mod dense;
 pub mod dpp;

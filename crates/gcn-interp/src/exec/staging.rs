@@ -1,7 +1,9 @@
 //! Turning registers, which hold one word of each lane, into arrays of elements and back.
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use rustc_hash::FxHashMap;
 
+use super::counting::Counts;
 use super::dense::merge;
 use super::row_mut;
 use crate::WAVE_SIZE;
@@ -15,6 +17,8 @@ pub struct Staging {
     data: [u64; 2 * WAVE_SIZE],
     /// Each source that is not a vector register as it stands.
     pub sources: [[Row; 2]; 4],
+    /// By the address of the instruction, in kernels that count them.
+    pub counts: FxHashMap<u64, Counts>,
 }
 
 impl Default for Staging {
@@ -22,6 +26,7 @@ impl Default for Staging {
         Self {
             data: [0; _],
             sources: [[[0; _]; _]; _],
+            counts: FxHashMap::default(),
         }
     }
 }

@@ -8,7 +8,8 @@ pub use fuse::Fuser;
 
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
 use crate::exec::{
-    Detail, Handler, Handlers, Op, indexed, matrix, scalar, scalar_memory, stack, transfer,
+    Detail, Handler, Handlers, Op, counting, indexed, matrix, scalar, scalar_memory, stack,
+    transfer,
 };
 use crate::instruction::{
     Address, AluForm, Form, Instruction, MatrixForm, MemoryForm, Operand, Place, code,
@@ -72,9 +73,14 @@ impl Output<'_> {
 /// Appends the ops for `instruction`. On failure it appends none.
 pub fn lower(instruction: &Instruction, layout: &Layout, output: &mut Output) -> Lowered<Sequence> {
     let start = output.ops.len();
+    if layout.counts_instructions {
+        output.push(output.blank(counting::counter(&instruction.form)));
+    }
     let sequence =
         append(&instruction.form, layout, output).inspect_err(|_| output.ops.truncate(start))?;
-    output.fuser.fuse(&instruction.form, output.ops, start);
+    if !layout.counts_instructions {
+        output.fuser.fuse(&instruction.form, output.ops, start);
+    }
     Ok(sequence)
 }
 

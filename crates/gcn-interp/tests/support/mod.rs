@@ -224,6 +224,7 @@ pub fn dispatch(arch: Arch, items: u16) -> Dispatch {
         shared_aperture: SHARED_APERTURE,
         private_aperture: PRIVATE_APERTURE,
         measures_stack: false,
+        counts_instructions: false,
         announces_accesses: false,
     }
 }

@@ -13,6 +13,7 @@ use super::group::Group;
 use super::kernel::{self, GroupSlot, Kernel, Observers, TakenSlots};
 use super::latency::DelayLine;
 use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, Scope, TYPE_INVALID};
+use super::profile::KernelProfile;
 use super::scratch::Handshake;
 use super::signal::{self, Signal};
 use super::strict::{self, Watch};
@@ -332,13 +333,22 @@ impl AqlEngine {
         }
         dispatch.validate()?;
         kernel::check_registers(&dispatch)?;
-        let measured = symbol.filter(|symbol| config.stack_report.is_some() && symbol.is_gccs());
-        dispatch.measures_stack = measured.is_some();
+        let is_gccs = symbol.as_ref().is_some_and(|symbol| symbol.is_gccs());
+        dispatch.measures_stack = config.stack_report.is_some() && is_gccs;
+        let profiled = symbol
+            .as_ref()
+            .filter(|it| config.profile && it.is_region());
+        let profile = profiled.map(|symbol| KernelProfile::launch(bus, symbol, &dispatch));
+        dispatch.counts_instructions = profile.is_some();
         dispatch.announces_accesses = watch.is_some();
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
         let watch = watch.map(Arc::new);
-        kernel.observers = Observers { measured, watch };
+        kernel.observers = Observers {
+            symbol,
+            profile,
+            watch,
+        };
         self.kernels.push((ticket, kernel));
         self.kernels_changed = true;
         Ok(None)
@@ -367,6 +377,7 @@ impl AqlEngine {
             shared_aperture: LDS_APERTURE,
             private_aperture: SCRATCH_APERTURE,
             measures_stack: false,
+            counts_instructions: false,
             announces_accesses: false,
         }
     }

@@ -9,7 +9,7 @@ use gcn_interp::{CodeCache, Dispatch, Schedule, Status, WorkGroup};
 use super::failure::Failure;
 use super::kernel::{GroupSlot, Observers};
 use super::strict::Occupant;
-use super::{Device, Engine, Queue, stack_report};
+use super::{Device, Engine, Queue, post_mortem, stack_report};
 use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::memory::{Bus, KernelMemory};
@@ -158,6 +158,10 @@ impl Group {
                         self.queue.gpu, self.group_slot.id
                     );
                     let failure = Failure::of_wave(&stop, |fault| memory.explain(fault));
+                    if let Some(kernel) = self.observers.symbol.as_ref().filter(|it| it.is_gccs()) {
+                        let team = self.group_slot.id[0];
+                        post_mortem::report(bus, memory, kernel, (team, waves), &stop);
+                    }
                     break Outcome::Ended(Err(failure));
                 }
                 Status::Sleeping if must_yield || executed >= SLEEPY_SLICE => {
@@ -180,9 +184,15 @@ impl Group {
         };
         COUNTERS.wave_instructions.add(executed);
         // After every slice, since a kernel that aborts or faults never ends.
-        if let (Some(symbol), Some(path)) = (&self.observers.measured, &device.config.stack_report)
-        {
-            stack_report::update(path, symbol, self.group_slot.id, waves);
+        if let Some(symbol) = &self.observers.symbol {
+            if let Some(path) = &device.config.stack_report
+                && self.dispatch.measures_stack
+            {
+                stack_report::update(path, symbol, self.group_slot.id, waves);
+            }
+            if let Some(profile) = &self.observers.profile {
+                profile.collect(symbol.base, code);
+            }
         }
         outcome
     }

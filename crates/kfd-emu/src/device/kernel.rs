@@ -6,6 +6,7 @@ use gcn_interp::{Dispatch, WaveSize};
 use rangemap::RangeSet;
 
 use super::failure::{Failure, QueueError};
+use super::profile::KernelProfile;
 use super::strict::Watch;
 use super::symbols::Symbol;
 
@@ -24,8 +25,8 @@ pub type TakenSlots = RangeSet<u32>;
 /// What follows a kernel's groups as they run.
 #[derive(Clone, Default)]
 pub struct Observers {
-    /// Its symbol, if its stacks are being measured.
-    pub measured: Option<Arc<Symbol>>,
+    pub symbol: Option<Arc<Symbol>>,
+    pub profile: Option<Arc<KernelProfile>>,
     pub watch: Option<Arc<Watch>>,
 }
 

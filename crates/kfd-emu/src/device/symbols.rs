@@ -1,8 +1,8 @@
 //! Which kernel a dispatch runs, by the symbols of the code that is loaded.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use gcn_interp::{Access, CodeCache, Dispatch, Fault, Memory, Schedule, Status, WorkGroup};
 
@@ -16,6 +16,11 @@ const JUMPS_TO_KERNEL: usize = 64;
 /// A kernel that its code object names.
 pub struct Symbol {
     pub name: String,
+    /// Where its image is loaded, and where its first instruction is.
+    pub base: u64,
+    pub entry: u64,
+    /// Its place among the kernels that `--profile` counts.
+    pub profile_index: OnceLock<usize>,
     /// One more than the deepest stack that has been reported for it, or 0 if none has.
     pub reported_stack: AtomicU64,
 }
@@ -63,22 +68,17 @@ impl Symbols {
         if let Some(known) = self.by_descriptor.get(&dispatch.kernel_object) {
             return known.clone();
         }
-        let symbol = self.name(bus, dispatch).map(|name| {
-            Arc::new(Symbol {
-                name,
-                reported_stack: AtomicU64::new(0),
-            })
-        });
+        let symbol = self.identify(bus, dispatch).map(Arc::new);
         (self.by_descriptor).insert(dispatch.kernel_object, symbol.clone());
         symbol
     }
 
     /// A runtime may enter a kernel through a routine of its own, which has no symbol. So this
     /// follows one work-item, without its stores, until that reaches a kernel's first instruction.
-    fn name(&mut self, bus: Bus<'_>, dispatch: &Dispatch) -> Option<String> {
+    fn identify(&mut self, bus: Bus<'_>, dispatch: &Dispatch) -> Option<Symbol> {
         let entry = dispatch.descriptor.entry(dispatch.kernel_object);
-        if let Some(name) = self.kernel_at(bus, entry) {
-            return Some(name);
+        if let Some(symbol) = self.kernel_at(bus, entry) {
+            return Some(symbol);
         }
         let alone = Dispatch {
             workgroup_size: [1; 3],
@@ -93,19 +93,26 @@ impl Symbols {
             if progress.status != Status::Preempted {
                 break;
             }
-            if let Some(name) = self.kernel_at(bus, group.pc(0)) {
-                return Some(name);
+            if let Some(symbol) = self.kernel_at(bus, group.pc(0)) {
+                return Some(symbol);
             }
         }
         None
     }
 
-    fn kernel_at(&mut self, bus: Bus<'_>, pc: u64) -> Option<String> {
+    fn kernel_at(&mut self, bus: Bus<'_>, pc: u64) -> Option<Symbol> {
         let holds_pc = |image: &&Image| image.range.contains(&pc);
         if !self.images.iter().any(|image| holds_pc(&image)) {
             self.images.push(Image::around(bus, pc)?);
         }
-        self.images.iter().find(holds_pc)?.kernels.get(&pc).cloned()
+        let image = self.images.iter().find(holds_pc)?;
+        Some(Symbol {
+            name: image.kernels.get(&pc)?.clone(),
+            base: image.range.start,
+            entry: pc,
+            profile_index: OnceLock::new(),
+            reported_stack: AtomicU64::new(0),
+        })
     }
 }
 

@@ -28,6 +28,7 @@ pub fn dispatch(waves: u16, groups: [u32; 3], private_segment_size: u32) -> Disp
         shared_aperture: LDS_APERTURE,
         private_aperture: SCRATCH_APERTURE,
         measures_stack: false,
+        counts_instructions: false,
         announces_accesses: false,
     }
 }

@@ -22,6 +22,7 @@ const ARROWS: &[(&str, &str)] = &[
     ("plugin-settings", "gcn-runtime"),
     ("gcn-runtime", "hsa"),
     ("hsa", "hsa-sys"),
+    ("kfd-emu", "gcn-debug"),
     ("kfd-emu", "gcn-interp"),
     ("fuzz", "gcn-interp"),
     ("fuzz", "gcn-recording"),

@@ -1,0 +1,13 @@
+//! Source lines and call stacks of device code, for the emulator.
+//!
+//! A runtime loads no debug information into a GPU, so [`CodeObject::find`] looks for the file that
+//! the code came from. Addresses here are offsets from the start of the loaded image. Whatever is
+//! missing or damaged in the file costs only the answers that depend on it.
+
+mod code_object;
+mod frames;
+mod unwind;
+
+pub use code_object::CodeObject;
+pub use frames::{Frame, Line};
+pub use unwind::StoppedWave;
