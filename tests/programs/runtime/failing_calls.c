@@ -21,7 +21,9 @@ int main(int argc, char **argv)
         const size_t sizes[] = {8, 4 * KIB, MIB};
         int has_engines = strcmp(getenv("GCN_COPY"), "engines") == 0;
         for (int i = 0; i < LENGTH(sizes); i++) {
-            fail_from_now(has_engines ? "hsa_amd_memory_async_copy" : "hsa_memory_copy");
+            /* The smallest copies never go by an engine.  */
+            int by_engine = has_engines && sizes[i] > KIB;
+            fail_from_now(by_engine ? "hsa_amd_memory_async_copy" : "hsa_memory_copy");
             CHECK(omp_target_memcpy(block, host, sizes[i], 0, 0, 0, HOST) != 0);
             CHECK(omp_target_memcpy(host, block, sizes[i], 0, 0, HOST, 0) != 0);
             fail_from_now("hsa_memory_copy");
