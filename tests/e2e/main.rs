@@ -46,3 +46,4 @@ mod sessions;
 mod settings;
 mod stacks;
 mod streams;
+mod tune;

@@ -16,3 +16,8 @@ fn end_after_failure(failure: Failure) -> ! {
     stdio::complain(NAME, failure);
     std::process::exit(OWN_FAILURE.into())
 }
+
+/// Whether this process runs under `gcn-emu`. Only what is said to the user may depend on that.
+pub fn is_emulated() -> bool {
+    std::env::var_os("GCN_EMU_MACHINE").is_some()
+}

@@ -13,6 +13,7 @@ mod record;
 mod replay;
 mod run;
 mod stacks;
+mod tune;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -47,6 +48,8 @@ enum Task {
     Record(record::Options),
     /// Run recorded launches again, without their program
     Replay(replay::Options),
+    /// Find better launch sizes for the costly kernels of a command
+    Tune(tune::Options),
     /// Show the line, registers and occupancy of each kernel of a program
     Inspect(inspect::Options),
     /// Show how much stack each kernel of a program needs
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Task::Doctor(options) => doctor::run(&options),
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
+        Task::Tune(options) => tune::run(&options),
         Task::Inspect(options) => inspect::run(&options),
         Task::Stacks(options) => stacks::run(&options),
     };

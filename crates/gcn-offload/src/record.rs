@@ -81,10 +81,14 @@ fn absolute_pattern(pattern: &Path) -> Result<OsString> {
         return Ok(pattern.into());
     }
     let here = env::current_dir().context("cannot find the working directory")?;
-    let pieces = here
+    Ok(literal_pattern(&here).join(pattern).into())
+}
+
+/// The pattern that stands for `path`, whatever `%` signs that has.
+pub fn literal_pattern(path: &Path) -> PathBuf {
+    let pieces = path
         .as_os_str()
         .as_encoded_bytes()
         .split(|&byte| byte == b'%');
-    let escaped = OsString::from_vec(Vec::from_iter(pieces).join(&b"%%"[..]));
-    Ok(Path::new(&escaped).join(pattern).into())
+    OsString::from_vec(Vec::from_iter(pieces).join(&b"%%"[..])).into()
 }

@@ -24,7 +24,8 @@ use gcn_runtime::{KernelPattern, stdio};
 
 use crate::{NAME, OWN_FAILURE};
 use entry::{Catalogue, Entry};
-use verify::Tolerance;
+pub use times::Trial;
+pub use verify::Tolerance;
 
 /// A kernel failed, differed from its recording, or cannot be replayed.
 const FAILED: u8 = 1;
@@ -86,6 +87,10 @@ pub struct Options {
     /// Write the resulting memory and output into a new or empty directory
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     save_output: Option<PathBuf>,
+
+    /// Write the times to this file too, for `tune`
+    #[arg(long, hide = true)]
+    trials: Option<PathBuf>,
 
     /// Be the process that runs this launch
     #[arg(long, hide = true)]

@@ -3,18 +3,26 @@
 use std::time::Duration;
 
 use gcn_runtime::Geometry;
+use serde::{Deserialize, Serialize};
 
 /// The runs at one launch size.
+#[derive(Serialize, Deserialize)]
 pub struct Trial {
-    pub geometry: Geometry,
+    pub teams: u32,
+    pub threads: u32,
     pub times: Vec<Duration>,
     /// `None` unless they were verified.
     pub matches: Option<bool>,
 }
 
 impl Trial {
+    pub fn geometry(&self) -> Geometry {
+        let (teams, threads) = (self.teams, self.threads);
+        Geometry { teams, threads }
+    }
+
     /// The median, the fastest and the slowest.
-    fn summary(&self) -> [Duration; 3] {
+    pub fn summary(&self) -> [Duration; 3] {
         let mut times = self.times.clone();
         times.sort_unstable();
         let at = |place| times.get(place).copied().unwrap_or_default();
@@ -26,14 +34,14 @@ impl Trial {
 /// One line for a single run, or else a table with the fastest size first.
 pub fn report(mut trials: Vec<Trial>) -> Vec<String> {
     let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
-    if let [
-        Trial {
-            geometry, times, ..
-        },
-    ] = &trials[..]
-        && let [time] = times[..]
+    if let [trial] = &trials[..]
+        && let [time] = trial.times[..]
     {
-        return vec![format!("{geometry}: {:.3} ms", milliseconds(time))];
+        return vec![format!(
+            "{}: {:.3} ms",
+            trial.geometry(),
+            milliseconds(time)
+        )];
     }
     trials.sort_by_cached_key(Trial::summary);
     let is_verified = trials.iter().any(|trial| trial.matches.is_some());
@@ -42,7 +50,7 @@ pub fn report(mut trials: Vec<Trial>) -> Vec<String> {
         if is_verified { "  result" } else { "" }
     );
     let row = |trial: &Trial| {
-        let (Geometry { teams, threads }, runs) = (trial.geometry, trial.times.len());
+        let (teams, threads, runs) = (trial.teams, trial.threads, trial.times.len());
         let [median, fastest, slowest] = trial.summary().map(milliseconds);
         let result = match trial.matches {
             None => "",
@@ -66,7 +74,8 @@ mod tests {
     #[test]
     fn the_lowest_median_comes_first() {
         let trial = |teams, times: &[u64], matches| Trial {
-            geometry: Geometry { teams, threads: 4 },
+            teams,
+            threads: 4,
             times: times.iter().copied().map(Duration::from_millis).collect(),
             matches: Some(matches),
         };

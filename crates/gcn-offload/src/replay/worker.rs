@@ -1,6 +1,7 @@
 //! The process that runs one recorded launch, in every size that was asked for.
 
 use std::mem::ManuallyDrop;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Result, ensure};
@@ -22,6 +23,7 @@ use super::{FAILED, Options, save, say, warn};
 static RECORDED_ENDING: OnceLock<format::Ending> = OnceLock::new();
 /// The sizes that have run. They are reported even if a later one faults.
 static TRIALS: Mutex<Vec<Trial>> = Mutex::new(Vec::new());
+static TRIALS_FILE: OnceLock<Option<PathBuf>> = OnceLock::new();
 
 /// Gives the process's exit status.
 pub fn run(options: &Options, recording: &Recording, recorded: format::Launch) -> Result<u8> {
@@ -34,6 +36,7 @@ pub fn run(options: &Options, recording: &Recording, recorded: format::Launch) -
     if let Some(outcome) = &recorded.outcome {
         RECORDED_ENDING.get_or_init(|| outcome.ending.clone());
     }
+    TRIALS_FILE.get_or_init(|| options.trials.clone());
     let mut env = Environment::of_process();
     start_logging(&mut env, false);
     let settings = Settings::read(&mut env);
@@ -98,6 +101,9 @@ fn report_times() -> Result<()> {
     if finished.is_empty() {
         return Ok(());
     }
+    if let Some(Some(path)) = TRIALS_FILE.get() {
+        std::fs::write(path, serde_json::to_vec(&finished)?)?;
+    }
     say(times::report(finished).join("\n"))
 }
 
@@ -132,7 +138,8 @@ impl Runner<'_> {
     fn try_size(&mut self, launch: &Launch) -> Result<Progress> {
         let (options, geometry) = (self.options, launch.geometry);
         let mut trial = Trial {
-            geometry,
+            teams: geometry.teams,
+            threads: geometry.threads,
             times: Vec::new(),
             matches: None,
         };

@@ -1,0 +1,191 @@
+//! `gcn-offload tune`: finds launch sizes for a command's costly kernels.
+
+mod costs;
+mod sweep;
+
+use std::ffi::OsString;
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write as _};
+use std::os::fd::AsFd;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::value_parser;
+use gcn_recording::{Recording, variables};
+
+use crate::record::literal_pattern;
+use crate::replay::Tolerance;
+use crate::run::offloading_command;
+use crate::{NAME, machine};
+use costs::Cost;
+
+const AFTER_HELP: &str = "\
+The command runs twice: once to rank its kernels, and once to record the first launch of each costly
+one, in a directory beside FILE. Those launches are then replayed at many sizes. FILE gets the sizes
+that give the recorded results and beat the default by more than the noise.
+
+Example:
+  gcn-offload tune --output sizes.toml -- ./model short.nml
+  GCN_LAUNCH_SIZES=sizes.toml gcn-offload run -- ./model long.nml";
+
+const EMULATED: &str = "these times are the emulator's, and mean nothing for a GPU";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Options {
+    /// A new file, for GCN_LAUNCH_SIZES
+    #[arg(long, short, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    output: PathBuf,
+
+    /// Time each size this many times
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = value_parser!(u32).range(3..))]
+    repeat: u32,
+
+    /// Let f32 or f64 data differ by this much, as a reduction's may; as for replay
+    #[arg(long, value_name = "TYPE:RELATIVE[:ABSOLUTE]", value_parser = tolerance)]
+    tolerance: Vec<String>,
+
+    /// The command to run, and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+/// Checks it before the command runs, and keeps the text for the replays.
+fn tolerance(text: &str) -> Result<String, String> {
+    let parsed = text.parse::<Tolerance>();
+    parsed
+        .map(|_| text.to_owned())
+        .map_err(|error| error.to_string())
+}
+
+fn tell(text: impl std::fmt::Display) {
+    eprintln!("{NAME}: {text}");
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let (output, name) = (path::absolute(&options.output)?, options.output.display());
+    ensure!(
+        output.symlink_metadata().is_err(),
+        "{name} exists, and may have been edited; remove it, or name another file"
+    );
+    // Recordings can be too large for /tmp.
+    let home = output.parent().unwrap_or(&output);
+    let work = tempfile::Builder::new()
+        .prefix("gcn-tune-")
+        .tempdir_in(home);
+    let work = work.with_context(|| format!("cannot write in {}", home.display()))?;
+
+    let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let start = input.stream_position();
+    tell("running the command, to rank its kernels");
+    let traces = run_command(options, &work.path().join("traces"), "GCN_TRACE", None)?;
+    let costly = costs::costliest(&traces)?;
+    ensure!(
+        !costly.is_empty(),
+        "the command launched no kernel with this plugin; `{NAME} doctor PROGRAM` may say why"
+    );
+
+    tell(format_args!(
+        "running it again, to record {} of them",
+        costly.len()
+    ));
+    if let Ok(start) = start {
+        input.seek(SeekFrom::Start(start))?;
+    }
+    let symbols = Vec::from_iter(costly.iter().map(|cost| cost.symbol.as_str())).join(",");
+    let directory = work.path().join("recordings");
+    let recordings = run_command(options, &directory, variables::DIRECTORY, Some(&symbols))
+        .context("on its second run; input from a pipe can be read only once")?;
+
+    let mut text = format!("# For GCN_LAUNCH_SIZES, from `{NAME} tune`.\n");
+    if machine::is_emulated() {
+        writeln!(text, "# Note: {EMULATED}.")?;
+    }
+    let mut saving = 0.0;
+    for (cost, number) in costly.iter().zip(1..) {
+        let share = 100.0 * cost.share;
+        tell(format_args!(
+            "[{number}/{}] {}, {share:.0}% of the kernels' time",
+            costly.len(),
+            cost.label
+        ));
+        match tune(options, cost, &recordings, work.path()) {
+            Ok(Some(gain)) => {
+                tell(format_args!("  {gain}"));
+                let (label, symbol) = (&cost.label, serde_json::to_string(&cost.symbol)?);
+                let (teams, threads) = (gain.best.teams, gain.best.threads);
+                write!(
+                    text,
+                    "\n# {label}: {gain}\n[[kernel]]\nname = {symbol}\nteams = {teams}\nthreads = {threads}\n"
+                )?;
+                saving += share * gain.saving();
+            }
+            Ok(None) => tell("  no size beats the default by more than the noise"),
+            Err(error) => tell(format_args!("  not tuned: {error:#}")),
+        }
+    }
+    File::create_new(&output)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {name}, which was to hold:\n{text}"))?;
+    tell(format_args!(
+        "wrote {name}; with it, kernels should take {saving:.0}% less time"
+    ));
+    if machine::is_emulated() {
+        tell(EMULATED);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Has each of the command's processes write what `variable` asks for into `directory`, and lists
+/// that.
+fn run_command(
+    options: &Options,
+    directory: &Path,
+    variable: &str,
+    kernels: Option<&str>,
+) -> Result<Vec<PathBuf>> {
+    fs::create_dir(directory)?;
+    let mut command = offloading_command(&options.command)?;
+    for name in [
+        "GCN_LAUNCH_SIZES",
+        "GCN_TRACE",
+        variables::DIRECTORY,
+        variables::LAUNCH,
+    ] {
+        command.env_remove(name);
+    }
+    command.env(variable, literal_pattern(directory).join("%r-%p"));
+    command.envs(kernels.map(|kernels| (variables::KERNEL, kernels)));
+    let program = options.command[0].display();
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    let entries = fs::read_dir(directory)?.map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Uses the first process that launched the kernel.
+fn tune(
+    options: &Options,
+    cost: &Cost,
+    recordings: &[PathBuf],
+    work: &Path,
+) -> Result<Option<sweep::Gain>> {
+    for path in recordings {
+        let recording = Recording::open(path)?;
+        for number in recording.numbers() {
+            let launch = recording.launch(number)?;
+            if launch.kernel == cost.symbol {
+                return sweep::run(path, &launch, options.repeat, &options.tolerance, work);
+            }
+        }
+    }
+    bail!("the second run did not record it")
+}
