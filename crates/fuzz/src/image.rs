@@ -14,6 +14,12 @@ pub fn check(input: &[u8]) {
     for kernel in image.kernel_names() {
         let descriptor = image.symbol(&format!("{kernel}.kd")).unwrap();
         assert!(descriptor.offset < image.memory_size());
+        assert!(!image.name_of(kernel).label().contains(char::is_control));
+        assert!(
+            image
+                .occupancy(kernel)
+                .is_none_or(|it| it.waves <= it.wave_slots)
+        );
     }
 
     // The file may have been extended, and a recording relies on reading it back alike.
