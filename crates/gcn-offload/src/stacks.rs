@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use gcn_runtime::{Image, StackGrowth};
-
-use gcn_runtime::code_objects;
+use gcn_runtime::{Image, StackGrowth, code_objects};
 
 const AFTER_HELP: &str = "\
 Each line gives the bytes on a kernel's deepest chain of frames, then `proved` if no thread can use

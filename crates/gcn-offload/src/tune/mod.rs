@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use gcn_recording::{Recording, variables};
+use gcn_runtime::stdio;
 
 use crate::record::literal_pattern;
 use crate::replay::Tolerance;
@@ -63,7 +64,7 @@ fn tolerance(text: &str) -> Result<String, String> {
 }
 
 fn tell(text: impl std::fmt::Display) {
-    eprintln!("{NAME}: {text}");
+    stdio::complain(NAME, text);
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {

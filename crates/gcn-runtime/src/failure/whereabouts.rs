@@ -15,9 +15,6 @@ const NEAR: usize = 2 << 20;
 /// From this release on, libgomp passes a pointer to unmapped data as it is.
 const KEEPS_UNMAPPED_POINTERS: u32 = 14;
 
-const HOST_FUNCTION: &str = "the kernel called through a pointer to a host function; take the \
-    function's address inside the region, or from GCC 14 on list it in `declare target indirect`";
-
 /// `launches` are those that may have touched the page.
 pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String {
     if page.0 < LOWEST_ADDRESS {
@@ -42,7 +39,7 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
         let calls = |launch: &&Launch| launch.kernel.profile().follows_function_pointers();
         let calls_through_pointer = launches.iter().any(calls);
         if mapping.is_code && calls_through_pointer {
-            return format!("that is host code{mapping}: {HOST_FUNCTION}");
+            return host_code(&mapping);
         }
         if !mapping.is_writable && calls_through_pointer {
             return format!(
@@ -89,9 +86,17 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
 /// For a page that the GPU can read, but not run.
 pub fn describe_jump(page: DeviceAddress) -> String {
     match host_mapping(page.0).filter(|mapping| mapping.is_code) {
-        Some(mapping) => format!("that is host code{mapping}: {HOST_FUNCTION}"),
+        Some(mapping) => host_code(&mapping),
         None => "the page holds no code: a bad function pointer?".to_owned(),
     }
+}
+
+fn host_code(mapping: &HostMapping) -> String {
+    format!(
+        "that is host code{mapping}: the kernel called through a pointer to a host function; take \
+         the function's address inside the region, or from GCC 14 on list it in `declare target \
+         indirect`"
+    )
 }
 
 fn block_name(block: &LiveBlock, freed: bool) -> String {
