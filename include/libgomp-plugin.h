@@ -10,6 +10,35 @@
 #include <stdint.h>
 
 /**
+ * What a construct or routine does with data.
+ */
+typedef enum gcn_ext_action {
+  /**
+   * Maps its clauses, launches a kernel, and unmaps them.
+   */
+  gcn_ext_compute,
+  /**
+   * Maps its clauses until the matching `gcn_ext_end_data` on this thread.
+   */
+  gcn_ext_begin_data,
+  /**
+   * It has no clauses of its own.
+   */
+  gcn_ext_end_data,
+  gcn_ext_enter_data,
+  gcn_ext_exit_data,
+  gcn_ext_update,
+  /**
+   * Maps its one clause to device memory that the program has allocated.
+   */
+  gcn_ext_associate,
+  /**
+   * Allocates, frees, copies or fills memory that need not be mapped.
+   */
+  gcn_ext_raw,
+} gcn_ext_action;
+
+/**
  * An async queue.
  */
 typedef struct goacc_asyncqueue goacc_asyncqueue;
@@ -68,6 +97,35 @@ typedef struct gcn_ext_context {
 } gcn_ext_context;
 
 /**
+ * A call that the program is making to libgomp. Its three lists have `count` entries.
+ */
+typedef struct gcn_ext_call {
+  enum gcn_ext_action action;
+  /**
+   * As the program spells it: `target update`, `acc data` or `acc_copyin`, say. It is never freed.
+   */
+  const char *name;
+  bool is_nowait;
+  /**
+   * The return address.
+   */
+  size_t caller;
+  size_t count;
+  const size_t *addresses;
+  const size_t *sizes;
+  const uint16_t *kinds;
+  /**
+   * libgomp's list of dependences, or null.
+   */
+  const size_t *depend;
+  /**
+   * These two start as null, and are the plugin's.
+   */
+  struct gcn_ext_call *outer;
+  const void *state;
+} gcn_ext_call;
+
+/**
  * The interface between the plugin and its extension library. Later versions only add members.
  */
 typedef struct gcn_ext_table {
@@ -80,8 +138,8 @@ typedef struct gcn_ext_table {
    */
   bool (*copy)(const struct gcn_ext_copy *copy);
   /**
-   * Starts the OMPT tool, and returns whether there is one. The plugin calls `context` on the
-   * thread that asks for an operation.
+   * Starts the OMPT tool, and returns whether that or a tool of the plugin's follows regions.
+   * The plugin calls `context` on the thread that asks for an operation.
    */
   bool (*start_tool)(int initial_device, struct gcn_ext_context (*context)(void));
   /**
@@ -98,6 +156,15 @@ typedef struct gcn_ext_table {
    * From version 2 on. Gives back the memory that a device, or with -1 each, keeps for reuse.
    */
   void (*pause)(int device);
+  /**
+   * From version 3 on. What this thread asks for is for `call`, which stays in place, until that
+   * is left. A `nowait` call that opens a region lasts until the region is closed.
+   */
+  void (*enter_call)(struct gcn_ext_call *call);
+  /**
+   * `call` is the innermost that this thread has entered.
+   */
+  void (*leave_call)(struct gcn_ext_call *call);
 } gcn_ext_table;
 
 /**

@@ -19,6 +19,13 @@ pub enum Error {
         suitable: usize,
     },
 
+    #[error("{cause}{}", String::from_iter(data.iter().flat_map(|line| ["\n  ", line])))]
+    DeviceFull {
+        cause: gcn_runtime::Error,
+        /// The lines that say what it holds.
+        data: Vec<String>,
+    },
+
     #[error("there is no GCN device {0}")]
     NoSuchDevice(i32),
 

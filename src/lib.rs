@@ -1,7 +1,7 @@
 //! The libgomp offload plugin for AMD GPUs, for GCC 12 to 16.
 //!
 //! A module imports only what lies below it. From the top: `exports`; `plugin`; `fallback`; `tools`; `queue`;
-//! `region`, `copy`, `memory` and `interop`; `device`; `observe`; `libgomp`; `process`; `settings`
+//! `region`, `copy`, `memory` and `interop`; `device`; `observe`; `mapping`; `libgomp`; `process`; `settings`
 //! and `error`. See `docs/architecture.md`.
 
 #![deny(clippy::print_stdout)]
@@ -14,6 +14,7 @@ mod fallback;
 mod interop;
 mod libgomp;
 mod loader;
+mod mapping;
 mod memory;
 mod observe;
 mod plugin;

@@ -9,13 +9,20 @@ use std::sync::Arc;
 
 use gcn_runtime::{DeviceAddress, Finished, Geometry, Kernel, Launch, Model, Module};
 
+use crate::mapping::{Call, Object};
+
 /// Listens to one device.
 pub trait Observer: Any + Send + Sync {
     /// Called under libgomp's device lock.
     fn notice(&self, _event: Lifecycle<'_>) {}
 
+    /// Called only while [all calls are followed](crate::mapping::follow_all), maybe under libgomp's
+    /// device lock.
+    fn follow(&'static self, _event: Mapping<'_>) {}
+
     /// Called on the program's thread when it asks for an operation, maybe under libgomp's device
-    /// lock. The result hears how that operation goes on.
+    /// lock. The result hears how that operation goes on. [`crate::mapping::current::call`] says
+    /// what the operation is for.
     fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>>;
 
     /// Whether [`Watch::starting`] may wait for other kernels. If so, each launch gets a thread,
@@ -54,6 +61,25 @@ pub enum Lifecycle<'a> {
     Failed(&'a gcn_runtime::Failure),
 }
 
+#[derive(Clone, Copy)]
+pub enum Mapping<'a> {
+    /// It comes before the call's operations. Every device in use hears it.
+    Began(&'a Arc<Call>),
+    /// It comes after the call's uploads, and before its launch or its end.
+    Mapped(&'a Arc<Object>),
+    /// It comes before the block is freed. Work that is queued may still use the object.
+    Released(#[expect(dead_code, reason = "no observer reads it")] &'a Arc<Object>),
+    /// The call has done or queued all its work. A `nowait` one has done it.
+    Ended(&'a Arc<Call>),
+}
+
+/// The addresses of a kernel's variables, one for each clause.
+#[derive(Clone, Copy)]
+pub enum Table<'a> {
+    OnDevice(DeviceAddress),
+    OnHost(&'a [usize]),
+}
+
 pub enum Operation<'a> {
     Allocate {
         size: usize,
@@ -65,6 +91,8 @@ pub enum Operation<'a> {
         to: Place,
         from: Place,
         size: usize,
+        /// Its bytes need not lie together.
+        is_rectangle: bool,
         track: Track,
     },
     /// Between two devices. Its source sees it, or its target if the source is another plugin's.
@@ -84,6 +112,7 @@ pub enum Operation<'a> {
         /// Zero where the program left the choice to us.
         requested: Geometry,
         granted: Geometry,
+        table: Table<'a>,
         track: Track,
     },
 }
@@ -93,6 +122,18 @@ pub enum Operation<'a> {
 pub enum Place {
     Host(usize),
     Device(DeviceAddress),
+}
+
+impl Place {
+    /// The host's address and the device's, if there is one of each.
+    pub fn host_and_device(sides: [Self; 2]) -> Option<(usize, DeviceAddress)> {
+        match sides {
+            [Self::Host(host), Self::Device(device)] | [Self::Device(device), Self::Host(host)] => {
+                Some((host, device))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// One side of a copy between devices.

@@ -8,8 +8,9 @@ use crate::device::{self, Device};
 use crate::error::Result;
 use crate::libgomp::{Libgomp, Requires, Version, offload_isas};
 use crate::observe::Lifecycle;
-use crate::process::exit;
+use crate::process::{boundary, exit};
 use crate::queue::nowait;
+use crate::tools::mappings::Mappings;
 use crate::{complain, fallback, settings, tools};
 
 /// Why there are no devices, if there are none.
@@ -22,6 +23,7 @@ fn discover() -> Option<String> {
             system.left_out.iter().for_each(note_left_out);
             let Some(reason) = system.absence() else {
                 exit::watch_process();
+                boundary::list_data_with(|device| mappings_of(device).map(Mappings::largest));
                 stdio::find_languages();
                 stdio::sparing_closed(tools::prepare);
                 device::register(system.gpus);
@@ -53,9 +55,16 @@ fn note_left_out(gpu: &LeftOut) {
     }
 }
 
-fn on_failure(failure: Failure) -> ! {
+fn mappings_of(ordinal: usize) -> Option<&'static Mappings> {
+    device::all().get(ordinal)?.observer()
+}
+
+fn on_failure(mut failure: Failure) -> ! {
     if failure.is_ending() {
         exit::abort(&failure);
+    }
+    if let Some((mappings, page)) = mappings_of(failure.device()).zip(failure.page()) {
+        failure.add_details(mappings.around(page));
     }
     exit::after_failure(&failure, || {
         if let Some(device) = device::all().get(failure.device()) {

@@ -11,6 +11,7 @@ unsafe extern "C" {
         data: *mut c_void,
     ) -> c_int;
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    fn _Unwind_GetGR(context: *mut c_void, register: c_int) -> usize;
     fn _Unwind_GetRegionStart(context: *mut c_void) -> usize;
     fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
 }
@@ -23,6 +24,8 @@ pub struct Caller {
     pub stack: usize,
     /// A signal made the call.
     pub is_interrupted: bool,
+    /// The unwinder's, and valid only while it shows this caller.
+    context: *mut c_void,
 }
 
 /// Shows `visit` the callers on this thread, innermost first. It must not panic.
@@ -39,6 +42,7 @@ pub fn walk<F: FnMut(Caller) -> ControlFlow<()>>(mut visit: F) {
                 return_address: _Unwind_GetIPInfo(context, &raw mut is_interrupted),
                 stack: _Unwind_GetCFA(context),
                 is_interrupted: is_interrupted != 0,
+                context,
             };
             (&mut *visit.cast::<F>(), caller)
         };
@@ -60,4 +64,42 @@ pub fn is_called_from(function: usize) -> bool {
         }
     });
     is_found
+}
+
+/// One activation of a function, with what it takes to find its variables.
+pub struct Frame {
+    pub return_address: usize,
+    /// Its canonical frame address.
+    pub base: usize,
+    /// Those that outlast a call, by their DWARF numbers.
+    pub registers: Vec<(u16, usize)>,
+}
+
+/// At most `count` callers, from the innermost that will go on at `return_address`.
+pub fn frames_from(return_address: usize, count: usize) -> Vec<Frame> {
+    const PRESERVED: [u16; 6] = [3, 6, 12, 13, 14, 15];
+    const STACK_POINTER: u16 = 7;
+    let mut frames = Vec::<Frame>::new();
+    walk(|caller| {
+        match frames.last_mut() {
+            Some(callee) => callee.base = caller.stack,
+            None if caller.return_address != return_address => return ControlFlow::Continue(()),
+            None => {}
+        }
+        // A null address follows the outermost frame.
+        if frames.len() == count || caller.return_address == 0 {
+            return ControlFlow::Break(());
+        }
+        // SAFETY: the unwinder is showing this frame. It saved each of these registers itself when
+        // it began, so it knows where each is.
+        let value = |register: u16| unsafe { _Unwind_GetGR(caller.context, register.into()) };
+        let preserved = PRESERVED.map(|register| (register, value(register)));
+        frames.push(Frame {
+            return_address: caller.return_address,
+            base: 0,
+            registers: [&preserved[..], &[(STACK_POINTER, caller.stack)]].concat(),
+        });
+        ControlFlow::Continue(())
+    });
+    frames
 }

@@ -80,6 +80,7 @@ impl Transfer<'_> {
             to,
             from,
             size,
+            is_rectangle: matches!(self, Self::Rectangle(_)),
             track,
         })
     }

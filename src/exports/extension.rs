@@ -5,13 +5,15 @@ use std::{ptr, slice};
 
 use gcn_runtime::DeviceAddress;
 use gomp_abi::extension::{
-    ALL_DEVICES, TABLE_VERSION, gcn_ext_context, gcn_ext_copy, gcn_ext_table,
+    ALL_DEVICES, TABLE_VERSION, gcn_ext_call, gcn_ext_context, gcn_ext_copy, gcn_ext_table,
 };
 
 use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
 use crate::error::Error;
+use crate::mapping::{self, current};
 use crate::process::{boundary, exit};
-use crate::tools::ompt::{self, Ompt, Tool};
+use crate::tools::mappings;
+use crate::tools::ompt::{Ompt, Tool};
 use crate::{device, fallback, memory};
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
@@ -25,6 +27,8 @@ pub extern "C" fn gcn_ext_get_table(version: c_uint) -> *const gcn_ext_table {
         close_region,
         report_association,
         pause,
+        enter_call,
+        leave_call,
     };
     if (1..=TABLE_VERSION).contains(&version) {
         &raw const TABLE
@@ -53,8 +57,8 @@ extern "C" fn start_tool(
 ) -> bool {
     let mut has_tool = false;
     boundary::release(|| {
-        ompt::connect_extension(context);
-        has_tool = Tool::start(|| initial_device).is_some();
+        current::connect_extension(context);
+        has_tool = Tool::start(|| initial_device).is_some() || mapping::is_followed();
         Ok(())
     });
     has_tool
@@ -79,11 +83,44 @@ extern "C" fn open_region(device: c_int, kind: c_uint, caller: usize, begins_now
     with_ompt(device, |ompt| {
         key = ompt.open_region(kind, caller, begins_now)
     });
+    boundary::release(|| {
+        key = current::defer(key);
+        Ok(())
+    });
     key
 }
 
 extern "C" fn close_region(device: c_int, key: u32) {
+    boundary::release(|| {
+        current::close(key).iter().for_each(mappings::end_call);
+        Ok(())
+    });
     with_ompt(device, |ompt| ompt.close_region(key));
+}
+
+/// # Safety
+/// `call` and its lists are valid, and stay in place until this thread leaves it.
+unsafe extern "C" fn enter_call(call: *mut gcn_ext_call) {
+    // SAFETY: both functions have one contract.
+    unsafe { current::enter(call) };
+    if mapping::is_followed() {
+        boundary::release(|| {
+            current::follow().iter().for_each(mappings::begin_call);
+            Ok(())
+        });
+    }
+}
+
+/// # Safety
+/// `call` is the innermost that this thread has entered.
+unsafe extern "C" fn leave_call(call: *mut gcn_ext_call) {
+    // SAFETY: both functions have one contract.
+    if let Some(call) = unsafe { current::leave(call) } {
+        boundary::release(|| {
+            mappings::end_call(&call);
+            Ok(())
+        });
+    }
 }
 
 extern "C" fn report_association(

@@ -10,11 +10,13 @@ mod arguments;
 mod callback;
 mod image;
 mod language;
+mod mapped;
 mod object;
 mod program;
 pub mod symbols;
 
 use std::ffi::{c_int, c_uint, c_void};
+use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -28,8 +30,9 @@ pub use arguments::{Requires, team_arguments};
 pub use callback::Callback;
 pub use image::{ImageDescription, KernelDescription};
 pub use language::Languages;
+pub use mapped::MappedData;
 use object::Object;
-pub use object::{file_at, file_named};
+pub use object::{Placement, file_at, file_named, placements};
 pub use program::{Imports, offload_isas};
 
 /// A process can hold more than one libgomp, as when a Python package bundles its own.
@@ -40,7 +43,7 @@ type TargetRev =
     unsafe extern "C" fn(u64, u64, u64, u64, u64, c_int, *mut c_void, *mut c_void, *mut c_void);
 
 pub struct Libgomp {
-    base: usize,
+    addresses: Range<usize>,
     version: Version,
     /// libgomp numbers devices plugin by plugin, and has loaded another before us.
     has_earlier_plugin: bool,
@@ -50,6 +53,7 @@ pub struct Libgomp {
     acc_default_dim: Option<unsafe extern "C" fn(c_uint) -> c_int>,
     num_devices: Option<unsafe extern "C" fn() -> c_int>,
     profiling: Option<acc_profiling::Hooks>,
+    mapped_data: Option<MappedData>,
     target: Option<unsafe extern "C" fn()>,
     parallel: Option<unsafe extern "C" fn()>,
 }
@@ -76,7 +80,7 @@ impl Libgomp {
     fn remember(object: &Object, version: Version) -> &'static Self {
         let examine = || Self::examine(object, version);
         let mut met = KNOWN.iter().map(|cell| cell.get_or_init(examine));
-        met.find(|libgomp| libgomp.base == object.base())
+        met.find(|libgomp| libgomp.addresses == object.addresses())
             .unwrap_or_else(|| KNOWN[0].get_or_init(examine))
     }
 
@@ -86,8 +90,10 @@ impl Libgomp {
         match (KNOWN[0].get(), KNOWN[1].get()) {
             (Some(only), None) => only,
             (Some(first), _) => {
-                let base = Object::of_caller().base();
-                known().find(|known| known.base == base).unwrap_or(first)
+                let addresses = Object::of_caller().addresses();
+                known()
+                    .find(|it| it.addresses == addresses)
+                    .unwrap_or(first)
             }
             // No libgomp goes on without asking for our version.
             (None, _) => Self::remember(&Object::of_caller().opened(), Version::Gcc16),
@@ -103,7 +109,7 @@ impl Libgomp {
         // SAFETY: libgomp gives these functions these signatures. The last two are never called.
         unsafe {
             Self {
-                base: object.base(),
+                addresses: object.addresses(),
                 version,
                 has_earlier_plugin: Scope::of_loaded("libgomp-plugin-nvptx.so.1").is_some(),
                 task_completion: object.function(c"GOMP_PLUGIN_target_task_completion"),
@@ -111,6 +117,7 @@ impl Libgomp {
                 acc_default_dim: object.function(c"GOMP_PLUGIN_acc_default_dim"),
                 num_devices: object.function(c"omp_get_num_devices"),
                 profiling: acc_profiling::Hooks::find(object),
+                mapped_data: MappedData::find(object),
                 target: object.function(c"GOMP_target_ext"),
                 parallel: object.function(c"GOACC_parallel_keyed"),
             }
@@ -119,6 +126,14 @@ impl Libgomp {
 
     pub fn version(&self) -> Version {
         self.version
+    }
+
+    pub fn mapped_data(&self) -> Option<&MappedData> {
+        self.mapped_data.as_ref()
+    }
+
+    pub fn any_has_code_at(address: usize) -> bool {
+        known().any(|libgomp| libgomp.addresses.contains(&address))
     }
 
     /// The address of the function that the program calls for a compute construct.

@@ -14,6 +14,7 @@ pub struct Object {
     /// Empty for the executable.
     path: OsString,
     segments: Vec<Segment>,
+    bias: usize,
     /// Keeps the object, and so its functions, in place. `None` unless it has been opened.
     scope: Option<Scope>,
 }
@@ -23,14 +24,29 @@ struct Segment {
     read_only: bool,
 }
 
+/// Where the file of an executable or library is loaded.
+#[derive(PartialEq, Eq)]
+pub struct Placement {
+    pub path: PathBuf,
+    pub addresses: Range<usize>,
+    /// What the loader has added to the file's own addresses.
+    pub bias: usize,
+}
+
+pub fn placements() -> Vec<Placement> {
+    let placement = |object: &Object| Placement {
+        path: object.file(),
+        addresses: object.addresses(),
+        bias: object.bias,
+    };
+    loaded_objects().iter().map(placement).collect()
+}
+
 /// The file of the executable or library that contains `address`.
 pub fn file_at(address: usize) -> Option<PathBuf> {
     let objects = loaded_objects();
     let object = objects.iter().find(|object| object.contains(address))?;
-    Some(match object.path.as_bytes() {
-        [] => EXECUTABLE.into(),
-        path => OsStr::from_bytes(path).into(),
-    })
+    Some(object.file())
 }
 
 /// The first loaded library whose file name starts with `prefix`.
@@ -74,6 +90,7 @@ fn loaded_objects() -> Vec<Object> {
         objects.push(Object {
             path: OsStr::from_bytes(path.to_bytes()).to_owned(),
             segments: segments.collect(),
+            bias: info.dlpi_addr.try_into().unwrap_or(0),
             scope: None,
         });
         0
@@ -112,11 +129,19 @@ impl Object {
         Self { scope, ..self }
     }
 
-    /// Tells objects apart.
-    pub fn base(&self) -> usize {
-        self.segments
-            .first()
-            .map_or(0, |segment| segment.addresses.start)
+    fn file(&self) -> PathBuf {
+        match self.path.as_bytes() {
+            [] => EXECUTABLE.into(),
+            path => OsStr::from_bytes(path).into(),
+        }
+    }
+
+    /// From its first segment to its last. This tells objects apart.
+    pub fn addresses(&self) -> Range<usize> {
+        let ends = self.segments.first().zip(self.segments.last());
+        ends.map_or(0..0, |(first, last)| {
+            first.addresses.start..last.addresses.end
+        })
     }
 
     fn contains(&self, address: usize) -> bool {

@@ -4,6 +4,7 @@
 //! wherever the interface has a failure value we return it, and libgomp unlocks before it exits.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::guest::undisturbed;
@@ -14,6 +15,26 @@ use crate::error::{Error, Result};
 /// After a panic, our state may be inconsistent.
 static PANICKED: AtomicBool = AtomicBool::new(false);
 
+/// Gives the lines that say what fills the device with an ordinal.
+type DataLister = fn(usize) -> Option<Vec<String>>;
+
+static DATA_LISTER: OnceLock<DataLister> = OnceLock::new();
+
+pub fn list_data_with(lister: DataLister) {
+    DATA_LISTER.get_or_init(|| lister);
+}
+
+fn with_data_listed(error: Error) -> Error {
+    let Error::Runtime(cause) = error else {
+        return error;
+    };
+    let list = |device| DATA_LISTER.get()?(device);
+    match cause.full_device().and_then(list) {
+        Some(data) => Error::DeviceFull { cause, data },
+        None => Error::Runtime(cause),
+    }
+}
+
 fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // A child of `fork` inherits our locks but not our threads, so it stops before taking any.
     if exit::is_forked_child() {
@@ -22,7 +43,7 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     if PANICKED.load(Relaxed) {
         return Err(Error::Panicked);
     }
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+    catch_unwind(AssertUnwindSafe(|| work().map_err(with_data_listed))).unwrap_or_else(|_| {
         PANICKED.store(true, Relaxed);
         Err(Error::Panicked)
     })

@@ -14,7 +14,7 @@ use gcn_runtime::{
 use crate::device::{Device, Region, TeamCount, TeamCountTurn, verdict};
 use crate::error::Result;
 use crate::libgomp::Libgomp;
-use crate::observe::{Observation, Operation, Outcome, Track};
+use crate::observe::{Observation, Operation, Outcome, Table, Track};
 
 /// The addresses of a region's variables.
 pub enum Variables {
@@ -83,7 +83,16 @@ impl RegionLaunch {
             });
             TeamCountTurn::new(&region.team_counts, count, track == Track::Nowait)
         });
-        let name = &region.name;
+        let on_host = table.as_ref().map(|(_, it)| it).or(carried.as_ref());
+        let observation = region.device.observe(&Operation::Launch {
+            kernel,
+            name: &region.name,
+            model,
+            requested,
+            granted,
+            table: on_host.map_or(Table::OnDevice(address), |it| Table::OnHost(it)),
+            track,
+        });
         Ok(Self {
             device: region.device,
             libgomp: region.libgomp,
@@ -96,14 +105,7 @@ impl RegionLaunch {
                 table: carried,
             },
             table,
-            observation: region.device.observe(&Operation::Launch {
-                kernel,
-                name,
-                model,
-                requested,
-                granted,
-                track,
-            }),
+            observation,
             turn,
             is_prepared: false,
             admission: Admission::default(),

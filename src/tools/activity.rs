@@ -1,8 +1,9 @@
 //! Operations that take time on a device, as the profile and the timeline see them.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gcn_runtime::{Finished, Geometry, KernelName};
 
@@ -56,6 +57,7 @@ impl Activity {
                 from,
                 size,
                 track,
+                ..
             } => match (to, from) {
                 (_, Place::Host(_)) => (Route::FromHost, size, track),
                 (Place::Host(_), _) => (Route::ToHost, size, track),
@@ -71,6 +73,44 @@ impl Activity {
         };
         Some((Self::Transfer(route, size), track))
     }
+}
+
+// The time that this thread has spent on work that is no operation's.
+thread_local!(static SET_ASIDE: Cell<Duration> = const { Cell::new(Duration::ZERO) });
+
+/// Times an operation on one thread, by the host's own clock: ROCr 5 asks the driver for each
+/// reading of its own.
+pub struct Stopwatch {
+    started: Instant,
+    set_aside: Duration,
+}
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        Self {
+            started: Instant::now(),
+            set_aside: SET_ASIDE.get(),
+        }
+    }
+
+    /// The device times kernels.
+    pub fn read(&self, outcome: &Outcome<'_>) -> Duration {
+        match outcome {
+            Outcome::Ran(Finished {
+                time: Some(time), ..
+            }) => time.end.saturating_sub(time.start),
+            _ => (self.started.elapsed())
+                .saturating_sub(SET_ASIDE.get().saturating_sub(self.set_aside)),
+        }
+    }
+}
+
+/// Does `work`, and leaves it out of this thread's stopwatches.
+pub fn untimed<T>(work: impl FnOnce() -> T) -> T {
+    let (before, started) = (SET_ASIDE.get(), Instant::now());
+    let result = work();
+    SET_ASIDE.set(before + started.elapsed());
+    result
 }
 
 /// The time on the clock that the device stamps its kernels with.

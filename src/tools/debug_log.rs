@@ -45,6 +45,7 @@ impl Observer for DebugLog {
                 from,
                 size,
                 track,
+                ..
             } => format!("copy {size} bytes from {from:x?} to {to:x?} ({track:?})"),
             Operation::PeerCopy { to, from, size } => {
                 format!("copy {size} bytes from {from:x?} to {to:x?}")

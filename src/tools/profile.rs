@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Once;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use gcn_runtime::{Bytes, Finished, Geometry, KernelName, LINE_HINT, Launch};
+use gcn_runtime::{Bytes, Geometry, KernelName, LINE_HINT, Launch};
 use parking_lot::Mutex;
 
-use super::activity::{Activity, Route};
+use super::activity::{Activity, Route, Stopwatch};
 use crate::complain;
 use crate::device::{self, Device};
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Watch};
@@ -102,12 +102,15 @@ impl Profile {
             true => format!("\n  {LINE_HINT}"),
             false => String::new(),
         };
-        let peak = device.gpu().memory_usage().peak;
+        let (peak, traffic) = (device.gpu().memory_usage().peak, device.gpu().traffic());
         complain(format_args!(
-            "profile of device {} ({}){rank}\n{totals}  peak device memory: {peak} bytes ({}), \
+            "profile of device {} ({}){rank}\n{totals}  moved by the plugin: {} bytes in {} \
+             transfers, after merging and with its own\n  peak device memory: {peak} bytes ({}), \
              with stacks and heap; program data: {} bytes{hint}",
             device.number(),
             device.gpu().info().processor,
+            traffic.bytes(),
+            traffic.transfers(),
             Bytes(peak),
             totals.peak_data,
         ));
@@ -141,7 +144,7 @@ impl Observer for Profile {
             _ => Some(Box::new(Timing {
                 device,
                 activity: Activity::of(device, operation)?.0,
-                started: Instant::now(),
+                stopwatch: Stopwatch::start(),
             })),
         }
     }
@@ -170,22 +173,16 @@ impl Watch for Allocation {
 struct Timing {
     device: &'static Device,
     activity: Activity,
-    /// By the host's own clock, since ROCr 5 asks the driver for each reading of its own.
-    started: Instant,
+    stopwatch: Stopwatch,
 }
 
 impl Watch for Timing {
     fn starting(&mut self, _: Option<&Launch>) {
-        self.started = Instant::now();
+        self.stopwatch = Stopwatch::start();
     }
 
     fn end(self: Box<Self>, outcome: &Outcome<'_>) {
-        let time = match outcome {
-            Outcome::Ran(Finished {
-                time: Some(time), ..
-            }) => time.end.saturating_sub(time.start),
-            _ => self.started.elapsed(),
-        };
+        let time = self.stopwatch.read(outcome);
         update(self.device, |totals| totals.add(self.activity, time));
     }
 }

@@ -82,6 +82,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// The ordinal of the GPU that is out of memory, if that is what this says.
+    pub fn full_device(&self) -> Option<usize> {
+        match self {
+            Self::OutOfMemory { device, .. } => Some(*device),
+            _ => None,
+        }
+    }
+
     /// What went wrong.
     pub fn facts(&self) -> String {
         match self {

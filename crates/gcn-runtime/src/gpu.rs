@@ -10,7 +10,7 @@ use crate::isa::RegisterFile;
 use crate::launch::Dispatcher;
 use crate::memory::DeviceMemory;
 use crate::target::OVERRIDE;
-use crate::transfer::{Engines, FenceQueue, StagingPool};
+use crate::transfer::{Engines, FenceQueue, StagingPool, Traffic};
 use crate::{Error, FailureHandler, Result, Settings, topology};
 
 /// A GPU. Memory, transfers and launches add their methods in their own modules; all may be
@@ -26,6 +26,7 @@ pub struct Gpu {
     pub(crate) memory: Arc<DeviceMemory>,
     pub(crate) staging: Arc<StagingPool>,
     pub(crate) engines: Engines,
+    pub(crate) traffic: Traffic,
     pub(crate) fences: FenceQueue,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) on_failure: FailureHandler,
@@ -114,6 +115,7 @@ impl Gpu {
             memory: Arc::new(DeviceMemory::new(ordinal, pool, settings.memory_cache)),
             staging: Arc::default(),
             engines: Engines::default(),
+            traffic: Traffic::default(),
             fences: FenceQueue::default(),
             dispatcher: Dispatcher::default(),
             on_failure,

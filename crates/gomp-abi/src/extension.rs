@@ -4,10 +4,10 @@
 
 #![allow(non_camel_case_types)]
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 
 /// The version of [`gcn_ext_table`].
-pub const TABLE_VERSION: c_uint = 2;
+pub const TABLE_VERSION: c_uint = 3;
 
 /// Stands for every device of the plugin's.
 pub const ALL_DEVICES: c_int = -1;
@@ -24,6 +24,46 @@ pub struct gcn_ext_context {
     pub caller: usize,
     /// The key of the region that is being executed, or zero.
     pub region: u32,
+}
+
+/// What a construct or routine does with data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub enum gcn_ext_action {
+    /// Maps its clauses, launches a kernel, and unmaps them.
+    gcn_ext_compute,
+    /// Maps its clauses until the matching `gcn_ext_end_data` on this thread.
+    gcn_ext_begin_data,
+    /// It has no clauses of its own.
+    gcn_ext_end_data,
+    gcn_ext_enter_data,
+    gcn_ext_exit_data,
+    gcn_ext_update,
+    /// Maps its one clause to device memory that the program has allocated.
+    gcn_ext_associate,
+    /// Allocates, frees, copies or fills memory that need not be mapped.
+    gcn_ext_raw,
+}
+
+/// A call that the program is making to libgomp. Its three lists have `count` entries.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct gcn_ext_call {
+    pub action: gcn_ext_action,
+    /// As the program spells it: `target update`, `acc data` or `acc_copyin`, say. It is never freed.
+    pub name: *const c_char,
+    pub is_nowait: bool,
+    /// The return address.
+    pub caller: usize,
+    pub count: usize,
+    pub addresses: *const usize,
+    pub sizes: *const usize,
+    pub kinds: *const u16,
+    /// libgomp's list of dependences, or null.
+    pub depend: *const usize,
+    /// These two start as null, and are the plugin's.
+    pub outer: *mut gcn_ext_call,
+    pub state: *const c_void,
 }
 
 /// One side of a copy. Both lists have an entry for each dimension.
@@ -63,8 +103,8 @@ pub struct gcn_ext_table {
     pub has_device: extern "C" fn(device: c_int) -> bool,
     /// Copies between two devices, of which one at least is the plugin's.
     pub copy: unsafe extern "C" fn(copy: *const gcn_ext_copy) -> bool,
-    /// Starts the OMPT tool, and returns whether there is one. The plugin calls `context` on the
-    /// thread that asks for an operation.
+    /// Starts the OMPT tool, and returns whether that or a tool of the plugin's follows regions.
+    /// The plugin calls `context` on the thread that asks for an operation.
     pub start_tool:
         extern "C" fn(initial_device: c_int, context: extern "C" fn() -> gcn_ext_context) -> bool,
     /// Returns a key below 2^28 for a region of an `ompt_target_t` kind, or zero if no tool
@@ -77,4 +117,9 @@ pub struct gcn_ext_table {
         extern "C" fn(device: c_int, host: *const c_void, address: *const c_void, size: usize),
     /// From version 2 on. Gives back the memory that a device, or with -1 each, keeps for reuse.
     pub pause: extern "C" fn(device: c_int),
+    /// From version 3 on. What this thread asks for is for `call`, which stays in place, until that
+    /// is left. A `nowait` call that opens a region lasts until the region is closed.
+    pub enter_call: unsafe extern "C" fn(call: *mut gcn_ext_call),
+    /// `call` is the innermost that this thread has entered.
+    pub leave_call: unsafe extern "C" fn(call: *mut gcn_ext_call),
 }

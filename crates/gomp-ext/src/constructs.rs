@@ -1,9 +1,10 @@
-//! The calls that GCC makes for `target` constructs. Without a tool, they are only forwarded.
+//! The calls that GCC makes for `target` constructs. They are regions only while a tool listens.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint};
 use std::ptr;
 
+use crate::call::{Action, Call, Clauses};
 use crate::caller::{Caller, export};
 use crate::libgomp::{
     DEFAULT_OF_CONSTRUCT, EXIT_DATA, HOST_FALLBACK, Libgomp, NOWAIT, Pointer, Sizes,
@@ -58,18 +59,43 @@ impl Watched {
     }
 }
 
-/// Makes `call`, which takes a list of dependences, as a region of `kind` if it is `watched`.
+fn clauses(count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer) -> Clauses {
+    Clauses {
+        count,
+        addresses: addresses.cast(),
+        sizes,
+        kinds: kinds.cast(),
+    }
+}
+
+/// Makes `call`, which takes a list of dependences, as the program's `construct` on `device`.
 ///
 /// # Safety
-/// `depend` is null or one of libgomp's lists.
-unsafe fn region(
-    watched: Option<Watched>,
-    caller: Caller,
-    kind: Kind,
-    flags: c_uint,
-    depend: Sizes,
+/// The lists of `construct` are as the program made them for libgomp.
+unsafe fn perform(
+    libgomp: &'static Libgomp,
+    device: c_int,
+    construct: Call,
     call: impl FnOnce(Sizes),
 ) {
+    if device == HOST_FALLBACK {
+        return call(construct.depend);
+    }
+    let watched = Watched::on(libgomp, device);
+    // SAFETY: the program's lists have their stated lengths, and last until its call returns.
+    unsafe { libgomp.during(construct, || region(watched, &construct, call)) };
+}
+
+/// Makes `call`, which takes a list of dependences, as a region if it is `watched`.
+///
+/// # Safety
+/// The dependences of `construct` are null or one of libgomp's lists.
+unsafe fn region(watched: Option<Watched>, construct: &Call, call: impl FnOnce(Sizes)) {
+    let (caller, nowait, depend) = (
+        Caller(construct.caller),
+        construct.is_nowait,
+        construct.depend,
+    );
     let Some(Watched {
         libgomp,
         plugin,
@@ -78,7 +104,12 @@ unsafe fn region(
     else {
         return call(depend);
     };
-    let nowait = flags & NOWAIT != 0;
+    let kind = match construct.action {
+        Action::gcn_ext_compute => Kind::Target,
+        Action::gcn_ext_begin_data | Action::gcn_ext_enter_data => Kind::EnterData,
+        Action::gcn_ext_end_data | Action::gcn_ext_exit_data => Kind::ExitData,
+        _ => Kind::Update,
+    };
     // SAFETY: this has no preconditions.
     let deferrable = nowait
         && (kind == Kind::Target || !depend.is_null())
@@ -126,12 +157,20 @@ export! {
         kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer,
     ) {
         let libgomp = Libgomp::of(caller);
-        let watched = Watched::on(libgomp, device);
+        let construct = Call {
+            is_nowait: flags & NOWAIT != 0,
+            depend,
+            ..clauses(count, addresses, sizes, kinds).call(c"target", Action::gcn_ext_compute, caller)
+        };
+        // An OMPT tool must be started before the check has libgomp initialise the device.
+        if device != HOST_FALLBACK {
+            libgomp.plugin_with_tool();
+        }
         fallback::check_target(libgomp, device, function);
-        // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
-        // the program's arguments, with that list or an extension of it.
+        // SAFETY: the lists are the construct's own. libgomp gets the program's arguments, with its
+        // dependences or an extension of them.
         unsafe {
-            region(watched, caller, Kind::Target, flags, depend, |depend| {
+            perform(libgomp, device, construct, |depend| {
                 libgomp.GOMP_target_ext(
                     device, function, count, addresses, sizes, kinds, flags, depend, arguments,
                 );
@@ -145,11 +184,16 @@ export! {
         caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
         flags: c_uint, depend: Sizes,
     ) {
-        let libgomp = Libgomp::of(caller);
-        // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
-        // the program's arguments, with that list or an extension of it.
+        let (libgomp, clauses) = (Libgomp::of(caller), clauses(count, addresses, sizes, kinds));
+        let construct = Call {
+            is_nowait: flags & NOWAIT != 0,
+            depend,
+            ..clauses.call(c"target update", Action::gcn_ext_update, caller)
+        };
+        // SAFETY: the lists are the construct's own. libgomp gets the program's arguments, with its
+        // dependences or an extension of them.
         unsafe {
-            region(Watched::on(libgomp, device), caller, Kind::Update, flags, depend, |depend| {
+            perform(libgomp, device, construct, |depend| {
                 libgomp.GOMP_target_update_ext(
                     device, count, addresses, sizes, kinds, flags, depend,
                 );
@@ -163,12 +207,17 @@ export! {
         caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
         flags: c_uint, depend: Sizes,
     ) {
-        let libgomp = Libgomp::of(caller);
-        let kind = if flags & EXIT_DATA == 0 { Kind::EnterData } else { Kind::ExitData };
-        // SAFETY: `depend` is the construct's own list, or null, as `region` needs. libgomp gets
-        // the program's arguments, with that list or an extension of it.
+        let (libgomp, clauses) = (Libgomp::of(caller), clauses(count, addresses, sizes, kinds));
+        let (name, action) = match flags & EXIT_DATA {
+            0 => (c"target enter data", Action::gcn_ext_enter_data),
+            _ => (c"target exit data", Action::gcn_ext_exit_data),
+        };
+        let construct =
+            Call { is_nowait: flags & NOWAIT != 0, depend, ..clauses.call(name, action, caller) };
+        // SAFETY: the lists are the construct's own. libgomp gets the program's arguments, with its
+        // dependences or an extension of them.
         unsafe {
-            region(Watched::on(libgomp, device), caller, kind, flags, depend, |depend| {
+            perform(libgomp, device, construct, |depend| {
                 libgomp.GOMP_target_enter_exit_data(
                     device, count, addresses, sizes, kinds, flags, depend,
                 );
@@ -182,17 +231,18 @@ export! {
     fn GOMP_target_data_ext(
         caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
     ) {
-        let libgomp = Libgomp::of(caller);
+        let (libgomp, clauses) = (Libgomp::of(caller), clauses(count, addresses, sizes, kinds));
         let (watched, outer) = (Watched::on(libgomp, device), OPEN_DATA.get());
         if watched.is_some() || !outer.is_null() {
             OPEN_DATA.set(Box::into_raw(Box::new(OpenData { watched, outer })));
         }
-        // SAFETY: a null list suits `region`, and libgomp gets the arguments that the program made
-        // for it.
+        let construct = clauses.call(c"target data", Action::gcn_ext_begin_data, caller);
+        // SAFETY: the lists are the construct's own, and reach libgomp unchanged. The plugin hears
+        // of a construct on the host too, since its end does not say where it was.
         unsafe {
-            region(watched, caller, Kind::EnterData, 0, ptr::null(), |_| {
+            libgomp.during(construct, || region(watched, &construct, |_| {
                 libgomp.GOMP_target_data_ext(device, count, addresses, sizes, kinds);
-            });
+            }));
         }
     }
 }
@@ -206,10 +256,11 @@ export! {
             OPEN_DATA.set(open.outer);
             open.watched
         });
-        // SAFETY: a null list suits `region`, and the program ends a construct that it has begun.
+        let construct = Clauses::NONE.call(c"target data", Action::gcn_ext_end_data, caller);
+        // SAFETY: the call has no lists, and the program ends a construct that it has begun.
         unsafe {
-            region(watched, caller, Kind::ExitData, 0, ptr::null(), |_| {
-                libgomp.GOMP_target_end_data();
+            libgomp.during(construct, || {
+                region(watched, &construct, |_| libgomp.GOMP_target_end_data());
             });
         }
     }

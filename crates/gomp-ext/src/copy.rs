@@ -160,7 +160,7 @@ impl Request {
         let copy = move || {
             // SAFETY: the request is still valid when the task runs, by this function's contract,
             // and the route leads between the same devices.
-            let status = routine(caller, |libgomp| unsafe {
+            let status = routine(c"omp_target_memcpy_async", caller, |libgomp| unsafe {
                 match route {
                     Route::Plugin(plugin, devices) => self.by_plugin(libgomp, plugin, devices),
                     // To libgomp, two null addresses would be a question.
@@ -196,7 +196,7 @@ export! {
     ) -> c_int {
         // SAFETY: OpenMP has the program name `size` valid bytes on each device, which is all that
         // either route touches.
-        routine(caller, |libgomp| unsafe {
+        routine(c"omp_target_memcpy", caller, |libgomp| unsafe {
             match Route::between(libgomp, [to_device, from_device]) {
                 Route::Plugin(plugin, devices) => {
                     Request::linear([to, from], size, [to_offset, from_offset])
@@ -241,7 +241,7 @@ export! {
         let lists = [volume, to_offsets, from_offsets, to_dimensions, from_dimensions];
         // SAFETY: OpenMP has the program pass lists of `rank` entries, which describe a valid
         // rectangle on each device.
-        routine(caller, |libgomp| unsafe {
+        routine(c"omp_target_memcpy_rect", caller, |libgomp| unsafe {
             match Route::between(libgomp, [to_device, from_device]) {
                 Route::Plugin(plugin, devices) if !(to.is_null() && from.is_null()) => {
                     Request::rectangle([to, from], element_size, rank, lists)

@@ -1,4 +1,4 @@
-//! `libgomp-gcn-ext.so`: wraps the OpenMP routines that libgomp keeps from its plugins.
+//! `libgomp-gcn-ext.so`: wraps the constructs and routines that libgomp keeps from its plugins.
 //!
 //! libgomp refuses a copy between two devices, and tells a plugin neither where a construct begins
 //! and ends nor who called it. This library comes before libgomp in the symbol search, passes those
@@ -10,12 +10,12 @@
 #![allow(unsafe_code, non_snake_case)]
 #![deny(clippy::print_stdout)]
 
+mod call;
 mod caller;
 mod constructs;
 mod context;
 mod copy;
 mod fallback;
-mod kernels;
 mod libgomp;
 mod loader;
 mod memory;

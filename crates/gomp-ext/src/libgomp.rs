@@ -13,6 +13,7 @@ use crate::plugin::{self, Plugin};
 
 pub type Pointer = *mut c_void;
 pub type Sizes = *const usize;
+pub type Kinds = *const u16;
 pub type Body = unsafe extern "C" fn(Pointer);
 
 /// The host, as the device of a construct.
@@ -30,22 +31,26 @@ const DEFAULT_DEVICE: c_int = -5;
 
 /// Declares the functions that we call, each as a method of its own name.
 macro_rules! functions {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+    (
+        variadic: $($variadic:ident),*;
+        $(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*
+    ) => {
         /// Each is absent from some release, or from another vendor's runtime.
         pub struct Functions {
             $(pub $name: Option<unsafe extern "C" fn($($type),*) $(-> $result)?>,)*
-            /// Only ever jumped to, with the program's own arguments.
-            pub GOACC_parallel_keyed: Option<unsafe extern "C" fn()>,
+            $(pub $variadic: Option<unsafe extern "C" fn()>,)*
         }
 
         impl Functions {
             fn find(scope: &Scope) -> Self {
-                // SAFETY: the symbol is a function, and a scope stays loaded.
-                let parallel = unsafe { scope.get("GOACC_parallel_keyed") };
-                Self {GOACC_parallel_keyed: parallel.ok().map(|function| *function), $(
-                    // SAFETY: libgomp gives the function this type, and a scope stays loaded.
-                    $name: unsafe { scope.get(stringify!($name)) }.ok().map(|function| *function),
-                )*}
+                // SAFETY: each symbol is a function, of this type unless it is variadic and so is
+                // never called from Rust. A scope stays loaded.
+                unsafe {
+                    Self {
+                        $($name: scope.get(stringify!($name)).ok().map(|it| *it),)*
+                        $($variadic: scope.get(stringify!($variadic)).ok().map(|it| *it),)*
+                    }
+                }
             }
         }
 
@@ -64,6 +69,10 @@ macro_rules! functions {
 }
 
 functions! {
+    variadic: GOACC_enter_data, GOACC_exit_data, GOACC_parallel_keyed, GOACC_update;
+    fn GOACC_data_end();
+    fn GOACC_data_start(flags: c_int, count: usize, addresses: Sizes, sizes: Sizes, kinds: Kinds);
+    fn GOACC_declare(flags: c_int, count: usize, addresses: Sizes, sizes: Sizes, kinds: Kinds);
     fn GOMP_target_data_ext(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
         kinds: Pointer);
     fn GOMP_target_end_data();
@@ -75,6 +84,34 @@ functions! {
         kinds: Pointer, flags: c_uint, depend: Sizes);
     fn GOMP_task(body: Body, data: Pointer, copy: Pointer, size: c_long, align: c_long,
         deferrable: bool, flags: c_uint, depend: *const usize, priority: c_int, detach: Pointer);
+    fn acc_copyin(host: Pointer, size: usize) -> Pointer;
+    fn acc_pcopyin(host: Pointer, size: usize) -> Pointer;
+    fn acc_present_or_copyin(host: Pointer, size: usize) -> Pointer;
+    fn acc_create(host: Pointer, size: usize) -> Pointer;
+    fn acc_pcreate(host: Pointer, size: usize) -> Pointer;
+    fn acc_present_or_create(host: Pointer, size: usize) -> Pointer;
+    fn acc_copyin_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_create_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_copyout(host: Pointer, size: usize);
+    fn acc_copyout_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_copyout_finalize(host: Pointer, size: usize);
+    fn acc_copyout_finalize_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_delete(host: Pointer, size: usize);
+    fn acc_delete_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_delete_finalize(host: Pointer, size: usize);
+    fn acc_delete_finalize_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_update_device(host: Pointer, size: usize);
+    fn acc_update_device_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_update_self(host: Pointer, size: usize);
+    fn acc_update_self_async(host: Pointer, size: usize, queue: c_int);
+    fn acc_map_data(host: Pointer, block: Pointer, size: usize);
+    fn acc_unmap_data(host: Pointer);
+    fn acc_malloc(size: usize) -> Pointer;
+    fn acc_free(block: Pointer);
+    fn acc_memcpy_to_device(to: Pointer, from: Pointer, size: usize);
+    fn acc_memcpy_to_device_async(to: Pointer, from: Pointer, size: usize, queue: c_int);
+    fn acc_memcpy_from_device(to: Pointer, from: Pointer, size: usize);
+    fn acc_memcpy_from_device_async(to: Pointer, from: Pointer, size: usize, queue: c_int);
     fn acc_deviceptr(host: Pointer) -> Pointer;
     fn acc_wait(queue: c_int);
     fn omp_get_default_device() -> c_int;

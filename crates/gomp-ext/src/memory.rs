@@ -1,19 +1,37 @@
 //! The other memory routines, which are wrapped for a tool's sake.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
+use crate::call::{ALLOC, Action, Call, Clauses, RELEASE};
 use crate::caller::{Caller, export};
 use crate::context;
 use crate::libgomp::{Libgomp, Pointer};
 use crate::task::Dependences;
 
-/// Makes `call` as a routine outside any region. The tool is started first, if there is one.
-pub fn routine<T>(caller: Caller, call: impl FnOnce(&'static Libgomp) -> T) -> T {
+/// Makes `call` as the routine `name`, which maps nothing.
+pub fn routine<T>(
+    name: &'static CStr,
+    caller: Caller,
+    call: impl FnOnce(&'static Libgomp) -> T,
+) -> T {
+    // SAFETY: there are no lists.
+    unsafe { outside_regions(Clauses::NONE.call(name, Action::gcn_ext_raw, caller), call) }
+}
+
+/// The tool is started first, if there is one.
+///
+/// # Safety
+/// The lists of `routine` have their stated length, and last while `call` runs.
+unsafe fn outside_regions<T>(routine: Call, call: impl FnOnce(&'static Libgomp) -> T) -> T {
+    let caller = Caller(routine.caller);
     let libgomp = Libgomp::of(caller);
-    match libgomp.plugin_with_tool() {
-        Some(_) => context::within(caller, None, || call(libgomp)),
-        None => call(libgomp),
-    }
+    let has_tool = libgomp.plugin_with_tool().is_some();
+    let work = || match has_tool {
+        true => context::within(caller, None, || call(libgomp)),
+        false => call(libgomp),
+    };
+    // SAFETY: both functions have one contract.
+    unsafe { libgomp.during(routine, work) }
 }
 
 fn report_association(
@@ -34,14 +52,18 @@ export! {
     fn omp_target_alloc(caller; size: usize, device: c_int) -> Pointer {
         // SAFETY: the program's arguments suit libgomp's function of this name, and reach it
         // unchanged.
-        routine(caller, |libgomp| unsafe { libgomp.omp_target_alloc(size, device) })
+        routine(c"omp_target_alloc", caller, |libgomp| unsafe {
+            libgomp.omp_target_alloc(size, device)
+        })
     }
 }
 
 export! {
     fn omp_target_free(caller; block: Pointer, device: c_int) {
         // SAFETY: the program frees a block of that device, once, as OpenMP requires of it.
-        routine(caller, |libgomp| unsafe { libgomp.omp_target_free(block, device) });
+        routine(c"omp_target_free", caller, |libgomp| unsafe {
+            libgomp.omp_target_free(block, device);
+        });
     }
 }
 
@@ -49,30 +71,39 @@ export! {
     fn omp_target_associate_ptr(
         caller; host: Pointer, block: Pointer, size: usize, offset: usize, device: c_int,
     ) -> c_int {
-        routine(caller, |libgomp| {
-            // SAFETY: the program's arguments suit libgomp's function of this name, and reach it
-            // unchanged.
-            let status =
-                unsafe { libgomp.omp_target_associate_ptr(host, block, size, offset, device) };
-            if status == 0 {
-                report_association(libgomp, device, host, block.wrapping_byte_add(offset), size);
-            }
-            status
-        })
+        let address = host.expose_provenance();
+        let clause = Clauses::one(&address, &size, &ALLOC);
+        let call = clause.call(c"omp_target_associate_ptr", Action::gcn_ext_associate, caller);
+        // SAFETY: the clause outlives the call. The program's arguments suit libgomp's function of
+        // this name, and reach it unchanged.
+        unsafe {
+            outside_regions(call, |libgomp| {
+                let status = libgomp.omp_target_associate_ptr(host, block, size, offset, device);
+                if status == 0 {
+                    report_association(libgomp, device, host, block.wrapping_byte_add(offset), size);
+                }
+                status
+            })
+        }
     }
 }
 
 export! {
     fn omp_target_disassociate_ptr(caller; host: Pointer, device: c_int) -> c_int {
-        routine(caller, |libgomp| {
-            // SAFETY: the program's arguments suit libgomp's function of this name, and reach it
-            // unchanged.
-            let status = unsafe { libgomp.omp_target_disassociate_ptr(host, device) };
-            if status == 0 {
-                report_association(libgomp, device, host, std::ptr::null_mut(), 0);
-            }
-            status
-        })
+        let address = host.expose_provenance();
+        let clause = Clauses::one(&address, &1, &RELEASE);
+        let call = clause.call(c"omp_target_disassociate_ptr", Action::gcn_ext_exit_data, caller);
+        // SAFETY: the clause outlives the call. The program's arguments suit libgomp's function of
+        // this name, and reach it unchanged.
+        unsafe {
+            outside_regions(call, |libgomp| {
+                let status = libgomp.omp_target_disassociate_ptr(host, device);
+                if status == 0 {
+                    report_association(libgomp, device, host, std::ptr::null_mut(), 0);
+                }
+                status
+            })
+        }
     }
 }
 
@@ -81,7 +112,9 @@ export! {
         caller; start: Pointer, value: c_int, size: usize, device: c_int,
     ) -> Pointer {
         // SAFETY: OpenMP has the program name `size` bytes of that device's memory.
-        routine(caller, |libgomp| unsafe { libgomp.omp_target_memset(start, value, size, device) })
+        routine(c"omp_target_memset", caller, |libgomp| unsafe {
+            libgomp.omp_target_memset(start, value, size, device)
+        })
     }
 }
 
@@ -99,7 +132,9 @@ export! {
                 return libgomp.omp_target_memset_async(start, value, size, device, count, objects);
             };
             libgomp.spawn(&Dependences::on_objects(count, objects), move || {
-                routine(caller, |libgomp| libgomp.omp_target_memset(start, value, size, device));
+                routine(c"omp_target_memset_async", caller, |libgomp| {
+                    libgomp.omp_target_memset(start, value, size, device)
+                });
             });
         }
         start

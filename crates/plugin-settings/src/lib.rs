@@ -28,6 +28,9 @@ pub struct Settings {
     pub rank: Option<u32>,
     pub launch_sizes: Option<LaunchSizes>,
     pub profile: bool,
+    /// Where `gcn-offload profile` wants its measurements.
+    pub profile_directory: Option<PathBuf>,
+    pub notify: bool,
     pub trace: Option<PathBuf>,
     pub record: Option<RecordSettings>,
     pub ompt: OmptSettings,
@@ -77,7 +80,6 @@ impl Settings {
             ("ordered", NowaitOrder::Ordered),
             ("concurrent", NowaitOrder::Concurrent),
         ];
-        let off = ["0", "false", "no", "off"].map(|word| (word, ()));
         Self {
             runtime: gcn_runtime::Settings::read(env),
             suppress_host_fallback: env.switch("GCN_SUPPRESS_HOST_FALLBACK"),
@@ -89,13 +91,20 @@ impl Settings {
                     .is_some_and(|policy| policy.trim().eq_ignore_ascii_case("active")),
             rank: identity.rank,
             launch_sizes: launch_sizes(env),
-            profile: (env.text("GCN_PROFILE")).is_some_and(|text| choice(&text, &off).is_none()),
+            profile: is_on(env, "GCN_PROFILE"),
+            profile_directory: env.path(gcn_profile::DIRECTORY).map(Into::into),
+            notify: is_on(env, "GCN_NOTIFY"),
             trace: trace_path(env, identity),
             record: RecordSettings::read(env, identity),
             ompt: OmptSettings::read(env, identity),
             hip_library: env.path("HIP_RUNTIME_LIB").map(Into::into),
         }
     }
+}
+
+fn is_on(env: &Environment<'_>, name: &str) -> bool {
+    let off = ["0", "false", "no", "off"].map(|word| (word, ()));
+    (env.text(name)).is_some_and(|text| choice(&text, &off).is_none())
 }
 
 fn launch_sizes(env: &mut Environment<'_>) -> Option<LaunchSizes> {

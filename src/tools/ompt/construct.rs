@@ -5,31 +5,18 @@ use std::ffi::{c_int, c_uint};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use gomp_abi::extension::{KEY_LIMIT, gcn_ext_context};
+use gomp_abi::extension::KEY_LIMIT;
 
 use super::Ompt;
 use super::abi::{self, Address, Data, Endpoint, Event, RecordBody, TargetRecord};
 use super::helpers::Lease;
 use crate::device;
+use crate::mapping::current::context;
 
 /// Marks the kinds of `nowait` constructs.
 const NOWAIT: c_uint = 8;
 
 thread_local!(static SERVED: Cell<u32> = const { Cell::new(0) });
-
-static CONTEXT: OnceLock<extern "C" fn() -> gcn_ext_context> = OnceLock::new();
-
-pub fn connect_extension(context: extern "C" fn() -> gcn_ext_context) {
-    CONTEXT.get_or_init(|| context);
-}
-
-pub fn is_extension_connected() -> bool {
-    CONTEXT.get().is_some()
-}
-
-pub fn context() -> gcn_ext_context {
-    CONTEXT.get().map(|context| context()).unwrap_or_default()
-}
 
 /// The region that this thread is working for, on any device.
 pub fn current() -> Option<Arc<Construct>> {

@@ -27,7 +27,6 @@ use std::time::Duration;
 use abi::{Address, Event};
 use buffers::{Header, Trace, nanoseconds};
 use construct::Construct;
-pub use construct::connect_extension;
 use gcn_runtime::{Module, thread};
 use parking_lot::Mutex;
 pub use tool::Tool;

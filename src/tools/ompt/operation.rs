@@ -12,8 +12,9 @@ use super::abi::{
     self, Address, Data, DataOpKind, DataOpRecord, Endpoint, Event, KernelRecord, RecordBody,
 };
 use super::buffers::{Header, nanoseconds};
-use super::construct::{self, Construct};
+use super::construct::Construct;
 use super::{Ompt, device_number};
+use crate::mapping::current;
 use crate::observe::{Operation, Outcome, Place, Watch};
 use crate::tools::activity;
 
@@ -130,7 +131,7 @@ impl Ompt {
 
 impl Report {
     fn new(ompt: &'static Ompt, subject: Subject) -> Self {
-        let context = construct::context();
+        let context = current::context();
         let region = ompt.enter_region(context.region);
         ompt.unfinished.fetch_add(1, SeqCst);
         Self {

@@ -11,9 +11,10 @@ use parking_lot::ReentrantMutex;
 
 use super::abi::{Event, SetResult, StartResult};
 use super::discovery::{self, Log};
-use super::{Ompt, construct, inquiry};
+use super::{Ompt, inquiry};
 use crate::device;
 use crate::loader::{Scope, function_at};
+use crate::mapping::current;
 use crate::process::exit;
 
 static TOOL: OnceLock<Tool> = OnceLock::new();
@@ -60,7 +61,7 @@ impl Tool {
             let tool = Self {
                 start: found.start,
                 initial_device: initial_device(),
-                sees_constructs: construct::is_extension_connected() || found.has_extension,
+                sees_constructs: current::is_extension_connected() || found.has_extension,
                 is_active: AtomicBool::new(true),
                 is_ending: AtomicBool::new(false),
                 callbacks: [const { AtomicPtr::new(ptr::null_mut()) }; _],

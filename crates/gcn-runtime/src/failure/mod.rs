@@ -25,6 +25,7 @@ pub struct Failure {
     device: usize,
     cause: String,
     is_ending: bool,
+    page: Option<DeviceAddress>,
     headline: String,
     details: Vec<String>,
 }
@@ -54,6 +55,15 @@ impl Failure {
         self.is_ending
     }
 
+    /// That of a memory fault.
+    pub fn page(&self) -> Option<DeviceAddress> {
+        self.page
+    }
+
+    pub fn add_details(&mut self, lines: Vec<String>) {
+        self.details.extend(lines);
+    }
+
     /// Describes an ending that only a bug or `abort` leads to.
     pub fn of_ending(launch: &Launch, ending: Ending) -> Self {
         let what = match ending {
@@ -69,6 +79,7 @@ impl Failure {
             headline: format!("{} {what} on device {device}", name(launch)),
             cause: what,
             is_ending: true,
+            page: None,
             details: notes(&[launch], Symptom::Ending),
         }
     }
@@ -109,7 +120,7 @@ pub(crate) fn report(gpu: &Arc<Gpu>, event: Event) {
 fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
     let (ended, running): (Vec<_>, Vec<_>) = started.iter().partition(|it| it.is_complete());
     let launches = &Vec::from_iter(running.iter().map(|it| &it.launch))[..];
-    let mut details = Vec::new();
+    let (mut details, mut faulting_page) = (Vec::new(), None);
     let what = match event {
         Event::Memory(MemoryFault {
             cause: FaultCause::Hang,
@@ -120,6 +131,7 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
         }
         Event::Memory(fault) => {
             let page = DeviceAddress(host_size(fault.page));
+            faulting_page = Some(page);
             details.push(match fault.cause {
                 // Only the ends of a large copy's host side are checked beforehand.
                 FaultCause::NotMapped | FaultCause::ReadOnly if is_being_copied(page.0) => {
@@ -164,6 +176,7 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
         headline: format!("{what} on device {device}, {place}"),
         cause: what,
         is_ending: false,
+        page: faulting_page,
         details,
     }
 }

@@ -1,15 +1,15 @@
-//! The DWARF data of an image. Whatever is missing or damaged there gives `None`.
+//! The DWARF data of an image or a host file. Whatever is missing or damaged there gives `None`.
 
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use addr2line::Context;
-use gimli::{Dwarf, EndianArcSlice, LittleEndian, Reader as _, SectionId};
+use gimli::{Dwarf, EndianArcSlice, LittleEndian, Reader as _, SectionId, UnitRef};
 use goblin::elf::Elf;
 use parking_lot::Mutex;
 
-type Reader = EndianArcSlice<LittleEndian>;
+pub(super) type Reader = EndianArcSlice<LittleEndian>;
 
 /// It is shown with the file's name alone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,6 +80,16 @@ impl DebugInfo {
             path: location.file?.to_owned(),
             number: location.line?,
         })
+    }
+
+    /// Asks `question` of the compilation unit that has code at `offset`.
+    pub(super) fn in_unit<T>(
+        &self,
+        offset: usize,
+        question: impl FnOnce(UnitRef<'_, Reader>) -> Option<T>,
+    ) -> Option<T> {
+        let lines = self.parsed()?.lines.lock();
+        question(lines.find_dwarf_and_unit(offset as u64).skip_all_loads()?)
     }
 
     /// The name in the `program` statement, which no symbol has.

@@ -1,7 +1,8 @@
-//! Kernels as their authors know them: by function and line.
+//! Kernels and variables as their authors know them: by name and line.
 
 mod debug_info;
 mod function;
+mod host;
 mod pattern;
 
 use std::cmp::Ordering;
@@ -9,6 +10,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub use debug_info::{DebugInfo, SourceLine};
+pub use host::{HostFile, HostFrame, Parts};
 pub use pattern::KernelPattern;
 
 /// What to tell the user once, in a report in which a kernel [lacks its line](KernelName::lacks_line).

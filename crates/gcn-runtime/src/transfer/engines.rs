@@ -117,8 +117,10 @@ impl Gpu {
                 Way::Down(from) => gpu.start_copy_to(cpu, host, from.as_ptr(), size, after, done),
             }
         };
+        started?;
+        self.traffic.add(size);
         let device = self.info().ordinal;
-        Ok(started.map(|()| EngineCopy { buffer, device })?)
+        Ok(EngineCopy { buffer, device })
     }
 
     /// `to` lies in one of our blocks, and `from` fits a staging buffer.

@@ -33,8 +33,8 @@ impl Gpu {
         if let Some(queue) = queue {
             return Ok(queue.synchronize()?);
         }
-        let (buffer, runtime) = (self.staging_buffer()?, self.agent().runtime());
+        let buffer = self.staging_buffer()?;
         // SAFETY: the buffer is ours and pinned, and the caller has checked the address.
-        Ok(unsafe { runtime.copy(buffer.as_ptr(), known.as_ptr(), 1) }?)
+        Ok(unsafe { self.runtime_copy(buffer.as_ptr(), known.as_ptr(), 1) }?)
     }
 }

@@ -226,7 +226,7 @@ impl Gpu {
         if !from.is_ordinary() && !access::populate(&from.range(), Access::Read) {
             if self.is_runtime_memory(from.range())? {
                 // SAFETY: both sides are the runtime's, so nothing is pinned for the copy.
-                return Ok(unsafe { self.agent().runtime().copy(buffer, from.start, from.size) }?);
+                return Ok(unsafe { self.runtime_copy(buffer, from.start, from.size) }?);
             }
             if let Some(address) = access::first_refusal(from.range(), Access::Read) {
                 return Err(Error::BadHostAddress { address });
@@ -250,7 +250,7 @@ impl Gpu {
             } else if to.is_slice || access::populate(&to.range(), Access::Write) {
                 ptr::copy_nonoverlapping(buffer, to.start, to.size);
             } else if self.is_runtime_memory(to.range())? {
-                self.agent().runtime().copy(to.start, buffer, to.size)?;
+                self.runtime_copy(to.start, buffer, to.size)?;
             } else {
                 for (offset, page) in to.pages() {
                     let (address, value) = (page.start.addr(), buffer.add(offset));

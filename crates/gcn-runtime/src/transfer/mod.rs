@@ -15,6 +15,7 @@ mod ordinary;
 mod peer;
 mod rectangle;
 mod staging;
+mod traffic;
 
 use access::Access;
 pub use access::{is_file_or_shared, is_mapped};
@@ -29,6 +30,7 @@ pub use ordinary::live_stack;
 pub use rectangle::{Shape, Strided};
 use staging::STAGING_SIZE;
 pub(crate) use staging::StagingPool;
+pub use traffic::Traffic;
 
 use crate::address::host_size;
 use crate::{DeviceAddress, Error, Gpu, Result};
@@ -70,10 +72,7 @@ impl Gpu {
             // SAFETY: the piece fits the buffer, which is ours and pinned.
             unsafe {
                 self.read_host(buffer, from.part(offset, length))?;
-                Ok(self
-                    .agent()
-                    .runtime()
-                    .copy(to.offset(offset).as_ptr(), buffer, length)?)
+                Ok(self.runtime_copy(to.offset(offset).as_ptr(), buffer, length)?)
             }
         })
     }
@@ -93,9 +92,7 @@ impl Gpu {
         self.in_staged_pieces(to.size, |buffer, offset, length| {
             // SAFETY: the piece is a target's and fits the buffer, which is ours and pinned.
             unsafe {
-                self.agent()
-                    .runtime()
-                    .copy(buffer, from.offset(offset).as_ptr(), length)?;
+                self.runtime_copy(buffer, from.offset(offset).as_ptr(), length)?;
                 self.write_host(to.part(offset, length), buffer)
             }
         })
@@ -126,11 +123,7 @@ impl Gpu {
         self.check_device_side(from, size, Access::Read)?;
         if size > 0 {
             // SAFETY: both sides are device memory.
-            unsafe {
-                self.agent()
-                    .runtime()
-                    .copy(to.as_ptr(), from.as_ptr(), size)
-            }?;
+            unsafe { self.runtime_copy(to.as_ptr(), from.as_ptr(), size) }?;
         }
         Ok(())
     }
@@ -160,10 +153,7 @@ impl Gpu {
             // SAFETY: the piece fits the buffer, which is ours and pinned.
             unsafe {
                 buffer.write_bytes(value, length);
-                Ok(self
-                    .agent()
-                    .runtime()
-                    .copy(start.offset(offset).as_ptr(), buffer, length)?)
+                Ok(self.runtime_copy(start.offset(offset).as_ptr(), buffer, length)?)
             }
         })
     }
@@ -200,7 +190,7 @@ impl Gpu {
         };
         // SAFETY: the span's maker allows this access, the driver checks the pages as it pins them,
         // and the claim keeps other copies off them.
-        let result = unsafe { self.agent().runtime().copy(to, from, size) };
+        let result = unsafe { self.runtime_copy(to, from, size) };
         Ok(result
             .inspect_err(|error| log::debug!("staging a copy of {size} bytes: {error}"))
             .is_ok())

@@ -105,6 +105,7 @@ impl Gpu {
                 self.agent()
                     .start_copy_to(target.agent(), to, from, shape.width, None, &done)
             }?;
+            self.traffic.add(shape.width);
             in_flight.push_back(done);
             Ok(())
         });
@@ -122,12 +123,11 @@ impl Gpu {
         from: DeviceAddress,
         size: usize,
     ) -> Result<()> {
-        let (source, target) = (self.agent().runtime(), target.agent().runtime());
         self.in_staged_pieces(size, |buffer, offset, length| {
             // SAFETY: the piece fits the buffer, which is ours and pinned for every GPU.
             unsafe {
-                source.copy(buffer, from.offset(offset).as_ptr(), length)?;
-                Ok(target.copy(to.offset(offset).as_ptr(), buffer, length)?)
+                self.runtime_copy(buffer, from.offset(offset).as_ptr(), length)?;
+                Ok(target.runtime_copy(to.offset(offset).as_ptr(), buffer, length)?)
             }
         })
     }

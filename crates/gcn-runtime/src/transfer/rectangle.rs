@@ -232,6 +232,7 @@ impl Gpu {
             log::debug!("copying {rows} rows one by one: {error}");
             return Ok(false);
         }
+        self.traffic.add(shape.width * shape.rows);
         if !done.wait() {
             let device = self.info().ordinal;
             return Err(Error::CopyFailed { device });

@@ -1,0 +1,29 @@
+//! OpenACC's constructs and data routines.
+
+mod constructs;
+mod kernels;
+mod launch_arguments;
+mod routines;
+mod variadic;
+
+use std::cell::Cell;
+
+use crate::call::Call;
+use crate::libgomp::Libgomp;
+
+thread_local!(static IS_IN_CALL: Cell<bool> = const { Cell::new(false) });
+
+/// As [`Libgomp::during`]. libgomp does some constructs through its public routines, and those
+/// calls are not the program's.
+///
+/// # Safety
+/// The lists of `call` have their stated length, and last while `work` runs.
+unsafe fn during<T>(libgomp: &Libgomp, call: Call, work: impl FnOnce() -> T) -> T {
+    if IS_IN_CALL.replace(true) {
+        return work();
+    }
+    // SAFETY: both functions have one contract.
+    let result = unsafe { libgomp.during(call, work) };
+    IS_IN_CALL.set(false);
+    result
+}

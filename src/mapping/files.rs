@@ -1,0 +1,59 @@
+//! The program's own files, each read when something in it is first reported.
+
+use std::sync::{Arc, OnceLock};
+
+use gcn_runtime::HostFile;
+use parking_lot::Mutex;
+
+use crate::libgomp::{Placement, placements};
+
+static FILES: Mutex<Vec<Arc<LoadedFile>>> = Mutex::new(Vec::new());
+
+pub struct LoadedFile {
+    pub placement: Placement,
+    contents: OnceLock<Option<HostFile>>,
+}
+
+impl LoadedFile {
+    pub fn contents(&self) -> Option<&HostFile> {
+        let read = || HostFile::read(&self.placement.path);
+        self.contents.get_or_init(read).as_ref()
+    }
+
+    /// The address that the file itself gives to what is loaded at `address`.
+    pub fn own_address(&self, address: usize) -> usize {
+        address.wrapping_sub(self.placement.bias)
+    }
+}
+
+fn known_at(address: usize) -> Option<Arc<LoadedFile>> {
+    let files = FILES.lock();
+    let mut files = files.iter();
+    let file = files.find(|it| it.placement.addresses.contains(&address));
+    file.cloned()
+}
+
+/// The file that holds this code. Asking also notes which files are loaded now.
+pub fn of_code(address: usize) -> Option<Arc<LoadedFile>> {
+    let loaded = placements();
+    let mut files = FILES.lock();
+    let kept = loaded.into_iter().map(|placement| {
+        let known = files.iter().find(|it| it.placement == placement);
+        let contents = OnceLock::new();
+        known.cloned().unwrap_or_else(|| {
+            Arc::new(LoadedFile {
+                placement,
+                contents,
+            })
+        })
+    });
+    *files = kept.collect();
+    drop(files);
+    known_at(address)
+}
+
+/// The name of the static variable that holds `address`.
+pub fn variable_at(address: usize) -> Option<String> {
+    let file = known_at(address)?;
+    Some(file.contents()?.symbol(file.own_address(address))?.0)
+}

@@ -1,0 +1,139 @@
+//! The place in the program from which a call is made, and the names that its clauses have there.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+
+use gcn_runtime::SourceLine;
+use parking_lot::Mutex;
+
+use super::clause::Clause;
+use super::files;
+use super::names::names_in_frames;
+use crate::libgomp::Libgomp;
+use crate::unwind;
+
+/// By return address. It is filled only while all calls are followed.
+static SITES: Mutex<BTreeMap<usize, Arc<Site>>> = Mutex::new(BTreeMap::new());
+
+/// To be called when a library has gone, since another may take its addresses.
+pub fn forget_sites() {
+    SITES.lock().clear();
+}
+
+pub struct Site {
+    return_address: usize,
+    /// For each clause, what the calling function's variables showed when it first called.
+    in_frame: Vec<Option<String>>,
+    /// By host address, the names that functions further out have for data that has none here.
+    in_callers: Mutex<BTreeMap<usize, Option<String>>>,
+    source: OnceLock<Source>,
+}
+
+struct Source {
+    line: Option<SourceLine>,
+    /// `at model.c:42`, or else `in solve+0x1f4`.
+    label: String,
+}
+
+impl Site {
+    /// To be called during the call.
+    pub(super) fn of(caller: usize, clauses: &[Clause]) -> Arc<Self> {
+        let return_address = beyond_libgomp(caller);
+        let new = |in_frame| {
+            Arc::new(Self {
+                return_address,
+                in_frame,
+                in_callers: Mutex::default(),
+                source: OnceLock::new(),
+            })
+        };
+        if !super::is_followed() {
+            return new(Vec::new());
+        }
+        let known = SITES.lock().get(&return_address).cloned();
+        let site = known.unwrap_or_else(|| {
+            let site = new(names_in_frames(return_address, 0..1, clauses));
+            // Its library may be closed before the report.
+            site.source();
+            Arc::clone(SITES.lock().entry(return_address).or_insert(site))
+        });
+        site.ask_callers(clauses);
+        site
+    }
+
+    /// An optimised function often keeps no record of a pointer that it was given.
+    fn ask_callers(&self, clauses: &[Clause]) {
+        const CALLERS: usize = 4;
+        const LEAST_SIZE: usize = 1024;
+        /// Each search takes long, and a program may map new addresses for ever.
+        const MOST_ADDRESSES: usize = 64;
+        let mut known = self.in_callers.lock();
+        let is_open = |&index: &usize| {
+            let Clause { host, size, .. } = clauses[index];
+            size >= LEAST_SIZE && !known.contains_key(&host) && self.variable(index).is_none()
+        };
+        let open = Vec::from_iter((0..clauses.len()).filter(is_open));
+        if !open.is_empty() && known.len() < MOST_ADDRESSES {
+            let mut names = names_in_frames(self.return_address, 1..1 + CALLERS, clauses);
+            known.extend(open.iter().map(|&it| (clauses[it].host, names[it].take())));
+        }
+    }
+
+    pub fn line(&self) -> Option<&SourceLine> {
+        self.source().line.as_ref()
+    }
+
+    pub(super) fn variable(&self, clause: usize) -> Option<String> {
+        self.in_frame.get(clause)?.clone()
+    }
+
+    pub(super) fn callers_variable(&self, host: usize) -> Option<String> {
+        self.in_callers.lock().get(&host)?.clone()
+    }
+
+    fn source(&self) -> &Source {
+        self.source.get_or_init(|| {
+            self.read().unwrap_or_else(|| Source {
+                label: format!("at {:#x}", self.return_address),
+                line: None,
+            })
+        })
+    }
+
+    fn read(&self) -> Option<Source> {
+        let file = files::of_code(self.return_address)?;
+        let (contents, code) = (file.contents()?, file.own_address(self.return_address));
+        let line = contents.line(code - 1);
+        let label = match (&line, contents.symbol(code - 1)) {
+            (Some(line), _) => format!("at {line}"),
+            (None, Some((function, offset))) => format!("in {function}+{:#x}", offset + 1),
+            (None, None) => format!("at {code:#x}"),
+        };
+        Some(Source { line, label })
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source().label)
+    }
+}
+
+/// Fortran reaches OpenACC's routines through wrappers in libgomp.
+fn beyond_libgomp(caller: usize) -> usize {
+    if !Libgomp::any_has_code_at(caller) {
+        return caller;
+    }
+    let (mut found, mut has_passed) = (caller, false);
+    unwind::walk(|frame| {
+        has_passed |= frame.return_address == caller;
+        if has_passed && !Libgomp::any_has_code_at(frame.return_address) {
+            found = frame.return_address;
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(())
+    });
+    found
+}

@@ -1,0 +1,206 @@
+//! Measures kernels, and copies by construct and object, for `gcn-offload profile`.
+
+mod contents;
+mod file;
+mod packing;
+mod watches;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use gcn_profile::{Construct, Copies, Cost, Direction, Item, Kernel, Measurements, Place};
+use gcn_runtime::SourceLine;
+use parking_lot::Mutex;
+
+use super::activity::{Activity, Route, untimed};
+use super::subject::Subject;
+use crate::device::Device;
+use crate::mapping::{Action, Call, Object, Role, current};
+use crate::observe::{self, Lifecycle, Mapping, Observer, Operation, Track, Watch};
+use crate::settings;
+use contents::{Contents, LEAST_SIZE, LastCopy, Sides};
+use file::MeasurementsFile;
+use packing::Packing;
+use watches::{Copy, Timing, Work};
+
+/// A program may map new addresses for ever. With this many, all are forgotten.
+const MOST_MAPPED: usize = 1 << 16;
+
+pub struct Measurer {
+    device: &'static Device,
+    file: Mutex<MeasurementsFile>,
+    contents: Contents,
+    /// By the address of each call that is under way.
+    packings: Mutex<BTreeMap<usize, Arc<Packing>>>,
+    /// The address of a site, and the address and size of host data that it has mapped.
+    mapped: Mutex<BTreeSet<[usize; 3]>>,
+}
+
+fn place_of(line: Option<&SourceLine>) -> Option<Place> {
+    line.map(|line| Place {
+        file: line.path.clone(),
+        line: line.number,
+    })
+}
+
+fn construct_of(call: &Call) -> Construct {
+    Construct {
+        kind: call.name.to_owned(),
+        name: call.to_string(),
+        place: place_of(call.site.line()),
+    }
+}
+
+fn copies_of(cost: Cost, repeated: Option<LastCopy>) -> Copies {
+    Copies {
+        all: cost,
+        unchanged: repeated.as_ref().map_or_else(Cost::default, |_| cost),
+        earlier: repeated.as_ref().map(|it| construct_of(&it.call)),
+        were_results: repeated.is_some_and(|it| it.is_result),
+    }
+}
+
+impl Measurer {
+    pub fn if_wanted(device: &'static Device) -> Option<Self> {
+        let directory = settings::get().profile_directory.as_ref()?;
+        Some(Self {
+            device,
+            file: Mutex::new(MeasurementsFile::new(directory, device.ordinal())),
+            contents: Contents::default(),
+            packings: Mutex::default(),
+            mapped: Mutex::default(),
+        })
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Measurements)) {
+        self.file.lock().update(change);
+    }
+
+    fn item(&self, call: Option<&Call>, subject: Option<Subject>) -> Item {
+        let (clause, variable) = subject.map(|it| (it.clause, it.name)).unwrap_or_default();
+        let role = call.zip(clause).map(|(call, it)| call.clauses[it].role);
+        Item {
+            device: self.device.number(),
+            construct: call.map(construct_of),
+            clause: clause.map(|index| index + 1),
+            variable,
+            firstprivate: role == Some(Role::Private),
+        }
+    }
+
+    fn packing_of(&self, call: &Arc<Call>) -> Option<Arc<Packing>> {
+        self.packings.lock().get(&Arc::as_ptr(call).addr()).cloned()
+    }
+
+    fn is_mapped_again(&self, object: &Object) -> bool {
+        let (clause, mut mapped) = (object.clause(), self.mapped.lock());
+        if mapped.len() == MOST_MAPPED {
+            mapped.clear();
+        }
+        let site = Arc::as_ptr(&object.call.site).addr();
+        matches!(clause.role, Role::Data { .. })
+            && object.call.action != Action::gcn_ext_associate
+            && clause.size >= LEAST_SIZE
+            && !mapped.insert([site, clause.host, clause.size])
+    }
+
+    fn transfer(&self, operation: &Operation<'_>, route: Route, size: usize) -> Work {
+        let call = current::call();
+        let subject = Subject::of(self.device, call.as_deref(), operation);
+        let is_raw = call.iter().all(|it| it.action == Action::gcn_ext_raw);
+        let is_users = is_raw || subject.iter().any(|it| it.clause.is_some());
+        let sides = match *operation {
+            Operation::Copy {
+                to,
+                from,
+                is_rectangle: false,
+                ..
+            } => observe::Place::host_and_device([to, from]),
+            _ => None,
+        };
+        if let (Route::FromHost, false, Some((_, to))) = (route, is_users, sides)
+            && let Some(packing) = call.as_ref().and_then(|call| self.packing_of(call))
+        {
+            let number = packing.begin_upload(to.0..to.0 + size);
+            return Work::PackedUpload(packing, number);
+        }
+        let sides = sides.filter(|_| is_users && size >= LEAST_SIZE);
+        let sides = sides.map(|(host, device)| Sides { device, host, size });
+        Work::Copy(Copy {
+            item: self.item(call.as_deref(), subject),
+            direction: match route {
+                Route::FromHost => Direction::ToDevice,
+                Route::ToHost => Direction::ToHost,
+                Route::Within => Direction::WithinDevice,
+                Route::ToDevice(_) | Route::FromDevice(_) => Direction::BetweenDevices,
+                Route::Fill => Direction::Fill,
+            },
+            size,
+            compared: sides.zip(call),
+        })
+    }
+
+    fn work_of(&self, operation: &Operation<'_>) -> Option<(Work, Track)> {
+        let gpu = self.device.gpu();
+        match *operation {
+            Operation::Allocate { size } => {
+                let packing = self.packing_of(&current::call()?)?;
+                return Some((Work::Allocation(packing, size), Track::Caller));
+            }
+            Operation::Free { address } => {
+                let block = address.0..address.0 + gpu.live_block_at(address)?.size;
+                self.contents.before_free(gpu, block);
+            }
+            _ => {}
+        }
+        let (activity, track) = Activity::of(self.device, operation)?;
+        let work = match activity {
+            Activity::Kernel(name, _) => Work::Kernel(Kernel {
+                device: self.device.number(),
+                name: name.label().to_owned(),
+                symbol: name.symbol().to_owned(),
+                place: place_of(name.line()),
+            }),
+            Activity::Transfer(route, size) => self.transfer(operation, route, size),
+        };
+        Some((work, track))
+    }
+}
+
+impl Observer for Measurer {
+    fn notice(&self, event: Lifecycle<'_>) {
+        match event {
+            Lifecycle::Initialized => self.file.lock().save_partial(),
+            Lifecycle::Finalized | Lifecycle::Failed(_) => {
+                let unfinished = std::mem::take(&mut *self.packings.lock());
+                drop(unfinished);
+                self.file.lock().save_whole();
+            }
+            Lifecycle::Loaded(_) | Lifecycle::Unloaded(_) => {}
+        }
+    }
+
+    fn follow(&'static self, event: Mapping<'_>) {
+        match event {
+            Mapping::Began(call) => {
+                let packing = Arc::new(Packing::new(self, Arc::clone(call)));
+                (self.packings.lock()).insert(Arc::as_ptr(call).addr(), packing);
+            }
+            Mapping::Mapped(object) => {
+                if let Some(packing) = self.packing_of(&object.call) {
+                    untimed(|| packing.add_object(object, self.is_mapped_again(object)));
+                }
+            }
+            Mapping::Released(_) => {}
+            Mapping::Ended(call) => {
+                let packing = self.packings.lock().remove(&Arc::as_ptr(call).addr());
+                drop(packing);
+            }
+        }
+    }
+
+    fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        let (work, track) = untimed(|| self.work_of(operation))?;
+        Some(Box::new(Timing::new(self, work, track)))
+    }
+}

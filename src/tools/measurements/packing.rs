@@ -1,0 +1,137 @@
+//! Shares out what libgomp does for a whole construct at once: its blocks, and the uploads into
+//! which it packs its small objects, pointers and table. The objects are known only afterwards.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gcn_profile::{Cost, Direction};
+use parking_lot::Mutex;
+
+use super::contents::{LEAST_SIZE, LastCopy, Sides};
+use super::{Measurer, copies_of};
+use crate::mapping::{Call, Object, Role};
+use crate::tools::subject::Subject;
+
+/// It adds to the measurements when the call and all its queued uploads have let go of it.
+pub struct Packing {
+    measurer: &'static Measurer,
+    call: Arc<Call>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    uploads: Vec<Upload>,
+    allocation: Duration,
+    allocated: usize,
+    mapped_again: Vec<Arc<Object>>,
+}
+
+struct Upload {
+    target: Range<usize>,
+    /// `None` until it has ended.
+    time: Option<Duration>,
+    objects: Vec<(Arc<Object>, Option<LastCopy>)>,
+}
+
+fn share(time: Duration, bytes: usize, whole: usize) -> Cost {
+    Cost {
+        count: 1,
+        bytes,
+        seconds: time.as_secs_f64() * bytes as f64 / whole.max(1) as f64,
+    }
+}
+
+impl Packing {
+    pub fn new(measurer: &'static Measurer, call: Arc<Call>) -> Self {
+        let state = Mutex::default();
+        Self {
+            measurer,
+            call,
+            state,
+        }
+    }
+
+    pub fn add_allocation(&self, size: usize, time: Duration) {
+        let mut state = self.state.lock();
+        state.allocated += size;
+        state.allocation += time;
+    }
+
+    /// Returns its number.
+    pub fn begin_upload(&self, target: Range<usize>) -> usize {
+        let uploads = &mut self.state.lock().uploads;
+        uploads.push(Upload {
+            target,
+            time: None,
+            objects: Vec::new(),
+        });
+        uploads.len() - 1
+    }
+
+    pub fn end_upload(&self, number: usize, time: Duration) {
+        self.state.lock().uploads[number].time = Some(time);
+    }
+
+    pub fn add_object(&self, object: &Arc<Object>, is_mapped_again: bool) {
+        let (clause, on_device) = (object.clause(), object.on_device());
+        let mut state = self.state.lock();
+        state
+            .mapped_again
+            .extend(is_mapped_again.then(|| Arc::clone(object)));
+        if !clause.is_filled() || clause.role == Role::Pointer {
+            return;
+        }
+        let holds =
+            |it: &&mut Upload| it.target.start <= on_device.start && on_device.end <= it.target.end;
+        let Some(upload) = state.uploads.iter_mut().find(holds) else {
+            return;
+        };
+        let (contents, gpu) = (&self.measurer.contents, self.measurer.device.gpu());
+        let sides = Sides {
+            device: object.device,
+            host: clause.host,
+            size: clause.size,
+        };
+        // The block is new, so what it held before makes no difference.
+        let compare = || {
+            let kept = contents.before_upload(gpu, sides);
+            contents.after_upload(gpu, (sides, &self.call), kept)
+        };
+        let repeated = (upload.time.is_some() && sides.size >= LEAST_SIZE).then(compare);
+        upload
+            .objects
+            .push((Arc::clone(object), repeated.flatten()));
+    }
+}
+
+impl Drop for Packing {
+    fn drop(&mut self) {
+        let (measurer, call) = (self.measurer, Some(&*self.call));
+        let item_of = |object: &Object| measurer.item(call, Some(Subject::of_object(object)));
+        let state = std::mem::take(self.state.get_mut());
+        for upload in state.uploads {
+            let (Some(time), whole) = (upload.time, upload.target.len()) else {
+                continue;
+            };
+            let mut rest = whole;
+            for (object, repeated) in upload.objects {
+                let cost = share(time, object.clause().size, whole);
+                let key = (item_of(&object), Direction::ToDevice);
+                measurer.update(|all| all.copies.add(key, copies_of(cost, repeated)));
+                rest = rest.saturating_sub(cost.bytes);
+            }
+            if rest > 0 {
+                let key = (measurer.item(call, None), Direction::ToDevice);
+                let copies = copies_of(share(time, rest, whole), None);
+                measurer.update(|all| all.copies.add(key, copies));
+            }
+        }
+        for object in state.mapped_again {
+            let cost = share(state.allocation, object.clause().size, state.allocated);
+            let item = item_of(&object);
+            measurer.update(|all| all.mapped_again.add(item, cost));
+        }
+    }
+}
