@@ -41,6 +41,7 @@ mod process;
 mod profile;
 mod queued;
 mod record_replay;
+mod report;
 mod round_trips;
 mod sessions;
 mod settings;

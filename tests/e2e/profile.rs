@@ -59,6 +59,22 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
+#[test]
+fn emulated_the_summary_says_what_the_plugin_itself_moved() {
+    let run = Program::openacc("profile/scalars.c").run();
+    let outcome = run.env("GCN_PROFILE", "1").finish();
+    outcome.assert_passed().assert_offloaded();
+    let number = |label, column: usize| row(&outcome, label)[column].parse::<u64>().unwrap();
+    let transfers = number("moved by the plugin:", 3);
+    // ROCr makes one more for itself, when it loads the code.
+    assert_eq!(transfers + 1, outcome.counter("blits"));
+    assert!(
+        2 * transfers < number("host to device", 0),
+        "none were merged"
+    );
+    assert!(number("moved by the plugin:", 0) > number("host to device", 2));
+}
+
 #[rstest]
 fn the_summary_counts_the_users_work_alone(#[values(12, 16)] libgomp: u32) {
     let outcome = work().libgomp(libgomp).env("GCN_PROFILE", "1").finish();

@@ -17,6 +17,8 @@ fn end_after_failure(failure: Failure) -> ! {
     std::process::exit(OWN_FAILURE.into())
 }
 
+pub const EMULATED_TIMES: &str = "these times are the emulator's, and mean nothing for a GPU";
+
 /// Whether this process runs under `gcn-emu`. Only what is said to the user may depend on that.
 pub fn is_emulated() -> bool {
     std::env::var_os("GCN_EMU_MACHINE").is_some()

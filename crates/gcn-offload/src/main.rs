@@ -8,6 +8,7 @@ mod inspect;
 mod installation;
 mod loader;
 mod machine;
+mod profile;
 mod program;
 mod record;
 mod replay;
@@ -44,6 +45,8 @@ enum Task {
     Run(run::Options),
     /// Show the runtime, plugin and GPUs that a program would get, and what is wrong
     Doctor(doctor::Options),
+    /// Run a command, and report its costly kernels and needless copies
+    Profile(profile::Options),
     /// Run a command, and save some of its kernel launches
     Record(record::Options),
     /// Run recorded launches again, without their program
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Task::Flags(options) => flags::run(&options),
         Task::Run(options) => run::run(&options),
         Task::Doctor(options) => doctor::run(&options),
+        Task::Profile(options) => profile::run(&options),
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
         Task::Tune(options) => tune::run(&options),

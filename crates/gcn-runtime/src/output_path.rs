@@ -69,6 +69,21 @@ impl ProcessIdentity {
         })
     }
 
+    /// That of a tool that writes on behalf of a rank, which a command that it ran may have started.
+    #[must_use]
+    pub fn of_rank(self, rank: Option<u32>) -> Self {
+        match rank == self.rank {
+            true => self,
+            // Our process id does not tell those ranks apart.
+            false => Self {
+                rank,
+                is_only_rank: false,
+                spans_nodes: true,
+                ..self
+            },
+        }
+    }
+
     /// Replaces `%p` with the process id, `%r` with the rank (zero without one) and `%%` with `%`.
     ///
     /// Where two ranks could still get one name, the rank goes before the extension.

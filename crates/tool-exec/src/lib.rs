@@ -5,12 +5,16 @@
 
 #![allow(unsafe_code)]
 
+mod supervise;
+
 use std::env;
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub use supervise::run;
 
 // The statuses of `env` and of the shell.
 const CANNOT_RUN: u8 = 126;
@@ -42,15 +46,22 @@ pub fn restore_sigpipe() {
 /// Replaces this process with a command that has a library preloaded, so that the caller sees the
 /// command's status, signals and process id. If it cannot be started, `tool` says why.
 pub fn exec(tool: &str, command: &mut Command) -> ExitCode {
+    let error = prepare(command).exec();
+    cannot_run(tool, command, &error)
+}
+
+fn prepare(command: &mut Command) -> &mut Command {
     command.env("ASAN_OPTIONS", sanitizer_options());
-    // SAFETY: `exec` does not fork, so the closure runs in this very process.
+    // SAFETY: the closure only reads an atomic and calls `signal`, which a forked child may do.
     unsafe {
         command.pre_exec(|| {
             restore_sigpipe();
             Ok(())
         })
-    };
-    let error = command.exec();
+    }
+}
+
+fn cannot_run(tool: &str, command: &Command, error: &io::Error) -> ExitCode {
     let program = command.get_program().display();
     eprintln!("{tool}: cannot run {program}: {error}");
     ExitCode::from(match error.kind() {

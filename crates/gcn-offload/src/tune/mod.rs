@@ -16,6 +16,7 @@ use clap::value_parser;
 use gcn_recording::{Recording, variables};
 use gcn_runtime::stdio;
 
+use crate::machine::EMULATED_TIMES;
 use crate::record::literal_pattern;
 use crate::replay::Tolerance;
 use crate::run::offloading_command;
@@ -30,8 +31,6 @@ that give the recorded results and beat the default by more than the noise.
 Example:
   gcn-offload tune --output sizes.toml -- ./model short.nml
   GCN_LAUNCH_SIZES=sizes.toml gcn-offload run -- ./model long.nml";
-
-const EMULATED: &str = "these times are the emulator's, and mean nothing for a GPU";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
@@ -104,7 +103,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 
     let mut text = format!("# For GCN_LAUNCH_SIZES, from `{NAME} tune`.\n");
     if machine::is_emulated() {
-        writeln!(text, "# Note: {EMULATED}.")?;
+        writeln!(text, "# Note: {EMULATED_TIMES}.")?;
     }
     let mut saving = 0.0;
     for (cost, number) in costly.iter().zip(1..) {
@@ -136,7 +135,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         "wrote {name}; with it, kernels should take {saving:.0}% less time"
     ));
     if machine::is_emulated() {
-        tell(EMULATED);
+        tell(EMULATED_TIMES);
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,319 @@
+//! `gcn-offload profile`, `GCN_NOTIFY` and failures name constructs and mapped objects.
+
+use std::fs;
+use std::path::Path;
+
+use rstest::rstest;
+use serde_json::Value;
+
+use crate::support::{
+    Gcc, Gcc12, Gcc14, Gcc16, Outcome, Program, Run, installed, place, scratch_dir, source,
+};
+
+const C: &str = "profile/copies.c";
+const FORTRAN: &str = "profile/copies.f90";
+const HOLDERS: &str = "profile/holders.c";
+
+fn c(compiler: Gcc) -> Program {
+    Program::openmp(C).compiler(compiler).flag("-g")
+}
+
+fn profiled(run: Run, options: &[&str]) -> Run {
+    let run = run.through(options.iter().chain(&["--"]));
+    run.through(["profile"])
+        .through([installed("bin/gcn-offload")])
+}
+
+fn json_in(outcome: &Outcome, name: &str) -> Value {
+    serde_json::from_slice(&fs::read(outcome.dir().join(name)).unwrap()).unwrap()
+}
+
+fn report_of(run: Run) -> (Outcome, Value) {
+    let outcome = profiled(run, &["--json=report.json"]).finish();
+    outcome.assert_passed().assert_offloaded();
+    let report = json_in(&outcome, "report.json");
+    (outcome, report)
+}
+
+/// Each entry of a list as its construct, and then these fields, in order.
+fn entries(report: &Value, list: &str, fields: &[&str]) -> Vec<String> {
+    let line = |entry: &Value| {
+        let values = fields.iter().map(|&field| entry[field].to_string());
+        let line = Vec::from_iter(
+            [entry["construct"]["name"].to_string()]
+                .into_iter()
+                .chain(values),
+        );
+        line.join(" ").replace('"', "")
+    };
+    let mut lines = Vec::from_iter(report[list].as_array().unwrap().iter().map(line));
+    lines.sort();
+    lines
+}
+
+fn findings(report: &Value) -> Vec<String> {
+    entries(report, "findings", &["variable", "kind", "count"])
+}
+
+fn copies(report: &Value) -> Vec<String> {
+    entries(
+        report,
+        "copies",
+        &["variable", "direction", "count", "bytes"],
+    )
+}
+
+#[track_caller]
+fn assert_has(lines: &[String], line: &str) {
+    assert!(
+        lines.iter().any(|it| it == line),
+        "no {line:?} in {lines:#?}"
+    );
+}
+
+#[rstest]
+fn openmp_copies_are_attributed_and_the_advice_leaves_no_finding(
+    #[values(Gcc12, Gcc14, Gcc16)] compiler: Gcc,
+) {
+    let (outcome, report) = report_of(c(compiler).run());
+    let [advance, update, packed, exit] =
+        ["advance", "update", "packed", "exit"].map(|mark| place(C, mark));
+    let array = report["findings"].as_array().unwrap().iter();
+    let mut array = array.filter_map(|it| it["variable"].as_str());
+    // An optimised function may not know its own parameter.
+    let field = array.find(|it| ["field", "water"].contains(it)).unwrap();
+    let mut expected = [
+        format!("target at {advance} {field} mapped_in_loop 3"),
+        format!("target at {advance} {field} sent_unchanged 3"),
+        format!("target at {advance} table copied_back_unchanged 4"),
+        format!("target at {advance} table mapped_in_loop 3"),
+        format!("target at {advance} table sent_unchanged 3"),
+        format!("target at {packed} weights mapped_in_loop 3"),
+        format!("target at {packed} weights sent_unchanged 3"),
+        format!("target update at {update} mesh.height sent_unchanged 4"),
+        format!("target exit data at {exit} mesh.height copied_back_unchanged 1"),
+    ];
+    expected.sort();
+    assert_eq!(findings(&report), expected);
+    let rows = copies(&report);
+    assert_has(
+        &rows,
+        &format!("target at {advance} table to_host 4 640000"),
+    );
+    assert_has(
+        &rows,
+        &format!("target at {packed} weights to_device 4 9600"),
+    );
+    outcome.assert_says(&[
+        &format!("4  advance at {advance}"),
+        &format!("with {field} in a `map(tofrom:)` clause"),
+        "with table in a `map(to:)` clause",
+        "`map(release:)`",
+        " more\n",
+    ]);
+    for list in ["kernels", "copies", "findings"] {
+        let rows = report[list].as_array().unwrap().iter();
+        assert!(
+            rows.map(|it| it["seconds"].as_f64().unwrap())
+                .rev()
+                .is_sorted()
+        );
+    }
+
+    for case in ["mended", "restoring"] {
+        let (outcome, report) = report_of(c(compiler).run().arg(case));
+        assert_eq!(findings(&report), [""; 0], "in {case}");
+        outcome.assert_says(&["No needless copies"]);
+    }
+}
+
+#[rstest]
+fn openacc_copies_are_attributed_and_the_advice_leaves_no_finding(
+    #[values(Gcc12, Gcc16)] compiler: Gcc,
+) {
+    let program = Program::openacc(FORTRAN).compiler(compiler).flag("-g");
+    let (outcome, report) = report_of(program.run());
+    let [mix, member, routine, queued, back] =
+        ["mix", "member", "routine", "queued", "back"].map(|mark| place(FORTRAN, mark));
+    assert_eq!(
+        findings(&report),
+        [
+            format!("acc compute at {mix} column mapped_in_loop 2"),
+            format!("acc compute at {mix} column sent_unchanged 2"),
+            format!("acc update at {queued} depth sent_unchanged 3"),
+            format!("acc_copyout at {back} wind copied_back_unchanged 1"),
+        ]
+    );
+    let rows = copies(&report);
+    assert_has(
+        &rows,
+        &format!("acc enter data at {member} sea%salt to_device 1 56000"),
+    );
+    assert_has(
+        &rows,
+        &format!("acc_copyin at {routine} wind to_device 1 40000"),
+    );
+    outcome.assert_says(&["`acc data`", "`copy` clause", "`acc_delete`"]);
+    assert_eq!(findings(&report_of(program.run().arg("mended")).1), [""; 0]);
+}
+
+#[test]
+fn the_rows_add_up_to_the_light_profiles_bytes() {
+    let (outcome, report) = report_of(c(Gcc12).run().env("GCN_PROFILE", "1"));
+    for (direction, route) in [
+        ("to_device", "host to device"),
+        ("to_host", "device to host"),
+    ] {
+        let rows = report["copies"].as_array().unwrap().iter();
+        let rows = rows.filter(|it| it["direction"] == direction);
+        let sum: u64 = rows.map(|it| it["bytes"].as_u64().unwrap()).sum();
+        let line = outcome.stderr.lines().find(|it| it.contains(route));
+        assert!(
+            line.unwrap().ends_with(&format!(" {sum}")),
+            "{line:?}: {sum}"
+        );
+    }
+}
+
+#[test]
+fn without_debug_information_there_are_symbols_places_and_one_hint() {
+    let (outcome, _) = report_of(Program::openmp(C).run());
+    outcome.assert_says(&["in advance+0x", ": table ", " (156.2 KiB) went"]);
+    assert_eq!(outcome.stderr.matches("with -g").count(), 1);
+}
+
+#[test]
+fn the_page_keeps_names_and_source_as_text() {
+    let home = scratch_dir();
+    let file = home.path().join("<img src=x>&.c");
+    let text = fs::read_to_string(source(C)).unwrap();
+    fs::write(
+        &file,
+        text.replace("// advance", "// </pre><script>x()</script>"),
+    )
+    .unwrap();
+    let program = Program::openmp(file.to_str().unwrap()).flag("-g");
+    let run = program.run().args(["wasteful", "<b>"]);
+    let outcome = profiled(run.clone(), &["--html=page.html"]).finish();
+    outcome.assert_passed().assert_offloaded();
+    let page = fs::read_to_string(outcome.dir().join("page.html")).unwrap();
+    for text in ["&lt;img src=x&gt;&amp;.c", "&lt;script&gt;x()", "&lt;b&gt;"] {
+        assert!(page.contains(text), "no {text} in {page}");
+    }
+    let tags = ["<script", "<img", "<b>", "<link"];
+    assert_eq!(tags.map(|tag| page.matches(tag).count()), [1, 0, 0, 0]);
+
+    let run = Run::new(program.build());
+    fs::remove_file(file).unwrap();
+    let outcome = profiled(run, &["--html=page.html"]).finish();
+    let page = fs::read_to_string(outcome.dir().join("page.html")).unwrap();
+    assert!(page.contains("cannot be shown: No such file") && page.contains("copies: "));
+}
+
+#[test]
+fn each_rank_gets_its_files_whichever_command_comes_first() {
+    let ranks = r#"for rank in 0 1; do PMI_RANK=$rank PMI_SIZE=2 "$@" || exit; done"#;
+    let launched = |run: Run| run.through(["sh", "-c", ranks, "sh"]);
+    let options = ["--json=r.json", "--html=r%r.html"];
+    let run = || c(Gcc12).run().arg("mended");
+    for run in [
+        launched(profiled(run(), &options)),
+        profiled(launched(run()), &options),
+    ] {
+        let outcome = run.finish();
+        outcome.assert_passed().assert_offloaded();
+        for rank in [0, 1] {
+            assert_eq!(json_in(&outcome, &format!("r.{rank}.json"))["rank"], rank);
+            assert!(outcome.dir().join(format!("r{rank}.html")).exists());
+            outcome.assert_says(&[&format!("in rank {rank}\n")]);
+        }
+    }
+}
+
+#[test]
+fn a_job_that_is_stopped_still_gets_its_report() {
+    let outcome = profiled(c(Gcc12).run().arg("stopped"), &[]).finish();
+    outcome.assert_status(143).assert_libraries();
+    outcome.assert_says(&["did not exit normally", "table came back"]);
+}
+
+#[test]
+fn the_status_is_the_commands_and_a_bad_file_is_refused_first() {
+    let shell = |script| Run::new("sh").args(["-c", script]).without_gpu();
+    let outcome = profiled(shell("exit 7"), &[]).finish();
+    outcome.assert_status(7).assert_says(&["used no GPU"]);
+    let missing = profiled(Run::new("/no/such").without_gpu(), &[]).finish();
+    missing.assert_status(127);
+    for (options, cause) in [
+        (&["--json=no/such.json"][..], "cannot write no/such.json"),
+        (&["--json=same", "--html=same"], "the same file"),
+    ] {
+        let outcome = profiled(shell("echo ran"), options).finish();
+        outcome.assert_status(125).assert_stdout("");
+        outcome.assert_says(&[cause]);
+        assert!(!Path::exists(&outcome.dir().join("same")));
+    }
+}
+
+#[rstest]
+fn notify_has_a_line_for_each_launch_and_transfer(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let run = c(compiler).run().env("GCN_NOTIFY", "1");
+    let outcome = run.clone().extended().finish();
+    outcome.assert_passed().assert_offloaded();
+    let [advance, update, packed] = ["advance", "update", "packed"].map(|mark| place(C, mark));
+    for line in [
+        format!("device 0: kernel advance at {advance}, "),
+        format!("device 0: kernel wasteful at {packed}, 1 team of 16 threads, nowait: "),
+        format!("device 0: device to host, 160000 bytes of table, for target at {advance}: "),
+        format!("host to device, 160000 bytes of mesh.height, for target update at {update}: "),
+        format!("device to host, 8 bytes of sum, for target at {packed}: "),
+    ] {
+        outcome.check(outcome.stderr.matches(&line).count() == 4, line);
+    }
+    assert!(outcome.stderr.lines().all(|it| it.ends_with(" ms")));
+
+    let alone = run.finish();
+    alone.assert_passed();
+    alone.assert_says(&["device to host, 160000 bytes"]);
+    assert_eq!(alone.stderr.lines().count(), outcome.stderr.lines().count());
+    let off = c(compiler).run().env("GCN_NOTIFY", "0").extended();
+    off.pass().assert_quiet();
+}
+
+#[rstest]
+fn a_lack_of_memory_lists_the_largest_data(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let run = Program::openmp(HOLDERS).compiler(compiler).flag("-g").run();
+    let outcome = run.clone().arg("full").extended().finish();
+    let lines = Vec::from_iter(outcome.stderr.lines().skip(2).map(str::trim));
+    let mapped = format!(
+        "mapped by target enter data at {}",
+        place(HOLDERS, "mapped")
+    );
+    let allocated = format!("by omp_target_alloc at {}", place(HOLDERS, "allocated"));
+    outcome.assert_status(3).assert_says(&["out of memory"]);
+    let expected = [
+        ("8388608 bytes", allocated),
+        ("forces: 4194304 bytes", mapped.clone()),
+        ("masses: 4096 bytes", mapped),
+    ];
+    assert_eq!(lines.len(), expected.len(), "{lines:#?}");
+    for (line, (start, end)) in lines.iter().zip(expected) {
+        assert!(line.starts_with(start) && line.ends_with(&end), "{line}");
+    }
+    // Without the extension library, only blocks are known.
+    let alone = run.arg("full").finish();
+    alone.assert_says(&["largest data on the device:\n    8388608 bytes"]);
+}
+
+#[rstest]
+fn destructive_an_overrun_lists_the_nearest_data_and_its_advice_works(
+    #[values(Gcc12, Gcc16)] compiler: Gcc,
+) {
+    let program = Program::openmp(HOLDERS).compiler(compiler).flag("-g");
+    let run = program.run().arg("short").extended();
+    let nearest = "the nearest data on the device:\n    clause ";
+    let mapped = format!("mapped by target at {}\n", place(HOLDERS, "short"));
+    let outcome = run.clone().finish();
+    outcome.assert_error(&["array section in the map", nearest, &mapped]);
+    run.arg("mended").pass();
+}

@@ -1,0 +1,115 @@
+/* Needless copies, the same program with the profile's advice followed, and copies that only look
+   needless.  A comment marks each construct's line.  */
+#include <signal.h>
+
+#include "device.h"
+
+#define N 20000
+#define STEPS 4
+
+static double table[N];
+struct mesh {
+    int size;
+    double *height;
+};
+
+static double *filled(int count, double value)
+{
+    double *data = malloc(count * sizeof *data);
+    for (int i = 0; i < count; i++)
+        data[i] = value + i;
+    return data;
+}
+
+/* Not inlined, so that only its caller knows the array by name.  */
+__attribute__((noipa)) static void advance(double *field)
+{
+#pragma omp target teams distribute parallel for simd map(tofrom : field[:N]) // advance
+    for (int i = 0; i < N; i++)
+        field[i] += table[i];
+}
+
+static void wasteful(void)
+{
+    double *water = filled(N, 1), weights[300] = {[7] = 5}, sum = 0;
+    struct mesh mesh = {N, filled(N, 2)};
+    for (int step = 0; step < STEPS; step++)
+        advance(water);
+#pragma omp target enter data map(to : mesh.height[:N])
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp target update to(mesh.height[:N]) // update
+        /* It is small enough to travel with the table of addresses.  */
+#pragma omp target map(to : weights) map(tofrom : sum) nowait // packed
+        sum += weights[7];
+#pragma omp taskwait
+    }
+#pragma omp target exit data map(from : mesh.height[:N]) // exit
+    CHECK(water[9] == 10 + STEPS * 9 && sum == STEPS * 5 && mesh.height[1] == 3);
+}
+
+__attribute__((noipa)) static void advance_mended(double *field)
+{
+#pragma omp target teams distribute parallel for simd map(tofrom : field[:N]) map(to : table)
+    for (int i = 0; i < N; i++)
+        field[i] += table[i];
+}
+
+static void mended(void)
+{
+    double *water = filled(N, 1), weights[300] = {[7] = 5}, sum = 0;
+    struct mesh mesh = {N, filled(N, 2)};
+#pragma omp target data map(tofrom : water[:N]) map(to : table)
+    for (int step = 0; step < STEPS; step++)
+        advance_mended(water);
+#pragma omp target enter data map(to : mesh.height[:N])
+#pragma omp target data map(to : weights)
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp target map(to : weights) map(tofrom : sum) nowait
+        sum += weights[7];
+#pragma omp taskwait
+    }
+#pragma omp target exit data map(release : mesh.height[:N])
+    CHECK(water[9] == 10 + STEPS * 9 && sum == STEPS * 5 && mesh.height[1] == 3);
+}
+
+/* Every copy here sends bytes that have been sent before, and none can be left out.  */
+static void restoring(void)
+{
+    double *work = filled(N, 1), *scratch = filled(N, 2), *result = filled(N, 0);
+#pragma omp target data map(alloc : work[:N], result[:N])
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp target update to(work[:N])
+#pragma omp target
+        result[5] = work[5] *= 2;
+#pragma omp target update from(result[:N])
+        CHECK(result[5] == 12);
+        result[5] = 0;
+    }
+    double first = 0, second = 0;
+#pragma omp target map(to : scratch[:N]) map(from : first)
+    first = scratch[0] += 1;
+#pragma omp target map(to : scratch[:N]) map(from : second)
+    second = scratch[0] += 1;
+    CHECK(first == 3 && second == 3);
+}
+
+int main(int argc, char **argv)
+{
+    require_device();
+    for (int i = 0; i < N; i++)
+        table[i] = i;
+    if (CASE("mended"))
+        mended();
+    else if (CASE("restoring"))
+        restoring();
+    else
+        wasteful();
+    if (CASE("stopped")) {
+        /* The measurements are saved once a second.  */
+        sleep(1);
+        require_device();
+        kill(getppid(), SIGTERM);
+        pause();
+    }
+    return pass();
+}
