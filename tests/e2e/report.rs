@@ -317,3 +317,14 @@ fn destructive_an_overrun_lists_the_nearest_data_and_its_advice_works(
     outcome.assert_error(&["array section in the map", nearest, &mapped]);
     run.arg("mended").pass();
 }
+
+#[test]
+fn the_manuals_example_loses_its_findings_and_keeps_its_answer() {
+    for (name, count) in [("plate", 5), ("plate-tuned", 0)] {
+        let program = Program::openmp(&format!("../../docs/examples/{name}.c"));
+        let outcome = profiled(program.run(), &["--json=report.json"]).finish();
+        outcome.assert_status(0).assert_offloaded();
+        outcome.assert_stdout("the middle has warmed to 73.69\n");
+        assert_eq!(findings(&json_in(&outcome, "report.json")).len(), count);
+    }
+}

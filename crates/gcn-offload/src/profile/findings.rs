@@ -165,7 +165,7 @@ impl<'a> Case<'a> {
             self.name
         );
         if is_copied {
-            advice += &format!(", and move its values with `{update}` where they are needed");
+            advice += &format!(", and make the copies with `{update}`");
         }
         let what = format!("was mapped afresh {} times", again.count + 1);
         self.finding(Kind::MappedInLoop, again, &what, advice)
@@ -201,7 +201,15 @@ pub fn find(measured: &Measurements) -> Vec<Finding> {
         let directions = [Direction::ToDevice, Direction::ToHost];
         let is_copied = directions.iter().any(|&it| copies_of(item, it).is_some());
         let case = Case::of(item, again).filter(|_| again.count >= FEWEST_REMAPPINGS);
-        findings.extend(case.map(|case| case.mapped_in_loop(again, is_copied)));
+        let Some(mut finding) = case.map(|case| case.mapped_in_loop(again, is_copied)) else {
+            continue;
+        };
+        // The data construct that saves the copies also saves the mappings.
+        let is_cause = |it: &&Finding| it.kind == Kind::SentUnchanged && it.item == *item;
+        if let Some(cause) = findings.iter().find(is_cause) {
+            finding.advice.clone_from(&cause.advice);
+        }
+        findings.push(finding);
     }
     findings.sort_by(|a, b| b.cost.seconds.total_cmp(&a.cost.seconds));
     findings
