@@ -41,6 +41,7 @@ impl CodeCache {
         self.staging.counts.drain()
     }
 
+    #[inline(always)]
     pub(crate) fn for_layout(&mut self, layout: Layout) -> (&mut Program, &mut Staging) {
         let index = self
             .programs

@@ -44,6 +44,7 @@ mod registers;
 mod scheduler;
 mod stop;
 mod table;
+mod window;
 mod workgroup;
 
 pub use arch::{Arch, Family, Features, WaveSize};
@@ -56,6 +57,7 @@ pub use instruction::Instruction;
 pub use memory::{Access, CachePolicy, Fault, Lanes, Memory, Origin};
 pub use scheduler::Schedule;
 pub use stop::{Stop, StopReason};
+pub use window::{Lent, Window};
 pub use workgroup::{Progress, Status, WorkGroup};
 
 /// The most lanes in a wave. A wave of 32 uses the lower half of registers of this size.

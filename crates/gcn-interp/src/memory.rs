@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::WAVE_SIZE;
 use crate::integer::set_bits;
+use crate::{Lent, WAVE_SIZE, Window};
 
 /// The kind of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,8 +97,11 @@ fn for_each_share(
         };
     }
     match length / WAVE_SIZE {
+        1 => with_size!(1),
+        2 => with_size!(2),
         4 => with_size!(4),
         8 => with_size!(8),
+        16 => with_size!(16),
         size => with_size!(size),
     }
 }
@@ -134,16 +137,16 @@ pub trait Memory {
         })
     }
 
-    /// A shortcut for a [`read`](Self::read) of 8 bytes for every lane, which puts the low words in
-    /// one array and the high words in the other. If it returns false it has done nothing, and
-    /// that `read` follows.
-    fn read_pairs(&mut self, _address: u64, _words: &mut [[u32; WAVE_SIZE]; 2]) -> bool {
-        false
+    /// A shortcut for [`Self::gather`] or [`Self::scatter`]: memory around `address`, all of which
+    /// allows the `access`. That call follows if there is none, or if a lane lies outside it.
+    fn window(&mut self, _address: u64, _access: Access) -> Option<Window<'_>> {
+        None
     }
 
-    /// As [`Self::read_pairs`], for a [`write`](Self::write).
-    fn write_pairs(&mut self, _address: u64, _words: &[[u32; WAVE_SIZE]; 2]) -> bool {
-        false
+    /// A shortcut for a [`read`](Self::read) or [`write`](Self::write) by a full wave: exactly the
+    /// `length` bytes at `address`, if they allow the `access`. Otherwise that call follows.
+    fn lend(&mut self, _address: u64, _length: usize, _access: Access) -> Option<Lent<'_>> {
+        None
     }
 
     /// Atomically stores `new` if the word at `address` equals `expected`, and returns the value

@@ -222,6 +222,10 @@ impl Source {
         }
     }
 
+    pub fn as_constant(&self) -> Option<u64> {
+        (self.index() == ZERO).then_some(self.flip)
+    }
+
     pub fn is_vector(&self) -> bool {
         self.lane_mask != 0
     }
@@ -277,6 +281,15 @@ impl Source {
             &spare[..dwords]
         };
         [&rows[0], &rows[dwords - 1]]
+    }
+
+    /// The row of a vector register with no modifier, and the word of lane 0.
+    #[inline(always)]
+    pub fn row_and_first<'a>(&self, registers: &'a [u32]) -> (&'a Row, u32) {
+        let row: &Row = &registers[self.index()..][..WAVE_SIZE].as_chunks().0[0];
+        // The compiler must not see that this is lane 0, or it would skip that lane in a comparison
+        // with its word, and misalign all the loads.
+        (row, row[usize::from(self.lane_mask) / WAVE_SIZE])
     }
 
     /// Fills a row for each of its words.

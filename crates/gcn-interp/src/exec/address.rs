@@ -4,13 +4,19 @@ use super::location::Location;
 use super::{Op, Wave};
 use crate::Family;
 use crate::integer::{bit, field, join};
-use crate::registers::{FLAT_SCRATCH, PRIVATE_BASE, SHARED_BASE, ZERO};
+use crate::registers::{FLAT_SCRATCH, PRIVATE_BASE, SHARED_BASE, ZERO, scalars};
 
 pub trait Mode {
     /// How many words the first source has, if adding to it moves the location by as much.
     const LINEAR_DWORDS: Option<usize>;
 
     fn locate(wave: &Wave, op: &Op, lane: usize) -> Location;
+}
+
+/// A mode in which each lane has a whole address of its own.
+pub trait Pointer: Mode {
+    /// Whether addresses with this high word are in global memory.
+    fn is_global(wave: &Wave, high: u32) -> bool;
 }
 
 /// A 64-bit address that may lie in the LDS or scratch aperture.
@@ -41,6 +47,21 @@ impl Mode for Flat {
         } else {
             Location::Global(address)
         }
+    }
+}
+
+impl Pointer for Flat {
+    #[inline(always)]
+    fn is_global(wave: &Wave, high: u32) -> bool {
+        let scalars = scalars(wave.registers);
+        high != scalars[SHARED_BASE + 1] && high != scalars[PRIVATE_BASE + 1]
+    }
+}
+
+impl Pointer for Global {
+    #[inline(always)]
+    fn is_global(_: &Wave, _: u32) -> bool {
+        true
     }
 }
 

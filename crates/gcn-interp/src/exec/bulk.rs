@@ -1,21 +1,20 @@
 //! Loading or storing for all active lanes at once, where their addresses allow it.
 //!
-//! Consecutive lanes make one long access. Lanes scattered over global memory make one call, in
-//! which the [`Memory`](crate::Memory) visits them in a loop of its own.
+//! Consecutive lanes make one long access. Others in global memory are [`scattered`].
 
 use std::ops::Range;
 
-use bytemuck::cast_ref;
+use bytemuck::{cast_ref, cast_slice_mut};
 use multiversion::multiversion;
 
 use super::address::Mode;
 use super::dense::lane_masks;
 use super::location::Location;
 use super::staging::Staging;
-use super::{Op, Wave, row};
+use super::{Op, Wave, row, row_mut, scattered};
 use crate::integer::ones;
 use crate::registers::Row;
-use crate::{Fault, Lanes, WAVE_SIZE};
+use crate::{Fault, WAVE_SIZE};
 
 /// How the active lanes' locations lie.
 enum Shape {
@@ -28,44 +27,38 @@ enum Shape {
 /// `None` leaves the load to be done lane by lane.
 #[inline(always)]
 pub fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Result<(), Fault>> {
-    let (exec, shape) = (wave.exec(), shape::<M, BYTES>(wave, op)?);
-    let bytes = wave.staging.elements::<BYTES>();
-    let result = match shape {
-        Shape::Consecutive(start) => runs(exec, start, BYTES)
-            .try_for_each(|(from, part)| from.read(wave.memory, wave.lds, &mut bytes[part])),
-        Shape::Scattered(base) => wave
-            .memory
-            .gather(lanes(wave.registers, op, base, exec), bytes),
+    let start = match shape::<M, BYTES>(wave, op)? {
+        Shape::Consecutive(start) => start,
+        Shape::Scattered(base) => return Some(gather::<BYTES>(wave, op, base)),
     };
-    Some(result.map(|()| unpack::<BYTES>(wave.staging, wave.registers, op.dest.into(), exec)))
+    let (exec, dest) = (wave.exec(), usize::from(op.dest));
+    // A fault's report needs the addresses, so only another register can be loaded in place.
+    if BYTES == 4 && dest.wrapping_sub(op.sources[0].index()) > WAVE_SIZE {
+        let bytes: &mut [u8] = cast_slice_mut(row_mut(wave.registers, dest));
+        return Some(
+            runs(exec, start, BYTES)
+                .try_for_each(|(from, part)| from.read(wave.memory, wave.lds, &mut bytes[part])),
+        );
+    }
+    let bytes = wave.staging.elements::<BYTES>();
+    let result = runs(exec, start, BYTES)
+        .try_for_each(|(from, part)| from.read(wave.memory, wave.lds, &mut bytes[part]));
+    Some(result.map(|()| unpack::<BYTES>(wave.staging, wave.registers, dest, exec)))
 }
 
 /// `None` leaves the store to be done lane by lane.
 #[inline(always)]
 pub fn store<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Option<Result<(), Fault>> {
-    let (exec, shape, data) = (
-        wave.exec(),
-        shape::<M, BYTES>(wave, op)?,
-        op.memory.data[0].into(),
-    );
+    let start = match shape::<M, BYTES>(wave, op)? {
+        Shape::Consecutive(start) => start,
+        Shape::Scattered(base) => return Some(scatter::<BYTES>(wave, op, base)),
+    };
+    let (exec, data) = (wave.exec(), op.memory.data[0].into());
     let bytes = pack::<BYTES>(wave.staging, wave.registers, data);
-    Some(match shape {
-        Shape::Consecutive(start) => runs(exec, start, BYTES)
+    Some(
+        runs(exec, start, BYTES)
             .try_for_each(|(to, part)| to.write(wave.memory, wave.lds, &bytes[part])),
-        Shape::Scattered(base) => wave
-            .memory
-            .scatter(lanes(wave.registers, op, base, exec), bytes),
-    })
-}
-
-#[inline(always)]
-pub fn lanes<'a>(registers: &'a [u32], op: &Op, base: u64, mask: u64) -> Lanes<'a> {
-    let offsets = row(registers, op.sources[0].index());
-    Lanes {
-        base,
-        offsets,
-        mask,
-    }
+    )
 }
 
 #[inline(always)]
@@ -104,6 +97,16 @@ fn pack<'a, const BYTES: usize>(
     data: usize,
 ) -> &'a [u8] {
     staging.pack::<BYTES>(registers, data)
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
+fn gather<const BYTES: usize>(wave: &mut Wave, op: &Op, base: u64) -> Result<(), Fault> {
+    scattered::load::<BYTES>(wave, op, base, wave.exec())
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2+fma"))]
+fn scatter<const BYTES: usize>(wave: &mut Wave, op: &Op, base: u64) -> Result<(), Fault> {
+    scattered::store::<BYTES>(wave, op, base, wave.exec())
 }
 
 /// Whether the low words of the lanes in `mask`, which is not empty, go up by `BYTES` per lane.

@@ -7,9 +7,9 @@
 use bytemuck::cast;
 
 use super::vector::Values;
-use super::{Flow, Op, Wave, row_mut};
+use super::{Flow, Op, Wave, host, row_mut};
 use crate::WAVE_SIZE;
-use crate::integer::{halves, join};
+use crate::integer::halves;
 use crate::operation::Operation;
 use crate::registers::Row;
 
@@ -67,21 +67,21 @@ fn map_narrow<Args>(
     flags: u64,
     function: &impl Operation<Args>,
 ) -> ([Row; 2], u64) {
-    let (mut results, flags_in, mut flags_out) = ([0; WAVE_SIZE], halves(flags), [0; 2]);
+    let (mut results, flags_in, mut flags_out) = ([0; WAVE_SIZE], halves(flags), [0; WAVE_SIZE]);
     for index in 0..HALF {
-        for half in 0..2 {
+        for (half, flags) in flags_in.into_iter().enumerate() {
             let (lane, bit) = (half * HALF + index, 1 << index);
             let [a, b, c] = sources(lane);
             let (value, flag) = function.apply(&Values {
                 sources: [a.into(), b.into(), c.into()],
-                flag: flags_in[half] & bit != 0,
+                flag: flags & bit != 0,
                 lane,
             });
             results[lane] = value as u32;
-            flags_out[half] |= bit & u32::from(flag).wrapping_neg();
+            flags_out[lane] = u8::from(flag).wrapping_neg();
         }
     }
-    ([results; 2], join(flags_out[0], flags_out[1]))
+    ([results; 2], host::top_bits(&flags_out))
 }
 
 /// Takes two neighbouring lanes, whose words in one register make 64 bits like the data.

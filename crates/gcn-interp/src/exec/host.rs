@@ -19,6 +19,21 @@ pub fn version<V: Vectorised>() -> Handler {
     V::execute
 }
 
+/// A mask of each byte's top bit. The compiler does not find the host's instruction for this.
+#[inline(always)]
+pub fn top_bits(bytes: &[u8; 64]) -> u64 {
+    let mut mask = 0;
+    for (index, &group) in bytes.as_chunks::<16>().0.iter().enumerate() {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: x86-64 has SSE2.
+        let bits = unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(group)) };
+        #[cfg(not(target_arch = "x86_64"))]
+        let bits = (group.iter().rev()).fold(0, |bits, byte| bits << 1 | i32::from(byte >> 7));
+        mask |= u64::from(bits as u16) << (16 * index);
+    }
+    mask
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use super::{Flow, Handler, Op, Vectorised, Wave};

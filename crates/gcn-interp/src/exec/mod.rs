@@ -1,6 +1,7 @@
 //! Executing instructions: each becomes an [`Op`], which names the function that runs it.
 
 pub mod address;
+pub mod addressed;
 mod bulk;
 pub mod counting;
 pub mod cross_lane;
@@ -12,8 +13,10 @@ pub mod image;
 pub mod indexed;
 mod location;
 pub mod matrix;
+pub mod moves;
 pub mod scalar;
 pub mod scalar_memory;
+mod scattered;
 pub mod spread;
 pub mod stack;
 pub mod staging;
@@ -21,6 +24,7 @@ pub mod system;
 pub mod transfer;
 pub mod vector;
 pub mod wide_add;
+pub mod wide_shift;
 
 use std::hint::select_unpredictable;
 
@@ -75,12 +79,18 @@ pub struct Op {
 }
 
 /// What a few handlers need besides registers.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "an op has its detail in a box already"
+)]
 pub enum Detail {
     Permutation(dpp::Permutation),
     LaneControl(u8),
     Image(image::ImageOperands),
     Spreading(spread::Spreading),
     HighWords(wide_add::HighWords),
+    Addressed(addressed::Addressed),
+    Moves(Vec<moves::Move>),
     Matrix(&'static Matrix, MatrixControls),
 }
 
@@ -122,11 +132,13 @@ impl Op {
 
     #[inline(always)]
     pub fn run(&self, wave: &mut Wave) -> Flow {
+        let mut exec = wave.exec();
         if let Some(mask) = &self.exec {
-            wave.set_pair(EXEC, mask.scalar_pair(scalars(wave.registers)));
+            exec = mask.scalar_pair(scalars(wave.registers));
+            wave.set_pair(EXEC, exec);
         }
         let Handlers { general, dense } = &self.handlers;
-        select_unpredictable(wave.exec() == u64::MAX, dense, general)(wave, self)
+        select_unpredictable(exec == u64::MAX, dense, general)(wave, self)
     }
 
     pub fn pc(&self) -> u64 {
@@ -261,6 +273,19 @@ fn row(registers: &[u32], index: usize) -> &Row {
 #[inline(always)]
 fn row_mut(registers: &mut [u32], index: usize) -> &mut Row {
     &mut registers[index..index + WAVE_SIZE].as_chunks_mut().0[0]
+}
+
+/// `N` consecutive vector registers.
+#[inline(always)]
+fn rows<const N: usize>(registers: &[u32], index: usize) -> &[Row; N] {
+    let rows = registers[index..index + N * WAVE_SIZE].as_chunks().0;
+    &rows.as_chunks().0[0]
+}
+
+#[inline(always)]
+fn rows_mut<const N: usize>(registers: &mut [u32], index: usize) -> &mut [Row; N] {
+    let rows = registers[index..index + N * WAVE_SIZE].as_chunks_mut().0;
+    &mut rows.as_chunks_mut().0[0]
 }
 
 /// One lane's operands, read from the registers on demand.

@@ -68,7 +68,8 @@ fn lane_by_lane<M: Mode, const ANNOUNCES: bool>(wave: &mut Wave, op: &Op) -> Flo
     wave.proceed(result)
 }
 
-fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Flow {
+#[inline(always)]
+pub fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Flow {
     let exec = wave.exec();
     let result = if exec.is_power_of_two() {
         let lane = exec.trailing_zeros() as usize;
@@ -79,7 +80,8 @@ fn load<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Flow {
     wave.proceed(result)
 }
 
-fn store<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Flow {
+#[inline(always)]
+pub fn store<M: Mode, const BYTES: usize>(wave: &mut Wave, op: &Op) -> Flow {
     let exec = wave.exec();
     let result = if exec.is_power_of_two() {
         let lane = exec.trailing_zeros() as usize;

@@ -11,13 +11,14 @@ use crate::integer::add_carry;
 use crate::registers::{Row, Source, scalars};
 
 /// The operands of the addition with carry.
+#[derive(Clone, Copy)]
 pub struct HighWords {
     pub sources: [Source; 2],
     pub dest: u16,
 }
 
 #[inline(always)]
-fn high_words(op: &Op) -> &HighWords {
+pub fn high_words(op: &Op) -> &HighWords {
     match op.detail.as_deref() {
         Some(Detail::HighWords(high)) => high,
         _ => unreachable!("lowering gives this op its high words"),
@@ -37,18 +38,19 @@ pub fn vector(low: &[Source; 2], high: &[Source; 2]) -> Handlers {
         _ => host::version::<Dense<4>>(),
     };
     Handlers {
-        general: one_lane,
+        general: |wave, op| any_lanes(wave, op, high_words(op)),
         dense,
     }
 }
 
-fn one_lane(wave: &mut Wave, op: &Op) -> Flow {
+/// One lane is done here, and more by the dense handler.
+#[inline(always)]
+pub fn any_lanes(wave: &mut Wave, op: &Op, high: &HighWords) -> Flow {
     let exec = wave.exec();
     if !exec.is_power_of_two() {
         return (op.handlers.dense)(wave, op);
     }
     let lane = exec.trailing_zeros() as usize;
-    let high = high_words(op);
     let read = |source: &Source| source.narrow(wave.registers, lane);
     let (low_word, carry) = read(&op.sources[0]).overflowing_add(read(&op.sources[1]));
     let (high_word, carry) = read(&high.sources[0]).carrying_add(read(&high.sources[1]), carry);

@@ -1,16 +1,21 @@
 //! Joining instructions that compilers always emit together into one op.
 //!
-//! A 64-bit addition, such as every address needs, is spelled as two or three instructions, and GCC
-//! moves a mask to EXEC before many of its vector instructions. None of these can fault or jump,
-//! and a trace is entered only at its start, so no wave stops between them.
+//! A 64-bit addition, such as every address needs, is spelled as two or three instructions. GCC
+//! moves a mask to EXEC before many of its vector instructions, and saves scalars in one lane after
+//! another. None of these can fault or jump, and a trace is entered only at its start, so no wave
+//! stops between them. A load or store can fault, so it is the last of any that it joins.
 
-use std::ptr;
+use std::{mem, ptr};
 
+use crate::WAVE_SIZE;
+use crate::exec::address::{Flat, Global};
+use crate::exec::addressed::{self, Addressed};
+use crate::exec::moves::{self, Move};
 use crate::exec::wide_add::{self, HighWords};
 use crate::exec::{Detail, Handlers, Op};
-use crate::instruction::Form;
+use crate::instruction::{Address, Form, MemoryForm};
 use crate::modifiers::Modifiers;
-use crate::registers::{EXEC, Source};
+use crate::registers::{EXEC, Layout, Source};
 use crate::table::named;
 
 #[derive(Clone, Copy, Default)]
@@ -22,6 +27,10 @@ enum Kind {
     VectorAdd,
     VectorAddCarry,
     VectorMove,
+    ReadLane,
+    WriteLane,
+    /// Additions that have been joined into the last op.
+    VectorSum,
     #[default]
     Other,
 }
@@ -35,6 +44,8 @@ impl Kind {
             (&named::v_add_co_u32, Self::VectorAdd),
             (&named::v_addc_co_u32, Self::VectorAddCarry),
             (&named::v_mov_b32, Self::VectorMove),
+            (&named::v_readlane_b32, Self::ReadLane),
+            (&named::v_writelane_b32, Self::WriteLane),
         ];
         match form {
             Form::Alu(form) if form.modifiers == Modifiers::default() => kinds
@@ -52,7 +63,7 @@ pub struct Fuser([Kind; 3]);
 
 impl Fuser {
     /// Takes note of an instruction whose ops start at `start`, and joins it to earlier ones.
-    pub fn fuse(&mut self, form: &Form, ops: &mut Vec<Op>, start: usize) {
+    pub fn fuse(&mut self, form: &Form, ops: &mut Vec<Op>, start: usize, layout: &Layout) {
         let kind = match ops.len() - start {
             0 => return,
             1 => Kind::of(form),
@@ -60,8 +71,21 @@ impl Fuser {
             _ => Kind::Other,
         };
         self.0 = [self.0[1], self.0[2], kind];
+        if let [
+            _,
+            earlier @ (Kind::ReadLane | Kind::WriteLane),
+            Kind::ReadLane | Kind::WriteLane,
+        ] = self.0
+        {
+            return join_moves([earlier, kind], ops, start, layout);
+        }
         if let [_, Kind::ScalarMove, _] = self.0 {
             return absorb_move_to_exec(ops, start);
+        }
+        if let ([_, Kind::VectorSum, _], Form::Memory(form)) = (self.0, form)
+            && !layout.announces_accesses
+        {
+            return absorb_address(form, ops, start);
         }
         let (count, fused) = match (self.0, &ops[..]) {
             ([.., Kind::ScalarAdd, Kind::ScalarAddCarry], [.., low, high]) => {
@@ -81,7 +105,20 @@ impl Fuser {
             ops.pop();
             // The move now follows the sum, unless the sum overwrites its destination.
             ops.pop_if(|copy| count == 3 && copy.dest == high_dest);
+            // Where it can, it goes first instead, so that an access can join the sum.
+            if let [sum, copy] = &mut ops[first..]
+                && !reads(&addends(sum), &[copy.dest])
+                && sum.dest != copy.dest
+            {
+                copy.exec = sum.exec.take();
+                mem::swap(sum, copy);
+            }
             *self = Self::default();
+            if let [.., last] = &ops[..]
+                && let Some(Detail::HighWords(_)) = last.detail.as_deref()
+            {
+                self.0[2] = Kind::VectorSum;
+            }
         }
     }
 }
@@ -92,6 +129,73 @@ fn absorb_move_to_exec(ops: &mut Vec<Op>, start: usize) {
         ops[start].exec = Some(copy.sources[0]);
         ops.remove(start - 1);
     }
+}
+
+/// Joins the move of one word at `start` to those before it.
+fn join_moves(kinds: [Kind; 2], ops: &mut Vec<Op>, start: usize, layout: &Layout) {
+    let [earlier, op] = &mut ops[start - 1..] else {
+        return;
+    };
+    let Some(next) = word_move(kinds[1], op, layout) else {
+        return;
+    };
+    match earlier.detail.as_deref_mut() {
+        Some(Detail::Moves(moves)) => moves.push(next),
+        _ => {
+            let Some(first) = word_move(kinds[0], earlier, layout) else {
+                return;
+            };
+            earlier.detail = Some(Box::new(Detail::Moves(vec![first, next])));
+            earlier.handlers = Handlers::only(moves::in_order);
+        }
+    }
+    ops.pop();
+}
+
+/// What a `v_readlane_b32` or `v_writelane_b32` does, if its lane is a constant and its value is not.
+fn word_move(kind: Kind, op: &Op, layout: &Layout) -> Option<Move> {
+    let [value, lane, _] = op.sources;
+    let lane = lane.as_constant()? as u16 % layout.wave_size.lanes() as u16;
+    let (from, to) = (value.index() as u16, op.dest);
+    match kind {
+        Kind::ReadLane if value.is_vector() => Some(Move {
+            from: from + lane,
+            to,
+        }),
+        Kind::WriteLane if value.as_constant().is_none() => Some(Move {
+            from,
+            to: to + lane,
+        }),
+        _ => None,
+    }
+}
+
+/// Joins the access at `start` to the sum before it, if that is its address.
+fn absorb_address(form: &MemoryForm, ops: &mut Vec<Op>, start: usize) {
+    let [sum, access] = &ops[start - 1..] else {
+        return;
+    };
+    let high = *wide_add::high_words(sum);
+    let handlers = match form.address {
+        Address::Flat(_) => addressed::handlers::<Flat>(form.transfer, &high),
+        Address::Global { base: None, .. } => addressed::handlers::<Global>(form.transfer, &high),
+        _ => None,
+    };
+    let address = access.sources[0].index();
+    let is_address = [sum.dest, high.dest].map(usize::from) == [address, address + WAVE_SIZE];
+    let has_scalar = !sum.sources[1].is_vector() && !high.sources[1].is_vector();
+    let Some(handlers) =
+        handlers.filter(|_| is_address && has_scalar && sum.sources[0].is_vector())
+    else {
+        return;
+    };
+    let blank = Op::new(handlers, access.next_pc, access.size, access.retired);
+    let (access, sum) = (ops.remove(start), ops.remove(start - 1));
+    ops.push(Op {
+        exec: sum.exec,
+        detail: Some(Box::new(Detail::Addressed(Addressed { sum, high, access }))),
+        ..blank
+    });
 }
 
 fn scalar(low: &Op, high: &Op) -> Option<Op> {

@@ -4,11 +4,14 @@ mod fuse;
 mod image;
 mod vector;
 
+use std::ptr;
+
 pub use fuse::Fuser;
 
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
+use crate::exec::wide_shift::SmallShift;
 use crate::exec::{
-    Detail, Handler, Handlers, Op, counting, indexed, matrix, scalar, scalar_memory, stack,
+    Detail, Handler, Handlers, Op, counting, host, indexed, matrix, scalar, scalar_memory, stack,
     transfer,
 };
 use crate::instruction::{
@@ -79,7 +82,9 @@ pub fn lower(instruction: &Instruction, layout: &Layout, output: &mut Output) ->
     let sequence =
         append(&instruction.form, layout, output).inspect_err(|_| output.ops.truncate(start))?;
     if !layout.counts_instructions {
-        output.fuser.fuse(&instruction.form, output.ops, start);
+        output
+            .fuser
+            .fuse(&instruction.form, output.ops, start, layout);
     }
     Ok(sequence)
 }
@@ -145,6 +150,9 @@ fn alu(form: &AluForm, dest: u16, layout: &Layout, output: &mut Output) -> Lower
         flag_out,
         ..output.blank_for(form.action)
     };
+    if is_small_shift(form) {
+        op.handlers.dense = host::version::<SmallShift>();
+    }
     match form.action.takes {
         Takes::Modifiers if layout.is_indexing => {
             if form.name != "v_mov_b32" || form.modifiers != Modifiers::default() {
@@ -175,6 +183,14 @@ fn alu(form: &AluForm, dest: u16, layout: &Layout, output: &mut Output) -> Lower
         output.set_exec(flag_out.into());
     }
     Ok(())
+}
+
+fn is_small_shift(form: &AluForm) -> bool {
+    let [count, value, _] = form.sources.map(|source| Some(source?.place));
+    ptr::eq(form.action, &named::v_lshlrev_b64)
+        && form.modifiers == Modifiers::default()
+        && matches!(count, Some(Place::Inline { bits: 1..32, .. }))
+        && matches!(value, Some(Place::Vector(_)))
 }
 
 fn dual([x, y]: &[AluForm; 2], layout: &Layout, output: &mut Output) -> Lowered<()> {

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use gcn_interp::{
-    Arch, CodeCache, Fault, Memory, Schedule, Status, StopReason, WaveSize, WorkGroup, decode,
+    Access, Arch, CodeCache, Fault, Lent, Memory, Schedule, Status, StopReason, WaveSize, Window,
+    WorkGroup, decode,
 };
 
 use crate::state::{Snippet, State};
@@ -55,7 +56,14 @@ fn idiom(random: &mut Rng, arch: Arch, size: WaveSize) -> Vec<String> {
         WaveSize::Wave64 => "vcc vcc vcc s[0:1] s[2:3] exec",
         WaveSize::Wave32 => "vcc_lo vcc_lo s0",
     };
-    match &*pick("scalar vector vector vector exec") {
+    match &*pick("scalar vector vector vector exec lanes") {
+        "lanes" => Vec::from_iter((0..4).map(|_| {
+            let (vector, lane) = (pick(vectors), pick("0 1 33 63 -2 m0"));
+            match &*pick("read write") {
+                "read" => format!("v_readlane_b32 {}, {vector}, {lane}", pick("s0 s1 vcc_lo")),
+                _ => format!("v_writelane_b32 {vector}, {}, {lane}", pick("s0 s1 scc 7")),
+            }
+        })),
         "scalar" => {
             let mut words: [Vec<String>; 2] = Default::default();
             for choices in [
@@ -155,6 +163,31 @@ fn joined_instructions_are_counted_and_located_one_by_one() {
     assert_eq!(run("flat_load_dword v0, v[2:3]").unwrap_err().pc, CODE + 12);
 }
 
+#[test]
+fn a_shift_of_64_bits_by_a_constant_is_as_one_by_a_register() {
+    let sources = Vec::from_iter([0, 1, 2, 31, 32, 33].into_iter().flat_map(|count| {
+        ["v[2:3]", "v[3:4]", "v[1:2]"]
+            .into_iter()
+            .flat_map(move |dest| {
+                [count.to_string(), "s0".into()]
+                    .map(|by| format!("s_mov_b32 s0, {count}\n v_lshlrev_b64 {dest}, {by}, v[2:3]"))
+            })
+    }));
+    let sources: Vec<&str> = sources.iter().map(String::as_str).collect();
+    let (mut snippets, mut random) = (Snippet::many(Arch::Gfx906, &sources), Rng::with_seed(4));
+    for source in sources.iter().step_by(2) {
+        let [mut constant, mut register] = [(); 2].map(|()| snippets.next().unwrap());
+        for exec in MASKS {
+            let mut state = State::new(exec);
+            state
+                .vectors
+                .as_flattened_mut()
+                .fill_with(|| random.u32(..));
+            assert!(constant.run(&state) == register.run(&state), "{source}");
+        }
+    }
+}
+
 /// Many lanes read scalars, constants and modified vectors in another way than one lane does.
 #[test]
 fn every_kind_of_source_reads_alike_in_one_lane_and_in_all() {
@@ -198,13 +231,6 @@ fn every_kind_of_source_reads_alike_in_one_lane_and_in_all() {
 /// Faults at the first bad byte of an access, having done those before, and takes the shortcuts.
 struct Exact<'a>(&'a mut Ram);
 
-impl Exact<'_> {
-    fn pairs(&mut self, address: u64) -> Option<&mut [[u8; 4]]> {
-        let rest = self.0.data.get_mut(address.checked_sub(DATA)? as usize..)?;
-        Some(rest.get_mut(..512)?.as_chunks_mut().0)
-    }
-}
-
 impl Memory for Exact<'_> {
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
         ((address..).zip(bytes.chunks_mut(1))).try_for_each(|(at, byte)| self.0.read(at, byte))
@@ -214,24 +240,12 @@ impl Memory for Exact<'_> {
         ((address..).zip(bytes.chunks(1))).try_for_each(|(at, byte)| self.0.write(at, byte))
     }
 
-    fn read_pairs(&mut self, address: u64, words: &mut [[u32; 64]; 2]) -> bool {
-        let Some(pairs) = self.pairs(address) else {
-            return false;
-        };
-        for (index, &word) in pairs.iter().enumerate() {
-            words[index % 2][index / 2] = u32::from_le_bytes(word);
-        }
-        true
+    fn window(&mut self, address: u64, access: Access) -> Option<Window<'_>> {
+        self.0.window(address, access)
     }
 
-    fn write_pairs(&mut self, address: u64, words: &[[u32; 64]; 2]) -> bool {
-        let Some(pairs) = self.pairs(address) else {
-            return false;
-        };
-        for (index, word) in pairs.iter_mut().enumerate() {
-            *word = words[index % 2][index / 2].to_le_bytes();
-        }
-        true
+    fn lend(&mut self, address: u64, length: usize, access: Access) -> Option<Lent<'_>> {
+        self.0.lend(address, length, access)
     }
 
     fn compare_exchange_u32(&mut self, _: u64, _: u32, _: u32) -> Result<u32, Fault> {
@@ -270,10 +284,15 @@ fn address_patterns(size: u64, end: u64) -> Vec<[u64; 64]> {
         std::array::from_fn(|lane| DATA + (lane as u64 * 37 % 23) * size),
         except(0, DATA),
         except(63, DATA),
+        // The last of these just fits.
+        except(5, end - 8 - size),
         // These fault.
+        except(5, end - 7 - size),
+        except(9, DATA - 9),
         series(end - 41 * size - 9, size),
         except(17, end),
         except(40, array[40] + (1 << 32)),
+        except(21, DATA + 8 + (1 << 32)),
         // As offsets of 32 bits, these wrap around.
         series(DATA - 20 * size, size),
         // These are in LDS, if the instruction is a flat one.
@@ -283,7 +302,29 @@ fn address_patterns(size: u64, end: u64) -> Vec<[u64; 64]> {
     ]
 }
 
-/// Announced accesses are made lane by lane.
+/// Runs a snippet on `data` with its fast paths, and with announced accesses, which are made lane by
+/// lane. Both must leave the same memory and registers. Returns whether they faulted.
+fn compare_with_one_by_one(
+    snippet: &mut Snippet,
+    cache: &mut CodeCache,
+    data: &[u8],
+    state: &State,
+    case: &str,
+) -> bool {
+    let [together, apart] = [false, true].map(|announces| {
+        snippet.ram.data.copy_from_slice(data);
+        snippet.ram.origins.clear();
+        snippet.load(state);
+        snippet.dispatch.announces_accesses = announces;
+        let mut group = WorkGroup::new(&snippet.dispatch, [0; 3], 0, Schedule::default()).unwrap();
+        let progress = group.run(&mut Exact(&mut snippet.ram), cache, 1000);
+        (progress, snippet.ram.data.clone())
+    });
+    assert_eq!(together.0, apart.0, "{case}");
+    assert!(together.1 == apart.1, "{case}");
+    matches!(apart.0.status, Status::Stopped(stop) if matches!(stop.reason, StopReason::Fault(_)))
+}
+
 #[test]
 fn lanes_together_access_memory_as_they_do_one_by_one() {
     let sizes = [
@@ -327,25 +368,62 @@ fn lanes_together_access_memory_as_they_do_one_by_one() {
                 for (lane, address) in addresses.into_iter().enumerate() {
                     state.set_lane_pair(2, lane, address);
                 }
-                let [together, apart] = [false, true].map(|announces| {
-                    snippet.ram.data.clone_from(&before);
-                    snippet.ram.origins.clear();
-                    snippet.load(&state);
-                    snippet.dispatch.announces_accesses = announces;
-                    let group = WorkGroup::new(&snippet.dispatch, [0; 3], 0, Schedule::default());
-                    let progress =
-                        (group.unwrap()).run(&mut Exact(&mut snippet.ram), &mut cache, 1000);
-                    (progress, snippet.ram.data.clone())
-                });
                 let case = format!("{source}, with EXEC {exec:#x}, at {addresses:x?}");
-                assert_eq!(together.0, apart.0, "{case}");
-                assert!(together.1 == apart.1, "{case}");
-                faults += usize::from(matches!(
-                    apart.0.status,
-                    Status::Stopped(stop) if matches!(stop.reason, StopReason::Fault(_))
+                faults += usize::from(compare_with_one_by_one(
+                    &mut snippet,
+                    &mut cache,
+                    &before,
+                    &state,
+                    &case,
                 ));
             }
         }
     }
-    assert!((200..1000).contains(&faults), "{faults} faults");
+    assert!((200..1500).contains(&faults), "{faults} faults");
+}
+
+#[test]
+fn an_access_that_joins_its_sum_does_what_the_two_do_apart() {
+    let mut cases = Vec::new();
+    for (size, access) in [
+        (4, "flat_load_dword v2, v[2:3] offset:8"),
+        (4, "global_load_dword v9, v[2:3], off offset:8"),
+        (8, "flat_load_dwordx2 v[1:2], v[2:3] offset:8"),
+        (4, "flat_store_dword v[2:3], v8 offset:8"),
+        (8, "global_store_dwordx2 v[2:3], v[2:3], off offset:8"),
+    ] {
+        for (offsets, high, copy) in [("v12", "0", "v3"), ("v12", "v13", "v7"), ("v2", "v3", "v7")]
+        {
+            let source = format!(
+                "v_add_co_u32 v2, s[6:7], s4, {offsets}\n v_mov_b32 {copy}, s5
+                 v_addc_co_u32 v3, s[6:7], {high}, {copy}, s[6:7]\n {access}"
+            );
+            cases.push((size, source));
+        }
+    }
+    let sources: Vec<&str> = cases.iter().map(|(_, source)| source.as_str()).collect();
+    let (mut random, mut outcomes) = (Rng::with_seed(5), [0; 2]);
+    for ((size, source), mut snippet) in cases.iter().zip(Snippet::many(Arch::Gfx906, &sources)) {
+        let (mut before, mut cache) = (snippet.ram.data.clone(), CodeCache::new());
+        random.fill(&mut before);
+        for addresses in address_patterns(*size, DATA + before.len() as u64) {
+            // With these, no lane carries, some do, all do, and the high words do.
+            for base in [DATA, DATA + 32, DATA - 100, SHARED_APERTURE, u64::MAX << 32] {
+                for exec in [u64::MAX, random.choice(MASKS).unwrap()] {
+                    let mut state = carrying_state(&mut random, exec);
+                    state.set_pair(4, base);
+                    for (lane, address) in addresses.into_iter().enumerate() {
+                        state.set_lane_pair(2, lane, address.wrapping_sub(base));
+                        state.set_lane_pair(12, lane, address.wrapping_sub(base));
+                    }
+                    let case =
+                        format!("{source}, with EXEC {exec:#x}, at {addresses:x?} from {base:#x}");
+                    let has_faulted =
+                        compare_with_one_by_one(&mut snippet, &mut cache, &before, &state, &case);
+                    outcomes[usize::from(has_faulted)] += 1;
+                }
+            }
+        }
+    }
+    assert!(outcomes.iter().all(|&count| count > 500), "{outcomes:?}");
 }

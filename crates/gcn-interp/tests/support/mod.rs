@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 use gcn_interp::{
-    Access, Arch, CodeCache, Dispatch, Fault, KernelDescriptor, Memory, Origin, Schedule, Scratch,
-    Status, Stop, WaveSize, WorkGroup,
+    Access, Arch, CodeCache, Dispatch, Fault, KernelDescriptor, Lent, Memory, Origin, Schedule,
+    Scratch, Status, Stop, WaveSize, Window, WorkGroup,
 };
 use goblin::elf::Elf;
 use goblin::elf::section_header::SHF_EXECINSTR;
@@ -87,8 +87,8 @@ pub fn to_words(bytes: &[u8]) -> Vec<u32> {
 pub struct Ram {
     pub code: Vec<u32>,
     pub data: Vec<u8>,
-    /// Calls of `read` and `write`.
-    pub accesses: usize,
+    /// Calls of `read`, `write` and `lend`, and lanes served through the window.
+    pub accesses: u64,
     pub ticks: u64,
     pub origins: Vec<Origin>,
     pub interrupts: Vec<u32>,
@@ -148,6 +148,20 @@ impl Memory for Ram {
         let range = self.range(address, bytes.len(), Access::Write)?;
         self.data[range].copy_from_slice(bytes);
         Ok(())
+    }
+
+    fn window(&mut self, _: u64, _: Access) -> Option<Window<'_>> {
+        Some(Window {
+            address: DATA,
+            bytes: self.data.as_mut_slice().into(),
+            accesses: &mut self.accesses,
+        })
+    }
+
+    fn lend(&mut self, address: u64, length: usize, access: Access) -> Option<Lent<'_>> {
+        let range = self.range(address, length, access).ok()?;
+        self.accesses += 1;
+        Some((&mut self.data[range]).into())
     }
 
     fn compare_exchange_u32(

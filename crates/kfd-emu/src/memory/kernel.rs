@@ -1,12 +1,11 @@
 //! Memory as waves see it: the interpreter's hot path.
 
-use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
-use std::sync::atomic::fence;
+use std::sync::atomic::Ordering::SeqCst;
 
-use gcn_interp::{Access, Fault, Lanes, Memory, WAVE_SIZE};
+use gcn_interp::{Access, Fault, Lent, Memory, WAVE_SIZE, Window};
 
 use super::space::Extent;
-use super::span::{Pairs, Span};
+use super::span::Span;
 use super::{Bus, PageFault, Place, Vram};
 use crate::counters::COUNTERS;
 use crate::os::{self, PAGE, to_usize};
@@ -29,7 +28,7 @@ struct CachedPage<'a> {
 
 /// A run of VRAM pages that are ready for use. Lanes scattered over it need no translation.
 #[derive(Clone, Copy)]
-struct Window<'a> {
+struct Run<'a> {
     address: u64,
     span: Span<'a>,
     writable: bool,
@@ -45,7 +44,7 @@ pub struct KernelMemory<'a> {
     /// The VRAM buffers last translated for reading and for writing, with their addresses. A
     /// buffer has one set of permissions, so its other pages need no walk of the page table.
     buffers: [Vec<(u64, &'a Vram)>; 2],
-    windows: Vec<Window<'a>>,
+    windows: Vec<Run<'a>>,
     /// Data accesses to host memory and to VRAM.
     accesses: [u64; 2],
     has_written: bool,
@@ -106,13 +105,6 @@ impl<'a> KernelMemory<'a> {
         }
     }
 
-    /// As [`Self::page`], unless [`Pairs`] from `address` on would reach the next one or fault.
-    #[inline(always)]
-    fn page_of_pairs(&mut self, address: u64, access: Access) -> Option<(Span<'a>, usize)> {
-        let fits = size_of::<Pairs>() <= room_in_page(address);
-        fits.then(|| self.page(address, access).ok())?
-    }
-
     /// As [`Self::page`], if one page holds all `length` bytes and is in the cache.
     #[inline(always)]
     fn cached(&mut self, address: u64, length: usize, access: Access) -> Option<(Span<'a>, usize)> {
@@ -153,26 +145,8 @@ impl<'a> KernelMemory<'a> {
         Ok(())
     }
 
-    /// A window that holds the first lane, and where the lanes' base lies in it.
-    #[inline(always)]
-    fn window(&mut self, lanes: Lanes<'_>, write: bool) -> Option<(Span<'a>, usize)> {
-        let (_, address) = lanes.active().next()?;
-        let serves = |it: &&Window<'_>| {
-            address.wrapping_sub(it.address) < it.span.len() as u64 && (it.writable || !write)
-        };
-        let window = match self.windows.iter().rev().find(serves) {
-            Some(&window) => window,
-            None if self.windows.len() < MAX_WINDOWS => self.open_window(address, write)?,
-            None => return None,
-        };
-        Some((
-            window.span,
-            to_usize(lanes.base.wrapping_sub(window.address)),
-        ))
-    }
-
     #[cold]
-    fn open_window(&mut self, address: u64, writable: bool) -> Option<Window<'a>> {
+    fn open_window(&mut self, address: u64, writable: bool) -> Option<Run<'a>> {
         // Host pages can go away at any time, so they get an empty window that uses up a search.
         let (address, span) = match self.bus.translate(address, 1, writable).ok()? {
             Extent::Host(_) => (address, Span::EMPTY),
@@ -182,7 +156,7 @@ impl<'a> KernelMemory<'a> {
             }
         };
         self.has_written |= writable;
-        self.windows.push(Window {
+        self.windows.push(Run {
             address,
             span,
             writable,
@@ -190,58 +164,13 @@ impl<'a> KernelMemory<'a> {
         self.windows.last().copied()
     }
 
-    #[inline(always)]
-    fn gather_each<const N: usize>(
-        &mut self,
-        lanes: Lanes<'_>,
-        bytes: &mut [u8],
-    ) -> Result<(), Fault> {
-        let data = &mut bytes.as_chunks_mut::<N>().0[..WAVE_SIZE];
-        let left = self.through_window(lanes, false, |span, offset, lane| {
-            data[lane] = span.get(offset)?;
-            Some(())
-        });
-        fence(Acquire);
-        left.active()
-            .try_for_each(|(lane, address)| self.read(address, &mut data[lane]))
-    }
-
-    #[inline(always)]
-    fn scatter_each<const N: usize>(
-        &mut self,
-        lanes: Lanes<'_>,
-        bytes: &[u8],
-    ) -> Result<(), Fault> {
-        let data = &bytes.as_chunks::<N>().0[..WAVE_SIZE];
-        fence(Release);
-        let left = self.through_window(lanes, true, |span, offset, lane| {
-            span.set(offset, data[lane])
-        });
-        left.active()
-            .try_for_each(|(lane, address)| self.write(address, &data[lane]))
-    }
-
-    /// Serves lanes in order for as long as `access` finds them in one window. Returns the others.
-    #[inline(always)]
-    fn through_window<'b>(
-        &mut self,
-        lanes: Lanes<'b>,
-        write: bool,
-        mut access: impl FnMut(Span<'a>, usize, usize) -> Option<()>,
-    ) -> Lanes<'b> {
-        let Some((span, base)) = self.window(lanes, write) else {
-            return lanes;
-        };
-        let mut misses = |&lane: &usize| {
-            access(span, base.wrapping_add(lanes.offsets[lane] as usize), lane).is_none()
-        };
-        let missed = match lanes.mask {
-            u64::MAX => (0..WAVE_SIZE).find(&mut misses),
-            _ => lanes.active().map(|(lane, _)| lane).find(&mut misses),
-        };
-        let mask = missed.map_or(0, |lane| lanes.mask >> lane << lane);
-        self.accesses[1] += u64::from((lanes.mask ^ mask).count_ones());
-        Lanes { mask, ..lanes }
+    #[cold]
+    fn lend_new_page(&mut self, address: u64, length: usize, access: Access) -> Option<Lent<'_>> {
+        if length > room_in_page(address) {
+            return None;
+        }
+        (self.load(address & !(PAGE - 1), access == Access::Write)).ok()?;
+        self.lend(address, length, access)
     }
 
     #[inline(never)]
@@ -296,40 +225,32 @@ impl Memory for KernelMemory<'_> {
         Ok(())
     }
 
-    fn gather(&mut self, lanes: Lanes<'_>, bytes: &mut [u8]) -> Result<(), Fault> {
-        match bytes.len() / WAVE_SIZE {
-            1 => self.gather_each::<1>(lanes, bytes),
-            2 => self.gather_each::<2>(lanes, bytes),
-            4 => self.gather_each::<4>(lanes, bytes),
-            8 => self.gather_each::<8>(lanes, bytes),
-            16 => self.gather_each::<16>(lanes, bytes),
-            size => unreachable!("no lane gathers {size} bytes"),
+    fn window(&mut self, address: u64, access: Access) -> Option<Window<'_>> {
+        let write = access == Access::Write;
+        let serves = |it: &&Run<'_>| {
+            address.wrapping_sub(it.address) < it.span.len() as u64 && (it.writable || !write)
+        };
+        let run = match self.windows.iter().rev().find(serves) {
+            Some(&run) => run,
+            None if self.windows.len() < MAX_WINDOWS => self.open_window(address, write)?,
+            None => return None,
+        };
+        Some(Window {
+            address: run.address,
+            bytes: run.span.lend()?,
+            accesses: &mut self.accesses[1],
+        })
+    }
+
+    fn lend(&mut self, address: u64, length: usize, access: Access) -> Option<Lent<'_>> {
+        let Some((page, offset)) = self.cached(address, length, access) else {
+            return self.lend_new_page(address, length, access);
+        };
+        let span = page.part(offset, length);
+        if access == Access::Read && length == 4 * WAVE_SIZE {
+            span.prefetch_ahead();
         }
-    }
-
-    fn scatter(&mut self, lanes: Lanes<'_>, bytes: &[u8]) -> Result<(), Fault> {
-        match bytes.len() / WAVE_SIZE {
-            1 => self.scatter_each::<1>(lanes, bytes),
-            2 => self.scatter_each::<2>(lanes, bytes),
-            4 => self.scatter_each::<4>(lanes, bytes),
-            8 => self.scatter_each::<8>(lanes, bytes),
-            16 => self.scatter_each::<16>(lanes, bytes),
-            size => unreachable!("no lane scatters {size} bytes"),
-        }
-    }
-
-    fn read_pairs(&mut self, address: u64, words: &mut Pairs) -> bool {
-        let found = self.page_of_pairs(address, Access::Read);
-        found
-            .map(|(span, offset)| span.read_pairs(offset, words))
-            .is_some()
-    }
-
-    fn write_pairs(&mut self, address: u64, words: &Pairs) -> bool {
-        let found = self.page_of_pairs(address, Access::Write);
-        found
-            .map(|(span, offset)| span.write_pairs(offset, words))
-            .is_some()
+        span.lend()
     }
 
     fn compare_exchange_u32(&mut self, address: u64, old: u32, new: u32) -> Result<u32, Fault> {
@@ -385,6 +306,8 @@ impl Drop for KernelMemory<'_> {
 
 #[cfg(test)]
 mod tests {
+    use gcn_interp::Lanes;
+
     use super::*;
     use crate::gpu::{Gpu, GpuSet};
     use crate::memory::{AddressSpace, Backing, Buffer};
@@ -436,29 +359,17 @@ mod tests {
     }
 
     #[test]
-    fn pairs_move_as_their_bytes_do_or_not_at_all() {
+    fn bytes_are_lent_from_one_page_that_allows_the_access() {
         with_memory(|memory| {
-            let bytes: [u8; 512] = std::array::from_fn(|index| (index % 251).try_into().unwrap());
-            let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-            let pairs = [0, 1].map(|half| std::array::from_fn(|lane| word(2 * lane + half)));
-            for (from, to) in [(0, PAGE), (PAGE - 512, PAGE + 1), (3, 2 * PAGE - 512)] {
-                let (mut found_pairs, mut found_bytes) = ([[0; _]; _], [0; 512]);
-                memory.write(WRITABLE + from, &bytes).unwrap();
-                assert!(memory.read_pairs(WRITABLE + from, &mut found_pairs));
-                assert!(memory.write_pairs(WRITABLE + to, &pairs));
-                memory.read(WRITABLE + to, &mut found_bytes).unwrap();
-                assert_eq!((found_pairs, found_bytes), (pairs, bytes));
+            let mut lends = |address, access| memory.lend(address, 512, access).is_some();
+            for address in [WRITABLE, WRITABLE + PAGE + 3, READ_ONLY - 512] {
+                assert!(lends(address, Access::Read) && lends(address, Access::Write));
             }
-            assert_eq!(memory.accesses, [0, 12]);
-            let mut found = pairs;
             for address in [WRITABLE + PAGE - 511, NOT_MAPPED, u64::MAX] {
-                assert!(!memory.read_pairs(address, &mut found) && found == pairs);
-                assert!(!memory.write_pairs(address, &pairs));
+                assert!(!lends(address, Access::Read) && !lends(address, Access::Write));
             }
-            assert!(!memory.write_pairs(READ_ONLY, &pairs));
-            assert_eq!(memory.accesses, [0, 12]);
-            assert!(memory.read_pairs(READ_ONLY, &mut found));
-            assert_eq!(found, [[0xcdcd_cdcd; _]; _]);
+            assert!(lends(READ_ONLY, Access::Read) && !lends(READ_ONLY, Access::Write));
+            assert_eq!(memory.accesses, [0, 7]);
         });
     }
 
@@ -478,7 +389,7 @@ mod tests {
             };
             let (mut data, mut found) = ([[0; 8]; WAVE_SIZE], [[0; 8]; WAVE_SIZE]);
             data[1] = *b"straddle";
-            // The second round finds the pages ready, and so goes through a window.
+            // The second round finds the pages in the cache.
             for _ in 0..2 {
                 let stored = memory.scatter(lanes(0b1110), data.as_flattened());
                 assert_eq!(stored, fault(READ_ONLY, Access::Write));
@@ -494,18 +405,15 @@ mod tests {
     #[test]
     fn a_window_opens_no_unready_page_and_no_other_kind_of_access() {
         with_memory(|memory| {
-            let (base, offsets) = (READ_ONLY, &offsets(&[0, PAGE - 2, PAGE + 8]));
-            let lanes = Lanes {
-                base,
-                offsets,
-                mask: u64::MAX,
+            memory.read(READ_ONLY + PAGE, &mut [0; 4]).unwrap();
+            let mut extent = |address, access| {
+                let window = memory.window(address, access)?;
+                Some((window.address, window.bytes.len() as u64))
             };
-            let mut found = [[0; 4]; WAVE_SIZE];
-            memory.read(READ_ONLY, &mut found[0]).unwrap();
-            memory.gather(lanes, found.as_flattened_mut()).unwrap();
-            assert_eq!(found, [[0xcd; 4]; WAVE_SIZE]);
-            let stored = memory.scatter(lanes, found.as_flattened());
-            assert_eq!(stored, fault(READ_ONLY, Access::Write));
+            let ready = Some((READ_ONLY + PAGE, PAGE));
+            assert_eq!(extent(READ_ONLY + PAGE + 8, Access::Read), ready);
+            assert_eq!(extent(READ_ONLY + PAGE + 8, Access::Write), None);
+            assert_eq!(extent(NOT_MAPPED, Access::Read), None);
         });
     }
 }

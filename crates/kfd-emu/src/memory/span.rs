@@ -4,15 +4,11 @@
 
 use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::marker::PhantomData;
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 
-use gcn_interp::WAVE_SIZE;
-use multiversion::multiversion;
-
-/// The low and the high word of each lane.
-pub type Pairs = [[u32; WAVE_SIZE]; 2];
+use gcn_interp::{Lent, WAVE_SIZE};
 
 /// Bytes that stay accessible for `'a`, and that other threads may use at the same time.
 ///
@@ -49,17 +45,6 @@ macro_rules! store_as {
             target.store(<$integer>::from_le_bytes(*word), Relaxed);
         }
     }};
-}
-
-/// Asks the host's cache for the words that a loop over an array will load two rounds on. The
-/// host's own prefetcher loses track of an array amid scattered accesses.
-#[inline(always)]
-fn prefetch_ahead_of(start: *const u8) {
-    const ROUND: usize = 4 * WAVE_SIZE;
-    for offset in (2 * ROUND..3 * ROUND).step_by(64) {
-        // SAFETY: x86-64 has SSE, and a prefetch accesses no memory, whatever its address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast()) };
-    }
 }
 
 impl<'a> Span<'a> {
@@ -108,7 +93,7 @@ impl<'a> Span<'a> {
             (4, 2..) => load_as!(AtomicU32, from, bytes[..4]),
             (8, 3..) => load_as!(AtomicU64, from, bytes[..8]),
             (LONG.., 2..) => {
-                prefetch_ahead_of(from);
+                self.part(offset, bytes.len()).prefetch_ahead();
                 // SAFETY: `at` has checked the bounds, and `bytes` is ours alone. The C library
                 // copies such lengths in vectors, which split no aligned word. Races are as for
                 // `copy_from`.
@@ -157,54 +142,24 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// As [`Self::read`], for an array of word pairs that is parted into its low and high words.
+    /// The span as the interpreter takes it, for a store only if the span may be written.
     #[inline(always)]
-    pub fn read_pairs(self, offset: usize, words: &mut Pairs) {
-        #[multiversion(targets("x86_64+avx2"))]
-        fn part(array: Span<'_>, words: &mut Pairs) {
-            let from = array.at(0, size_of::<Pairs>()).cast::<u64>();
-            let [lows, highs] = words;
-            for (lane, (low, high)) in lows.iter_mut().zip(highs).enumerate() {
-                // SAFETY: `at` has checked the bounds. The compiler loads whole pairs or vectors of
-                // them, which splits no aligned word. Races are as for `copy_from`.
-                let pair = unsafe { from.add(lane).read_unaligned() };
-                (*low, *high) = ((pair & 0xffff_ffff) as u32, (pair >> 32) as u32);
-            }
+    pub fn lend(self) -> Option<Lent<'a>> {
+        let bytes = NonNull::slice_from_raw_parts(NonNull::new(self.start)?, self.length);
+        // SAFETY: the bytes stay readable for `'a`, and writable if the span is written, as lending
+        // it for a store does. Spans make no reference to them but to atomics.
+        Some(unsafe { Lent::shared(bytes) })
+    }
+
+    /// Asks the host's cache for what a loop over an array will load two rounds on. The host's own
+    /// prefetcher loses track of an array amid scattered accesses.
+    #[inline(always)]
+    pub fn prefetch_ahead(self) {
+        const ROUND: usize = 4 * WAVE_SIZE;
+        for offset in (2 * ROUND..3 * ROUND).step_by(64) {
+            // SAFETY: x86-64 has SSE, and a prefetch accesses no memory, whatever its address.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(self.start.wrapping_add(offset).cast()) };
         }
-        part(self.part(offset, size_of::<Pairs>()), words);
-        fence(Acquire);
-    }
-
-    /// The reverse of [`Self::read_pairs`].
-    #[inline(always)]
-    pub fn write_pairs(self, offset: usize, words: &Pairs) {
-        #[multiversion(targets("x86_64+avx2"))]
-        fn join(array: Span<'_>, words: &Pairs) {
-            let to = array.at(0, size_of::<Pairs>()).cast::<[u32; 2]>();
-            for (lane, (&low, &high)) in words[0].iter().zip(&words[1]).enumerate() {
-                // SAFETY: `at` has checked the bounds, and the stores are as whole as `part`'s loads.
-                unsafe { to.add(lane).write_unaligned([low, high]) };
-            }
-        }
-        fence(Release);
-        join(self.part(offset, size_of::<Pairs>()), words);
-    }
-
-    /// The `N` bytes at `offset`, unless they reach past the end. The caller supplies any fence.
-    #[inline(always)]
-    pub fn get<const N: usize>(self, offset: usize) -> Option<[u8; N]> {
-        let is_inside = offset < (self.length + 1).saturating_sub(N);
-        // SAFETY: the bytes are within the span. One move of the host's loads them, which splits
-        // no aligned word. Races are as for `copy_from`.
-        is_inside.then(|| unsafe { self.start.add(offset).cast::<[u8; N]>().read() })
-    }
-
-    /// Stores `bytes` at `offset`, likewise.
-    #[inline(always)]
-    pub fn set<const N: usize>(self, offset: usize, bytes: [u8; N]) -> Option<()> {
-        let is_inside = offset < (self.length + 1).saturating_sub(N);
-        // SAFETY: as for `get`.
-        is_inside.then(|| unsafe { self.start.add(offset).cast::<[u8; N]>().write(bytes) })
     }
 
     /// The word at `offset`, unless it is misaligned.
