@@ -4,12 +4,12 @@
 
 use std::ffi::CStr;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use gomp_abi::extension::gcn_ext_action as Action;
 use gomp_abi::extension::gcn_ext_call;
 
-use super::clause::{self, Clause};
+use super::clause::{self, Clause, Role};
 use super::files;
 use super::site::Site;
 
@@ -20,6 +20,10 @@ pub struct Call {
     /// The end of a data construct has the site and the clauses of its beginning.
     pub site: Arc<Site>,
     pub clauses: Arc<[Clause]>,
+    pub has_private: bool,
+    /// The clauses that name memory, in the order of their addresses. Fortran's deep copies make
+    /// very many.
+    by_address: OnceLock<Vec<usize>>,
 }
 
 impl Call {
@@ -38,7 +42,9 @@ impl Call {
             action: raw.action,
             name: name.to_str().unwrap_or_default(),
             site: Site::of(raw.caller, &clauses),
+            has_private: clauses.iter().any(|it| it.role == Role::Private),
             clauses,
+            by_address: OnceLock::new(),
         }
     }
 
@@ -48,16 +54,30 @@ impl Call {
             action: Action::gcn_ext_end_data,
             site: Arc::clone(&self.site),
             clauses: Arc::clone(&self.clauses),
+            by_address: self.by_address.clone(),
             ..*self
         }
     }
 
     /// The first clause that names all of `size` bytes at `host`.
     pub fn clause_of(&self, host: usize, size: usize) -> Option<usize> {
-        self.clauses.iter().position(|clause| {
-            let range = clause.range();
-            range.contains(&host) && size <= range.end - host
-        })
+        /// A descriptor's pointer, or a repeated clause, may start after the one that is wanted.
+        const NEAREST: usize = 8;
+        let clauses = &self.clauses;
+        let sorted = self.by_address.get_or_init(|| {
+            let mut sorted = Vec::from_iter((0..clauses.len()).filter(|&it| clauses[it].size > 0));
+            sorted.sort_by_key(|&index| clauses[index].host);
+            sorted
+        });
+        let before = &sorted[..sorted.partition_point(|&index| clauses[index].host <= host)];
+        let holds = |&index: &usize| clauses[index].range().end.saturating_sub(host) >= size.max(1);
+        before
+            .iter()
+            .rev()
+            .take(NEAREST)
+            .copied()
+            .filter(holds)
+            .min()
     }
 
     /// The name of a clause's variable, where the program's file has it.

@@ -157,6 +157,19 @@ fn openacc_copies_are_attributed_and_the_advice_leaves_no_finding(
     assert_eq!(findings(&report_of(program.run().arg("mended")).1), [""; 0]);
 }
 
+#[rstest]
+fn the_parts_of_a_deep_copy_share_a_row(#[values(Gcc16)] compiler: Gcc) {
+    const DEEP: &str = "profile/deep.f90";
+    let (_, report) = report_of(Program::openmp(DEEP).compiler(compiler).flag("-g").run());
+    let found = entries(&report, "findings", &["pooled", "kind", "count"]);
+    let line = place(DEEP, "deep");
+    assert_has(
+        &found,
+        &format!("target at {line} true copied_back_unchanged 299"),
+    );
+    assert!(copies(&report).len() < 10, "{:#?}", copies(&report));
+}
+
 #[test]
 fn the_rows_add_up_to_the_light_profiles_bytes() {
     let (outcome, report) = report_of(c(Gcc12).run().env("GCN_PROFILE", "1"));

@@ -56,6 +56,8 @@ pub struct Item {
     pub clause: Option<usize>,
     pub variable: Option<String>,
     pub firstprivate: bool,
+    /// It stands for all the entries with this name, or with none, of a very long list.
+    pub pooled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

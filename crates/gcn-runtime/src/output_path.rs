@@ -71,13 +71,13 @@ impl ProcessIdentity {
 
     /// That of a tool that writes on behalf of a rank, which a command that it ran may have started.
     #[must_use]
-    pub fn of_rank(self, rank: Option<u32>) -> Self {
+    pub fn of_rank(self, rank: Option<u32>, is_only_rank: bool) -> Self {
         match rank == self.rank {
             true => self,
             // Our process id does not tell those ranks apart.
             false => Self {
                 rank,
-                is_only_rank: false,
+                is_only_rank,
                 spans_nodes: true,
                 ..self
             },

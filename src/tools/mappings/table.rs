@@ -6,7 +6,7 @@
 
 use gcn_runtime::{DeviceAddress, HostSource};
 
-use crate::mapping::{Call, Role};
+use crate::mapping::Call;
 use crate::observe::Table;
 
 const WORD: usize = size_of::<usize>();
@@ -16,8 +16,7 @@ pub struct UploadedTable(Vec<(DeviceAddress, Vec<u8>)>);
 
 /// As much of an upload as could be of the table, which comes first in libgomp's own buffers.
 pub fn piece(call: &Call, host: usize, size: usize) -> Option<Vec<u8>> {
-    let has_private = call.clauses.iter().any(|it| it.role == Role::Private);
-    if !has_private || call.clause_of(host, size).is_some() {
+    if !call.has_private || call.clause_of(host, size).is_some() {
         return None;
     }
     let start = std::ptr::with_exposed_provenance(host);

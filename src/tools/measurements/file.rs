@@ -10,11 +10,13 @@ use gcn_profile::Measurements;
 use crate::{complain, settings};
 
 const INTERVAL: Duration = Duration::from_secs(1);
+/// Large measurements are saved less often, so that this takes at most one part in so many.
+const TIME_SHARE: u32 = 20;
 
 pub struct MeasurementsFile {
     measurements: Measurements,
     path: PathBuf,
-    saved: Instant,
+    due: Instant,
     has_failed: bool,
 }
 
@@ -29,14 +31,14 @@ impl MeasurementsFile {
                 ..Measurements::default()
             },
             path: directory.join(name),
-            saved: Instant::now(),
+            due: Instant::now(),
             has_failed: false,
         }
     }
 
     pub fn update(&mut self, change: impl FnOnce(&mut Measurements)) {
         change(&mut self.measurements);
-        if self.saved.elapsed() >= INTERVAL {
+        if Instant::now() >= self.due {
             self.save();
         }
     }
@@ -52,6 +54,7 @@ impl MeasurementsFile {
     }
 
     fn save(&mut self) {
+        let start = Instant::now();
         let write = || -> io::Result<()> {
             let new = self.path.with_extension("new");
             fs::write(&new, serde_json::to_vec(&self.measurements)?)?;
@@ -66,6 +69,6 @@ impl MeasurementsFile {
                  profile` after mpirun or srun"
             ));
         }
-        self.saved = Instant::now();
+        self.due = start + INTERVAL.max(start.elapsed() * TIME_SHARE);
     }
 }

@@ -25,6 +25,8 @@ use watches::{Copy, Timing, Work};
 
 /// A program may map new addresses for ever. With this many, all are forgotten.
 const MOST_MAPPED: usize = 1 << 16;
+/// A deep copy has entries for each component of each element.
+const LONGEST_LIST: usize = 256;
 
 pub struct Measurer {
     device: &'static Device,
@@ -79,12 +81,15 @@ impl Measurer {
     fn item(&self, call: Option<&Call>, subject: Option<Subject>) -> Item {
         let (clause, variable) = subject.map(|it| (it.clause, it.name)).unwrap_or_default();
         let role = call.zip(clause).map(|(call, it)| call.clauses[it].role);
+        let is_long = call.is_some_and(|it| it.clauses.len() > LONGEST_LIST);
+        let pooled = is_long && clause.is_some();
         Item {
             device: self.device.number(),
             construct: call.map(construct_of),
-            clause: clause.map(|index| index + 1),
+            clause: clause.filter(|_| !pooled).map(|index| index + 1),
             variable,
             firstprivate: role == Some(Role::Private),
+            pooled,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Shares out what libgomp does for a whole construct at once: its blocks, and the uploads into
 //! which it packs its small objects, pointers and table. The objects are known only afterwards.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,8 @@ pub struct Packing {
 #[derive(Default)]
 struct State {
     uploads: Vec<Upload>,
+    /// The numbers of those that hold more than a pointer, by their targets, which lie apart.
+    packed: BTreeMap<usize, usize>,
     allocation: Duration,
     allocated: usize,
     mapped_again: Vec<Arc<Object>>,
@@ -61,13 +64,17 @@ impl Packing {
 
     /// Returns its number.
     pub fn begin_upload(&self, target: Range<usize>) -> usize {
-        let uploads = &mut self.state.lock().uploads;
-        uploads.push(Upload {
+        let mut state = self.state.lock();
+        let number = state.uploads.len();
+        if target.len() > size_of::<usize>() {
+            state.packed.insert(target.start, number);
+        }
+        state.uploads.push(Upload {
             target,
             time: None,
             objects: Vec::new(),
         });
-        uploads.len() - 1
+        number
     }
 
     pub fn end_upload(&self, number: usize, time: Duration) {
@@ -83,9 +90,11 @@ impl Packing {
         if !clause.is_filled() || clause.role == Role::Pointer {
             return;
         }
-        let holds =
-            |it: &&mut Upload| it.target.start <= on_device.start && on_device.end <= it.target.end;
-        let Some(upload) = state.uploads.iter_mut().find(holds) else {
+        let before = state.packed.range(..=on_device.start).next_back();
+        let upload = before
+            .map(|(_, &number)| number)
+            .map(|it| &mut state.uploads[it]);
+        let Some(upload) = upload.filter(|it| on_device.end <= it.target.end) else {
             return;
         };
         let (contents, gpu) = (&self.measurer.contents, self.measurer.device.gpu());

@@ -1,5 +1,7 @@
 //! The copies and mappings that a program could do without, and how.
 
+use std::collections::BTreeMap;
+
 use gcn_profile::{Construct, Copies, Cost, Direction, Item, Measurements};
 use gcn_runtime::Bytes;
 use serde::Serialize;
@@ -197,6 +199,9 @@ pub fn find(measured: &Measurements) -> Vec<Finding> {
             _ => case.copied_back_unchanged(copies),
         }));
     }
+    let is_sent = |it: &&Finding| it.kind == Kind::SentUnchanged;
+    let sent = findings.iter().filter(is_sent);
+    let mut remedies = BTreeMap::from_iter(sent.map(|it| (it.item.clone(), it.advice.clone())));
     for (item, &again) in &measured.mapped_again.0 {
         let directions = [Direction::ToDevice, Direction::ToHost];
         let is_copied = directions.iter().any(|&it| copies_of(item, it).is_some());
@@ -205,10 +210,7 @@ pub fn find(measured: &Measurements) -> Vec<Finding> {
             continue;
         };
         // The data construct that saves the copies also saves the mappings.
-        let is_cause = |it: &&Finding| it.kind == Kind::SentUnchanged && it.item == *item;
-        if let Some(cause) = findings.iter().find(is_cause) {
-            finding.advice.clone_from(&cause.advice);
-        }
+        finding.advice = remedies.remove(item).unwrap_or(finding.advice);
         findings.push(finding);
     }
     findings.sort_by(|a, b| b.cost.seconds.total_cmp(&a.cost.seconds));

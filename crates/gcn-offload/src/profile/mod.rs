@@ -85,12 +85,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         // A file from an earlier run must not pass for this one's.
         ranks.insert(own.rank, Measurements::default());
     }
+    let is_only_rank = ranks.len() == 1;
     for (rank, measurements) in ranks {
         let report = Report::new(&options.command, rank, measurements);
         if !report.is_empty() {
             stdio::complain(NAME, text::Text(&report, options.top));
         }
-        if let Err(error) = save(options, &report, own.of_rank(rank)) {
+        if let Err(error) = save(options, &report, own.of_rank(rank, is_only_rank)) {
             stdio::complain(NAME, format_args!("{error:#}"));
             status = OWN_FAILURE.into();
         }

@@ -1,5 +1,6 @@
 //! One rank's report. Its fields are those of the JSON file, which `docs/tuning.md` describes.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use gcn_profile::{Cost, Direction, Item, Kernel, Measurements};
@@ -20,6 +21,8 @@ pub struct Report {
     pub kernels: Vec<KernelRow>,
     pub copies: Vec<CopyRow>,
     pub findings: Vec<Finding>,
+    #[serde(skip)]
+    has_several_devices: bool,
 }
 
 #[derive(Serialize)]
@@ -71,7 +74,10 @@ impl Report {
             unchanged: copies.unchanged,
         }));
         copies.sort_by(|a, b| b.cost.seconds.total_cmp(&a.cost.seconds));
+        let devices = (kernels.iter().map(|row| row.kernel.device))
+            .chain(copies.iter().map(|row| row.item.device));
         Self {
+            has_several_devices: BTreeSet::from_iter(devices).len() > 1,
             command: Vec::from_iter(command.iter().map(|it| it.to_string_lossy().into_owned())),
             rank,
             emulated: machine::is_emulated(),
@@ -108,9 +114,7 @@ impl Report {
 
     /// What to put after a row's name, where that is needed to tell rows apart.
     pub fn on_device(&self, device: usize) -> String {
-        let mut devices = (self.kernels.iter().map(|row| row.kernel.device))
-            .chain(self.copies.iter().map(|row| row.item.device));
-        match devices.any(|other| other != device) {
+        match self.has_several_devices {
             true => format!(" (device {device})"),
             false => String::new(),
         }
@@ -121,7 +125,8 @@ impl Report {
 pub fn object_name(item: &Item, cost: Cost) -> Option<String> {
     let size = Bytes(cost.bytes / usize::try_from(cost.count.max(1)).unwrap_or(usize::MAX));
     let by_place = || Some(format!("clause {} ({size})", item.clause?));
-    item.variable.clone().or_else(by_place)
+    let pooled = || item.pooled.then(|| "the unnamed parts".to_owned());
+    item.variable.clone().or_else(by_place).or_else(pooled)
 }
 
 impl KernelRow {

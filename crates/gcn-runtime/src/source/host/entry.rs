@@ -2,7 +2,9 @@
 
 use std::iter;
 
-use gimli::{AttributeValue, DebuggingInformationEntry, DwAt, DwTag, Reader as _, UnitRef};
+use gimli::{
+    AttributeValue, DebuggingInformationEntry, DwAt, DwTag, Reader as _, UnitOffset, UnitRef,
+};
 
 use crate::source::debug_info::Reader;
 use crate::source::printable;
@@ -17,8 +19,8 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn root(unit: UnitRef<'a, Reader>) -> Option<Self> {
-        let own = unit.entry(unit.header.root_offset()).ok()?;
+    pub fn at(unit: UnitRef<'a, Reader>, offset: UnitOffset) -> Option<Self> {
+        let own = unit.entry(offset).ok()?;
         Some(Self { unit, own })
     }
 
@@ -37,8 +39,7 @@ impl<'a> Entry<'a> {
         let AttributeValue::UnitRef(offset) = reference else {
             return None;
         };
-        let (unit, own) = (self.unit, self.unit.entry(offset).ok()?);
-        Some(Self { unit, own })
+        Self::at(self.unit, offset)
     }
 
     /// An inlined or separately defined variable leaves its name and type to another entry.
@@ -94,30 +95,5 @@ impl<'a> Entry<'a> {
                 own: own.clone(),
             })
         })
-    }
-
-    /// The function and blocks of this unit that hold the code at `address`, innermost first.
-    pub fn scopes_at(&self, address: usize) -> Vec<Self> {
-        let (unit, mut scopes) = (self.unit, Vec::new());
-        // An outlined or internal function stands inside one whose code lies elsewhere.
-        let mut cursor = unit.entries();
-        while let Ok(Some(own)) = cursor.next_dfs() {
-            let is_scope = matches!(
-                own.tag(),
-                gimli::DW_TAG_subprogram
-                    | gimli::DW_TAG_lexical_block
-                    | gimli::DW_TAG_inlined_subroutine
-            );
-            let holds = |mut ranges: gimli::RangeIter<Reader>| {
-                let mut ranges = iter::from_fn(|| ranges.next().ok()?);
-                ranges.any(|range| (range.begin..range.end).contains(&(address as u64)))
-            };
-            if is_scope && unit.die_ranges(own).is_ok_and(holds) {
-                let own = own.clone();
-                scopes.push(Self { unit, own });
-            }
-        }
-        scopes.reverse();
-        scopes
     }
 }

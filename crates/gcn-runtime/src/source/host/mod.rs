@@ -5,21 +5,26 @@
 mod entry;
 mod frame;
 mod parts;
+mod scopes;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use gimli::UnitSectionOffset;
 use goblin::elf::{Elf, sym};
+use parking_lot::Mutex;
 
 use super::{DebugInfo, SourceLine, function, printable};
-use entry::Entry;
 pub use frame::HostFrame;
 pub use parts::Parts;
+use scopes::Scopes;
 
 pub struct HostFile {
     debug_info: DebugInfo,
     /// Sorted by address.
     symbols: Vec<HostSymbol>,
+    scopes: Mutex<BTreeMap<UnitSectionOffset, Scopes>>,
 }
 
 struct HostSymbol {
@@ -48,6 +53,7 @@ impl HostFile {
         Some(Self {
             debug_info: DebugInfo::new(Arc::clone(&bytes)),
             symbols,
+            scopes: Mutex::default(),
         })
     }
 
@@ -70,16 +76,11 @@ impl HostFile {
     pub fn parts_in(&self, frame: &HostFrame<'_>) -> Parts {
         let is_fortran = self.line(frame.code).is_some_and(|it| it.is_fortran());
         let found = self.debug_info.in_unit(frame.code, |unit| {
-            let root = Entry::root(unit)?;
-            let mut parts = Parts::new(is_fortran);
-            let scopes = root.scopes_at(frame.code);
-            let is_namespace =
-                |it: &Entry<'_>| matches!(it.tag(), gimli::DW_TAG_module | gimli::DW_TAG_namespace);
-            let namespaces = root.children().filter(is_namespace);
-            for scope in scopes.into_iter().chain([root.clone()]).chain(namespaces) {
-                for variable in scope.children().filter(Entry::is_variable) {
-                    parts.add_variable(&variable, frame);
-                }
+            let (mut known, mut parts) = (self.scopes.lock(), Parts::new(is_fortran));
+            let scopes = known.entry(unit.header.offset());
+            let scopes = scopes.or_insert_with(|| Scopes::of(unit));
+            for variable in scopes.variables_at(unit, frame.code) {
+                parts.add_variable(&variable, frame);
             }
             Some(parts)
         });
