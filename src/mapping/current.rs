@@ -122,12 +122,18 @@ pub fn call() -> Option<Arc<Call>> {
 /// As [`call`], and reads the call if a block of this size has room for more than small values.
 pub fn call_that_allocates(size: usize) -> Option<Arc<Call>> {
     const SMALL: usize = 256;
+    /// Reading a call costs more than an allocation from the cache, though far less than a copy.
+    const SMALL_WITHOUT_CLAUSES: usize = 64 << 10;
     if super::is_followed() {
         return call();
     }
     with_innermost(|raw| {
+        let least = match raw.count {
+            0 => SMALL_WITHOUT_CLAUSES,
+            count => count * size_of::<usize>() + SMALL,
+        };
         // While it waits for its dependences, this thread may allocate for other constructs.
-        let is_large = size >= raw.count * size_of::<usize>() + SMALL && raw.depend.is_null();
+        let is_large = size >= least && raw.depend.is_null();
         is_large.then(|| read(raw))
     })
 }
