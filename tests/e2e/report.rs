@@ -313,6 +313,9 @@ fn a_lack_of_memory_lists_the_largest_data(#[values(Gcc12, Gcc16)] compiler: Gcc
     for (line, (start, end)) in lines.iter().zip(expected) {
         assert!(line.starts_with(start) && line.ends_with(&end), "{line}");
     }
+    let plain = Program::openmp(HOLDERS).compiler(compiler).run();
+    let plain = plain.arg("full").extended().finish();
+    plain.assert_says(&["forces: ", "in main+0x", "with -g"]);
     // Without the extension library, only blocks are known.
     let alone = run.arg("full").finish();
     alone.assert_says(&["largest data on the device:\n    8388608 bytes"]);

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gcn_runtime::{Bytes, DeviceAddress, PAGE, Purpose};
+use gcn_runtime::{Bytes, DeviceAddress, LINE_HINT, PAGE, Purpose};
 
 use super::Mappings;
 use crate::mapping::{Call, Object, Role};
 
+const LARGEST: &str = "the largest data on the device";
 const MOST_LISTED: usize = 5;
 /// Something further away than this explains no fault.
 const FURTHEST: usize = 1 << 30;
@@ -23,7 +24,10 @@ struct Holder {
 impl Holder {
     fn describe(&self) -> String {
         let (start, size) = (DeviceAddress(self.addresses.start), self.addresses.len());
-        let size = format!("{size} bytes ({}) at {start}", Bytes(size));
+        let size = match size {
+            ..1024 => format!("{size} bytes at {start}"),
+            _ => format!("{size} bytes ({}) at {start}", Bytes(size)),
+        };
         match (&self.object, &self.call) {
             (Some(object), _) => format!("{object}: {size}, mapped by {}", object.call),
             (None, Some(call)) => format!("{size}, allocated by {call}"),
@@ -56,7 +60,7 @@ impl Mappings {
             holders.extend(objects.map(|object| Holder {
                 addresses: object.on_device(),
                 object: Some(Arc::clone(object)),
-                call: None,
+                call: Some(Arc::clone(&object.call)),
             }));
             if holders.len() == count {
                 let known = state.blocks.get(&addresses.start);
@@ -73,7 +77,11 @@ impl Mappings {
 
     /// Lines for a message about a lack of memory.
     pub fn largest(&self) -> Vec<String> {
-        listed("the largest data on the device", &self.holders())
+        let holders = self.holders();
+        let mut lines = listed(LARGEST, &holders);
+        let mut calls = holders.iter().take(MOST_LISTED).flat_map(|it| &it.call);
+        lines.extend((calls.any(|it| it.site.line().is_none())).then(|| LINE_HINT.to_owned()));
+        lines
     }
 
     /// Lines for a message about a fault. The page may be near an object's copy, or near the object.
@@ -88,9 +96,9 @@ impl Mappings {
         };
         let mut holders = self.holders();
         // The fault's own lines say all that is known of a block with no name.
-        holders.retain(|it| it.object.is_some() || it.call.is_some());
+        holders.retain(|it| it.call.is_some());
         if holders.iter().all(|it| distance(it) > FURTHEST) {
-            return listed("the largest data on the device", &holders);
+            return listed(LARGEST, &holders);
         }
         holders.sort_by_key(distance);
         listed("the nearest data on the device", &holders)
