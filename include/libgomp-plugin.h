@@ -296,6 +296,21 @@ const char *GOMP_OFFLOAD_get_interop_str(struct interop_obj_t *object, int prope
 const char *GOMP_OFFLOAD_get_interop_type_desc(struct interop_obj_t *object, int property);
 
 /**
+ * Returns the NUMA node that `device` is attached to, or -1 if the system does not say.
+ */
+int GOMP_OFFLOAD_get_numa_node(int device);
+
+/**
+ * Returns an upper bound on a region's teams in dimension `dim`, or -1 for no such device.
+ */
+int GOMP_OFFLOAD_supported_teams_dim(int device, int dim);
+
+/**
+ * Returns an upper bound on a team's threads in dimension `dim`, or -1 for no such device.
+ */
+int GOMP_OFFLOAD_supported_threads_dim(int device, int dim);
+
+/**
  * Allocates device memory, or returns null. Even an empty block has an address of its own.
  */
 void *GOMP_OFFLOAD_alloc(int device, size_t size);

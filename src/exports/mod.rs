@@ -8,6 +8,7 @@
 mod core;
 mod extension;
 mod interop;
+mod limits;
 mod memory;
 mod openacc;
 mod openmp;

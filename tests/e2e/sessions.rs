@@ -35,6 +35,23 @@ fn each_kind_of_launch_takes_a_session(
 }
 
 #[rstest]
+#[case::known(Some("3"), 3)]
+#[case::virtual_machine(Some("-1"), -1)]
+#[case::no_file(None, -1)]
+fn an_emulated_device_gives_its_node_and_limits(
+    #[case] file: Option<&str>,
+    #[case] node: i32,
+    #[values(Gcc16)] compiler: Gcc,
+) {
+    let program = Program::openmp("sessions/limits.c").flag("-Wl,--export-dynamic-symbol=open64");
+    let outcome = under_stand_in(program, compiler, "KNOWN")
+        .run()
+        .args(file)
+        .pass();
+    outcome.assert_stdout(&format!("node {node}\nPASS\n"));
+}
+
+#[rstest]
 fn a_sessions_launches_are_recorded(#[values(Gcc16)] compiler: Gcc) {
     let program = under_stand_in(Program::openmp(SOURCE), compiler, "KNOWN");
     let directory = scratch_dir();

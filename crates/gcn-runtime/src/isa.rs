@@ -9,7 +9,7 @@ use goblin::elf::Elf;
 use goblin::elf::header::EI_ABIVERSION;
 
 /// The most waves in a work-group.
-pub(crate) const MOST_THREADS: u32 = 16;
+pub const MOST_THREADS: u32 = 16;
 /// The LDS of one compute unit, in bytes.
 pub(crate) const ALL_LDS: u32 = 64 << 10;
 

@@ -38,7 +38,7 @@ pub use hsa;
 pub use image::{
     CodeProfile, Image, ImageError, Occupancy, Resource, StackGrowth, Symbol, code_objects,
 };
-pub use isa::Isa;
+pub use isa::{Isa, MOST_THREADS};
 pub use launch::{
     Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
     ReverseCall, RunningKernel, SizeLimits, StdoutHost,

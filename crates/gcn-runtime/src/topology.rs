@@ -26,6 +26,12 @@ pub fn gpus() -> Vec<Node> {
     gpus
 }
 
+/// The NUMA node of a device on the bus. A virtual machine, or one with one node, may name none.
+pub fn numa_node(address: PciAddress) -> Option<u16> {
+    let text = fs::read_to_string(format!("/sys/bus/pci/devices/{address}/numa_node")).ok()?;
+    text.trim_end().parse().ok()
+}
+
 impl Node {
     fn number(&self, name: &str) -> Option<u32> {
         let mut fields = self.properties.lines().filter_map(|it| it.split_once(' '));

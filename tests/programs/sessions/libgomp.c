@@ -20,7 +20,7 @@ const char *const optional_functions[] = {
 #ifdef FUTURE
     "GOMP_OFFLOAD_session_end",
 #endif
-    "GOMP_OFFLOAD_get_numa_node",
+    "GOMP_OFFLOAD_memspace_validate",
 };
 
 enum { VERSION = 4, IMAGE_VERSION = 0x40003, GCN_CAPABILITIES = 0x6c };
@@ -67,6 +67,22 @@ void GOMP_offload_register_ver(unsigned version, void *const *host_table, int ty
 }
 
 void GOMP_offload_unregister_ver(void) {}
+
+/* These are behind omp_get_device_distances and omp_get_supported_teams_dim and its like.  */
+int stand_in_numa_node(int device)
+{
+    return CALL(int (*)(int), get_numa_node, device);
+}
+
+int stand_in_teams_dim(int device, int dim)
+{
+    return CALL(int (*)(int, int), supported_teams_dim, device, dim);
+}
+
+int stand_in_threads_dim(int device, int dim)
+{
+    return CALL(int (*)(int, int), supported_threads_dim, device, dim);
+}
 
 static void *region_of(void *function)
 {
