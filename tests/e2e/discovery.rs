@@ -113,6 +113,33 @@ mod emulated {
             .assert_stdout("2 devices\n1 ran on the device\n");
     }
 
+    /// The program has no code for the gfx900, so it shows which GPUs got the numbers.
+    #[rstest]
+    #[case::no_memory(0, "coarse-grained memory")]
+    #[case::error(1, "hsa_amd_agent_iterate_memory_pools")]
+    fn an_unusable_gpu_disables_no_other(
+        #[case] error: u8,
+        #[case] reason: &str,
+        #[values(Gcc12, Gcc16)] compiler: Gcc,
+    ) {
+        let rocr = Program::host("runtime/unusable.c").flag(format!("-DERROR={error}"));
+        let program = probe().compiler(compiler);
+        let gpus = format!("{0},gfx900,{0}", program.target_isa());
+        let finish = |run: Run| {
+            let run = run.env("HSA_RUNTIME_LIB", rocr.clone().build_as_rocr());
+            run.emulator(["--arch", &gpus]).finish()
+        };
+        let outcome = finish(program.run().args(["0", "1"]));
+        outcome.assert_passed().assert_offloaded();
+        outcome.assert_stdout("2 devices\n0 ran on the device\n1 ran on the device\nPASS\n");
+        outcome.assert_says(&["leaving out a GPU", reason]);
+
+        let doctor = finish(program.run_tool("gcn-offload").args(["doctor", "--json"]));
+        doctor
+            .assert_status(0)
+            .assert_prints(&["unusable-gpu", reason]);
+    }
+
     #[rstest]
     fn rocr_visible_devices_chooses(#[values(Gcc12, Gcc16)] compiler: Gcc) {
         let program = probe().compiler(compiler);

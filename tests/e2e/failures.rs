@@ -137,6 +137,17 @@ mod destructive {
         assert_fault(&faults(compiler).arg(target).finish(), what_lies_there);
     }
 
+    /// ROCr reports a reset as a memory fault, though no page is to blame.
+    #[rstest]
+    fn a_hang_is_not_called_a_memory_fault(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+        let rocr = Program::host("runtime/hang.c").build_as_rocr();
+        let run = faults(compiler).arg("host").env("HSA_RUNTIME_LIB", rocr);
+        let outcome = run.finish();
+        assert_blames(&outcome, "scribble", "the GPU hung and was reset");
+        outcome.assert_says(&["dmesg"]);
+        outcome.check(!outcome.stderr.contains("page"), "expected no page");
+    }
+
     #[rstest]
     fn a_fault_is_reported_beside_another_handler(
         #[values("rival-first", "rival-last")] order: &str,

@@ -24,6 +24,14 @@ impl Run {
     }
 }
 
+impl Program {
+    /// Builds a library for `HSA_RUNTIME_LIB`, which has those functions of ROCr's that it lacks.
+    pub fn build_as_rocr(self) -> PathBuf {
+        let library = self.compiler(super::Gcc12).shared();
+        library.flag("-Wl,--no-as-needed").with_rocr().build()
+    }
+}
+
 /// The calls that can fail, in the order in which a run [`Run::with_shim`] made them.
 pub fn hsa_calls(outcome: &Outcome) -> Vec<HsaCall> {
     let log = fs::read_to_string(outcome.dir().join(LOG)).expect("the shim was not loaded");
@@ -58,10 +66,6 @@ fn build() -> PathBuf {
     functions.sort();
     functions.dedup();
     Program::host("runtime/shim.c")
-        .compiler(super::Gcc12)
-        .shared()
         .flag(format!("-DFUNCTIONS={}", functions.concat()))
-        .flag("-Wl,--no-as-needed")
-        .with_rocr()
-        .build()
+        .build_as_rocr()
 }
