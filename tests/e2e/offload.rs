@@ -139,6 +139,21 @@ mod matrix {
     }
 
     #[rstest]
+    #[ignore = "Debian's snapshots come and go; see `cargo xtask test --snapshot`"]
+    fn images_run_under_the_snapshot(
+        #[values(
+            (Gcc12, Plugin::Ours), (Gcc13, Plugin::Ours), (Gcc14, Plugin::Ours),
+            (Gcc15, Plugin::Ours), (Gcc16, Plugin::Ours), (Gcc16, Plugin::Stock),
+        )]
+        pair: (Gcc, Plugin),
+    ) {
+        let (compiler, plugin) = pair;
+        check_all(plugin, |program| {
+            program.compiler(compiler).run().snapshot()
+        });
+    }
+
+    #[rstest]
     fn images_run_on_rocr_6_1(#[values(Gcc12, Gcc13)] compiler: Gcc) {
         check_all(Plugin::Ours, |program| {
             program.compiler(compiler).run().root(Root::Trixie)

@@ -18,6 +18,7 @@ mod paths;
 mod progress;
 mod roots;
 mod setup;
+mod snapshot;
 mod speed;
 mod stack_bounds;
 mod sysroot;
@@ -53,7 +54,7 @@ enum Task {
     /// Fuzz the code that parses what users supply
     Fuzz(fuzz::Options),
     /// Install the Debian packages, compilers and sources that the tests need
-    Setup,
+    Setup(setup::Options),
     /// Run GCC's test suites on the emulator, with our runtime and with GCC's, or ROCm's
     Conformance(conformance::Options),
     /// Compare generated programs on the emulator with their sequential builds
@@ -79,7 +80,7 @@ fn main() -> anyhow::Result<()> {
         Task::Package { output } => package::run(&output),
         Task::CheckInstall(options) => package::check::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
-        Task::Setup => setup::everything(),
+        Task::Setup(options) => setup::run(&options),
         Task::Conformance(options) => conformance::run(&options),
         Task::Differential(options) => differential::run(&options),
         Task::Bench(options) => bench::run(&options),

@@ -34,6 +34,7 @@ pub struct Run {
     root: Root,
     plugin: Plugin,
     libgomp: Option<u32>,
+    snapshot: Option<PathBuf>,
     isa: String,
     /// Options for `gcn-emu`, or `None` to run without it.
     emulator: Option<Vec<String>>,
@@ -49,6 +50,7 @@ impl Run {
             root: Root::Host,
             plugin: Plugin::Ours,
             libgomp: None,
+            snapshot: None,
             isa: "gfx906".into(),
             emulator: setup::hardware().is_none().then(Vec::new),
             time_limit: TIME_LIMIT,
@@ -115,6 +117,12 @@ impl Run {
     /// Runs under the libgomp of one GCC release, in the only system that can load them all.
     pub fn libgomp(mut self, release: u32) -> Self {
         self.libgomp = Some(release);
+        self.root(Root::Forky)
+    }
+
+    /// Runs under the libgomp and ROCr of `cargo xtask setup --snapshot`, which has a plugin too.
+    pub fn snapshot(mut self) -> Self {
+        self.snapshot = Some(setup::snapshot_dir());
         self.root(Root::Forky)
     }
 
@@ -213,21 +221,29 @@ impl Run {
     }
 
     fn library_dirs(&self) -> impl Iterator<Item = PathBuf> {
-        let plugin = (self.plugin == Plugin::Ours).then(|| setup::installed("lib"));
-        plugin
-            .into_iter()
-            .chain(self.libgomp.map(setup::libgomp_dir))
+        let libgomp = self.libgomp.map(setup::libgomp_dir);
+        let snapshot = self.snapshot.as_ref().map(|it| it.join("lib"));
+        [self.plugin_dir(), libgomp, snapshot].into_iter().flatten()
     }
 
-    /// The ends of the paths from which the plugin and a chosen libgomp must come.
+    /// None for the system's own plugin.
+    fn plugin_dir(&self) -> Option<PathBuf> {
+        match self.plugin {
+            Plugin::Ours => Some(setup::installed("lib")),
+            Plugin::Stock => Some(self.snapshot.as_ref()?.join("plugin")),
+        }
+    }
+
+    /// The ends of the paths from which the plugin and any chosen runtimes must come.
     fn expected_libraries(&self) -> Vec<PathBuf> {
-        let plugin_dir = match self.plugin {
-            Plugin::Ours => setup::installed("lib"),
-            Plugin::Stock => "lib/x86_64-linux-gnu".into(),
-        };
+        let plugin_dir = self.plugin_dir().unwrap_or("lib/x86_64-linux-gnu".into());
         let mut libraries = vec![plugin_dir.join("libgomp-plugin-gcn.so.1")];
         if let Some(release) = self.libgomp {
             libraries.push(setup::libgomp_dir(release).join("libgomp.so.1"));
+        }
+        if let Some(snapshot) = &self.snapshot {
+            let names = ["lib/libgomp.so.1", "lib/libhsa-runtime64.so.1"];
+            libraries.extend(names.map(|name| snapshot.join(name)));
         }
         libraries
     }

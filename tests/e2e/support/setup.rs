@@ -83,6 +83,13 @@ pub fn libgomp_dir(release: u32) -> PathBuf {
     prepared(&format!("libgomp/{release}"))
 }
 
+/// The directory that `cargo xtask setup --snapshot` fills.
+pub fn snapshot_dir() -> PathBuf {
+    let path = cache().join("snapshot");
+    assert!(path.exists(), "run `cargo xtask setup --snapshot`");
+    path
+}
+
 /// The unpacked sources of one GCC release.
 pub fn gcc_source(release: u32) -> PathBuf {
     prepared(&format!("gcc-{release}"))

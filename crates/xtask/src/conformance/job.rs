@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use super::outcome::{Evidence, Verdict};
 use super::suite::{InteropSuite, Kind, Suite, Test};
 use crate::paths::Cache;
+use crate::snapshot::Snapshot;
 use crate::stack_bounds;
 
 /// Whose plugin and gcn-run are under test.
@@ -38,6 +39,8 @@ pub struct Subject<'a> {
     pub uses_engines: bool,
     /// Passes `--strict` to the emulator.
     pub is_strict: bool,
+    /// Supplies libgomp, ROCr and GCC's plugin, in place of the suite's system.
+    pub snapshot: Option<&'a Snapshot>,
 }
 
 impl Subject<'_> {

@@ -33,6 +33,7 @@ use self::suite::{Gpu, InteropSuite, Kind, Suite, Test};
 use crate::paths::Cache;
 use crate::progress::Meter;
 use crate::setup::Extra;
+use crate::snapshot::Snapshot;
 use crate::{command, files, install, setup, workspace};
 
 /// Enough tests to pay for starting DejaGnu, and few enough to lose to an interruption.
@@ -62,6 +63,9 @@ pub struct Options {
     /// Run with gcn-emu --strict
     #[arg(long)]
     strict: bool,
+    /// Run libgomp-16 under what `setup --snapshot` fetched
+    #[arg(long, conflicts_with = "suite")]
+    snapshot: bool,
     /// Keep the verdicts of earlier runs, and run only the tests that have none
     #[arg(long)]
     resume: bool,
@@ -100,7 +104,15 @@ impl Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let cache = Cache::locate()?;
-    let suites = Suite::chosen(&options.suite, &options.gpu);
+    let snapshot = options.snapshot.then(|| Snapshot::of(&cache));
+    let names = match &snapshot {
+        Some(snapshot) => {
+            println!("Under {}:", snapshot.versions()?);
+            &["libgomp-16".to_owned()]
+        }
+        None => &options.suite[..],
+    };
+    let suites = Suite::chosen(names, &options.gpu);
     if suites.iter().any(|it| matches!(it.kind, Kind::Gcc(_))) {
         setup::everything()?;
     }
@@ -142,7 +154,11 @@ pub fn run(options: &Options) -> Result<()> {
         options,
         cache: &cache,
         prefix: &prefix.canonicalize()?,
-        results: &workspace::target_dir()?.join("conformance"),
+        snapshot: snapshot.as_ref(),
+        results: &workspace::target_dir()?.join(match snapshot {
+            Some(_) => "conformance-snapshot",
+            None => "conformance",
+        }),
     };
     let mut problems = 0;
     for (suite, tests) in &selection {
@@ -171,6 +187,7 @@ struct Session<'a> {
     options: &'a Options,
     cache: &'a Cache,
     prefix: &'a Path,
+    snapshot: Option<&'a Snapshot>,
     results: &'a Path,
 }
 
@@ -229,6 +246,7 @@ impl Session<'_> {
             runtime,
             uses_engines: options.engines,
             is_strict: options.strict,
+            snapshot: self.snapshot,
         });
         let job = Job {
             suite,

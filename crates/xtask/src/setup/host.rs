@@ -28,6 +28,8 @@ pub const TO_TEST: &[&str] = &[
     "debootstrap",
     "dejagnu",
     "gdb",
+    "gpg",
+    "gpg-agent",
     "libgomp-plugin-amdgcn1",
     "libhsa-runtime-dev",
     "libomp-19-dev",

@@ -8,6 +8,7 @@ mod extra;
 pub mod host;
 mod libgomp;
 mod root;
+mod snapshot;
 mod sources;
 
 use anyhow::Result;
@@ -15,10 +16,30 @@ use anyhow::Result;
 pub use self::extra::Extra;
 use crate::paths::Cache;
 use crate::roots::Root;
+use crate::snapshot::Snapshot;
 use crate::{files, sysroot};
 
 /// The GCC releases that the plugin serves.
 const GCC_VERSIONS: [u32; 5] = [12, 13, 14, 15, 16];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Also fetch the libgomp of Debian's gcc-snapshot (540 MB), and ROCr from experimental
+    #[arg(long)]
+    snapshot: bool,
+    #[command(flatten)]
+    archive: snapshot::Archive,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    everything()?;
+    if !options.snapshot {
+        return Ok(());
+    }
+    let cache = Cache::locate()?;
+    let _lock = files::lock(&cache.join("setup.lock"))?;
+    snapshot::fetch(&options.archive, &Snapshot::of(&cache))
+}
 
 /// Installs the host's packages and fills the test cache.
 pub fn everything() -> Result<()> {

@@ -6,6 +6,8 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::command::{Run, cargo};
+use crate::paths::Cache;
+use crate::snapshot::Snapshot;
 use crate::{conformance, differential, package, progress, setup};
 
 const EXAMPLE: &str = "\
@@ -22,6 +24,9 @@ pub struct Options {
     /// Run the end-to-end tests and the benchmark on this machine's GPU, and write a report
     #[arg(long)]
     hardware: bool,
+    /// Run only the version matrix, under what `setup --snapshot` fetched
+    #[arg(long, conflicts_with_all = ["hardware", "filters"])]
+    snapshot: bool,
     /// Include the tests that fault, exhaust memory or spin, which could reset the GPU
     #[arg(long, requires = "hardware")]
     pub destructive: bool,
@@ -35,6 +40,9 @@ pub fn run(options: &Options) -> Result<()> {
         return hardware::run(options);
     }
     setup::everything()?;
+    if options.snapshot {
+        return under_snapshot();
+    }
     progress::step("running the workspace's tests");
     cargo()
         .args(["test", "--workspace", "--"])
@@ -55,6 +63,15 @@ pub fn run(options: &Options) -> Result<()> {
         "--strict",
     ]))?;
     with_engines()
+}
+
+fn under_snapshot() -> Result<()> {
+    let versions = Snapshot::of(&Cache::locate()?).versions()?;
+    progress::step(format!("running the version matrix under {versions}"));
+    cargo()
+        .args(["test", "--workspace", "--test", "e2e", "--"])
+        .args(["--ignored", "under_the_snapshot"])
+        .run()
 }
 
 /// Repeats what copies the most with `GCN_COPY=engines`.

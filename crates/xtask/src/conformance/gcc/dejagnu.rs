@@ -80,7 +80,10 @@ fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
                 subject.emulator().display(),
                 subject.emulator_options(job.suite).join(" ")
             ),
-            format!(":{}", plugin::path(subject).with_file_name("").display()),
+            String::from_iter(
+                (plugin::libraries(subject).iter())
+                    .map(|library| format!(":{}", library.with_file_name("").display())),
+            ),
         ),
         None => Default::default(),
     };
