@@ -1,4 +1,4 @@
-//! The libgomp offload plugin for AMD GPUs, for GCC 12 to 16.
+//! The libgomp offload plugin for AMD GPUs, for GCC 12 to 17.
 //!
 //! A module imports only what lies below it. From the top: `exports`; `plugin`; `fallback`; `tools`; `queue`;
 //! `region`, `copy`, `memory` and `interop`; `device`; `observe`; `mapping`; `libgomp`; `process`; `settings`
