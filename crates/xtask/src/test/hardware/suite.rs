@@ -91,6 +91,8 @@ fn reason_to_omit(
     let lacking = (12..=16).find(|&gcc| name.contains(&format!("Gcc{gcc}")) && !can_build(gcc));
     if name.contains("emulated") {
         Some("They need the emulator".into())
+    } else if name.contains("under_the_snapshot") {
+        Some("They need `cargo xtask test --snapshot`".into())
     } else if name.contains("destructive") && !options.destructive {
         Some("They could reset the GPU, and need --destructive".into())
     } else if let Some(gcc) = lacking {
@@ -156,6 +158,7 @@ mod tests {
     fn a_test_needs_its_compiler_and_no_emulator() {
         assert!(runs("offload::compiler_1_Gcc12", &["--hardware"]));
         assert!(!runs("offload::compiler_2_Gcc13", &["--hardware"]));
+        assert!(!runs("images_run_under_the_snapshot", &["--hardware"]));
         assert!(!runs("two_emulated_devices", &["--hardware"]));
     }
 }
