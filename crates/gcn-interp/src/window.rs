@@ -62,19 +62,19 @@ impl Lent<'_> {
             let words = unsafe { read(from.add(4 * N * lane), 4 * N) };
             (0..N).for_each(|dword| loaded[dword][lane] = words[dword]);
         }
-        fence(Acquire);
         *rows = loaded;
+        fence(Acquire);
     }
 
     /// The reverse of [`Self::load_array`], in bytes that were lent for a store.
     #[inline(always)]
     pub(crate) fn store_array<const N: usize>(self, rows: &[Row; N]) {
+        let to = self.array::<N>().cast::<[[u32; N]; WAVE_SIZE]>();
+        fence(Release);
         let mut elements = [[0; N]; WAVE_SIZE];
         for (lane, element) in elements.iter_mut().enumerate() {
             (0..N).for_each(|dword| element[dword] = rows[dword][lane]);
         }
-        let to = self.array::<N>().cast::<[[u32; N]; WAVE_SIZE]>();
-        fence(Release);
         // SAFETY: `array` has checked that the bytes, which are writable, are as many as these.
         unsafe { to.write_unaligned(elements) };
     }

@@ -10,11 +10,11 @@ use super::address::Pointer;
 use super::full_wave::{Direction, Load, Store, is_series};
 use super::host::{self, Vectorised};
 use super::wide_add::{self, HighWords};
-use super::{Detail, Flow, Handlers, Op, Wave, row, rows_mut};
-use crate::WAVE_SIZE;
+use super::{Detail, Flow, Handlers, Op, Wave, row, row_mut, rows_mut};
 use crate::integer::{halves, join};
 use crate::registers::{Source, scalars};
 use crate::table::{Part, Transfer};
+use crate::{Access, WAVE_SIZE};
 
 /// The ops that were joined.
 pub struct Addressed {
@@ -116,23 +116,32 @@ impl<M: Pointer, D: Direction<BYTES>, const BYTES: usize, const WIDE: bool>
         let (offsets, first) = sum.sources[0].row_and_first(wave.registers);
         let start = u64::from(low) + u64::from(first);
         let [_, mut differences] = halves(start + (WAVE_SIZE * BYTES) as u64);
-        let mut lows = [0; WAVE_SIZE];
-        for lane in 0..WAVE_SIZE {
-            let offset = first.wrapping_add((lane * BYTES) as u32);
-            differences |= offset ^ offsets[lane];
-            lows[lane] = low.wrapping_add(offset);
+        for (lane, offset) in offsets.iter().enumerate() {
+            differences |= offset ^ first.wrapping_add((lane * BYTES) as u32);
         }
         if differences != 0 {
             return None;
         }
-        let rows = rows_mut::<2>(wave.registers, sum.dest.into());
-        (rows[0], rows[1]) = (lows, [high; WAVE_SIZE]);
+        let write_lows = |wave: &mut Wave| {
+            for (lane, word) in row_mut(wave.registers, sum.dest.into())
+                .iter_mut()
+                .enumerate()
+            {
+                *word = (start as u32).wrapping_add((lane * BYTES) as u32);
+            }
+        };
+        // A load often replaces its addresses, which then only a fault's report needs.
+        let replaces_lows = D::ACCESS == Access::Read && access.dest == sum.dest;
+        if !replaces_lows {
+            write_lows(wave);
+        }
+        *row_mut(wave.registers, usize::from(sum.dest) + WAVE_SIZE) = [high; WAVE_SIZE];
         wave.set_pair(sum.flag_out.into(), 0);
-        Some(D::array(
-            wave,
-            access,
-            displaced(access, start as u32, high),
-        ))
+        let flow = D::array(wave, access, displaced(access, start as u32, high));
+        if flow == Flow::Stop {
+            write_lows(wave);
+        }
+        Some(flow)
     }
 
     /// Writes the sums as if none carried, which the search of the window then proves.

@@ -12,6 +12,7 @@ pub mod host;
 pub mod image;
 pub mod indexed;
 mod location;
+pub mod loop_end;
 pub mod matrix;
 pub mod moves;
 pub mod scalar;

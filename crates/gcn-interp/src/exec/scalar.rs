@@ -52,10 +52,15 @@ pub fn nothing(_: &mut Wave, _: &Op) -> Flow {
 
 #[inline(always)]
 pub fn branch_if(taken: bool, wave: &mut Wave, op: &Op) -> Flow {
+    branch_by(&op.sources[0], taken, wave, op)
+}
+
+#[inline(always)]
+pub fn branch_by(distance: &Source, taken: bool, wave: &mut Wave, op: &Op) -> Flow {
     if !taken {
         return Flow::Next;
     }
-    let words = op.sources[0].scalar_word(scalars(wave.registers), 0) as i16;
+    let words = distance.scalar_word(scalars(wave.registers), 0) as i16;
     wave.pc = op.next_pc.wrapping_add_signed(4 * i64::from(words));
     Flow::Jump
 }

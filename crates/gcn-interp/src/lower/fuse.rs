@@ -3,7 +3,7 @@
 //! A 64-bit addition, such as every address needs, is spelled as two or three instructions. GCC
 //! moves a mask to EXEC before many of its vector instructions, and saves scalars in one lane after
 //! another. None of these can fault or jump, and a trace is entered only at its start, so no wave
-//! stops between them. A load or store can fault, so it is the last of any that it joins.
+//! stops between them. A load, a store or a branch is the last of any that it joins.
 
 use std::{mem, ptr};
 
@@ -12,7 +12,7 @@ use crate::exec::address::{Flat, Global};
 use crate::exec::addressed::{self, Addressed};
 use crate::exec::moves::{self, Move};
 use crate::exec::wide_add::{self, HighWords};
-use crate::exec::{Detail, Handlers, Op};
+use crate::exec::{Detail, Handler, Handlers, Op, loop_end};
 use crate::instruction::{Address, Form, MemoryForm};
 use crate::modifiers::Modifiers;
 use crate::registers::{EXEC, Layout, Source};
@@ -27,6 +27,11 @@ enum Kind {
     VectorAdd,
     VectorAddCarry,
     VectorMove,
+    Equality {
+        is_wide: bool,
+        scc_if_equal: bool,
+    },
+    BranchIf(bool),
     ReadLane,
     WriteLane,
     /// Additions that have been joined into the last op.
@@ -37,7 +42,17 @@ enum Kind {
 
 impl Kind {
     fn of(form: &Form) -> Self {
+        let equality = |is_wide, scc_if_equal| Self::Equality {
+            is_wide,
+            scc_if_equal,
+        };
         let kinds = [
+            (&named::s_cmp_eq_u32, equality(false, true)),
+            (&named::s_cmp_lg_u32, equality(false, false)),
+            (&named::s_cmp_eq_u64, equality(true, true)),
+            (&named::s_cmp_lg_u64, equality(true, false)),
+            (&named::s_cbranch_scc0, Self::BranchIf(false)),
+            (&named::s_cbranch_scc1, Self::BranchIf(true)),
             (&named::s_mov_b64, Self::ScalarMove),
             (&named::s_add_u32, Self::ScalarAdd),
             (&named::s_addc_u32, Self::ScalarAddCarry),
@@ -78,6 +93,21 @@ impl Fuser {
         ] = self.0
         {
             return join_moves([earlier, kind], ops, start, layout);
+        }
+        if let [
+            _,
+            Kind::Equality {
+                is_wide,
+                scc_if_equal,
+            },
+            Kind::BranchIf(taken_if),
+        ] = self.0
+        {
+            return absorb_comparison(
+                loop_end::handler(is_wide, scc_if_equal, taken_if),
+                ops,
+                start,
+            );
         }
         if let [_, Kind::ScalarMove, _] = self.0 {
             return absorb_move_to_exec(ops, start);
@@ -129,6 +159,14 @@ fn absorb_move_to_exec(ops: &mut Vec<Op>, start: usize) {
         ops[start].exec = Some(copy.sources[0]);
         ops.remove(start - 1);
     }
+}
+
+/// Joins the branch at `start` to the comparison before it.
+fn absorb_comparison(handler: Handler, ops: &mut Vec<Op>, start: usize) {
+    let comparison = ops.remove(start - 1);
+    let ([a, b], branch) = (addends(&comparison), &mut ops[start - 1]);
+    branch.sources = [a, b, branch.sources[0]];
+    (branch.exec, branch.handlers) = (comparison.exec, Handlers::only(handler));
 }
 
 /// Joins the move of one word at `start` to those before it.

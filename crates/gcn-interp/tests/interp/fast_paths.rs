@@ -56,7 +56,19 @@ fn idiom(random: &mut Rng, arch: Arch, size: WaveSize) -> Vec<String> {
         WaveSize::Wave64 => "vcc vcc vcc s[0:1] s[2:3] exec",
         WaveSize::Wave32 => "vcc_lo vcc_lo s0",
     };
-    match &*pick("scalar vector vector vector exec lanes") {
+    match &*pick("scalar vector vector vector exec lanes branch") {
+        "branch" => {
+            let (size, operands) = match &*pick("narrow wide") {
+                "narrow" => (32, scalars),
+                _ => (64, "s[0:1] s[2:3] exec 0 1 -1"),
+            };
+            let (test, [a, b]) = (pick("eq lg"), [(); 2].map(|()| pick(operands)));
+            vec![
+                format!("s_cmp_{test}_u{size} {a}, {b}"),
+                format!("s_cbranch_scc{} 1f", pick("0 1")),
+                "s_brev_b32 s8, s8\n 1:".into(),
+            ]
+        }
         "lanes" => Vec::from_iter((0..4).map(|_| {
             let (vector, lane) = (pick(vectors), pick("0 1 33 63 -2 m0"));
             match &*pick("read write") {
@@ -186,6 +198,21 @@ fn a_shift_of_64_bits_by_a_constant_is_as_one_by_a_register() {
             assert!(constant.run(&state) == register.run(&state), "{source}");
         }
     }
+}
+
+#[test]
+fn a_load_that_would_replace_its_addresses_keeps_them_when_it_faults() {
+    let source = "v_lshlrev_b32 v0, 2, v0\n s_add_u32 s0, s0, 0x20000 - 4 * 37
+        v_add_co_u32 v2, vcc, s0, v0\n v_mov_b32 v3, s1\n v_addc_co_u32 v3, vcc, 0, v3, vcc
+        flat_load_dword v2, v[2:3]";
+    let mut ram = Ram::new(assemble(Arch::Gfx906, source));
+    let (dispatch, memory) = (dispatch(Arch::Gfx906, 64), &mut Exact(&mut ram));
+    let mut group = WorkGroup::new(&dispatch, [0; 3], 0, Schedule::default()).unwrap();
+    let progress = group.run(memory, &mut CodeCache::new(), 1000);
+    assert_eq!(
+        (progress.instructions, group.faulting_lane(memory)),
+        (6, Some(37))
+    );
 }
 
 /// Many lanes read scalars, constants and modified vectors in another way than one lane does.
