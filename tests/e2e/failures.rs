@@ -146,6 +146,8 @@ mod destructive {
         assert_blames(&outcome, "scribble", "the GPU hung and was reset");
         outcome.assert_says(&["dmesg"]);
         outcome.check(!outcome.stderr.contains("page"), "expected no page");
+        let blames_stack = outcome.stderr.contains("GCN_STACK_SIZE");
+        outcome.check(!blames_stack, "expected no word of the stack");
     }
 
     #[rstest]

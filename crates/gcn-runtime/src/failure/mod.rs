@@ -169,7 +169,11 @@ fn explain(gpu: &Gpu, event: &Event, started: &[Dispatched]) -> Failure {
         }
     };
     let suspects = running.iter().chain(&ended).map(|it| &it.launch);
-    details.extend(notes(&Vec::from_iter(suspects), Symptom::Fault));
+    let symptom = match event {
+        Event::Memory(fault) if fault.cause == FaultCause::Hang => Symptom::Hang,
+        _ => Symptom::Fault,
+    };
+    details.extend(notes(&Vec::from_iter(suspects), symptom));
     let device = gpu.info().ordinal;
     Failure {
         device,

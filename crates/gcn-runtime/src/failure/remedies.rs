@@ -9,6 +9,7 @@ pub enum Symptom {
     /// It stopped itself, as the libraries do when they get no memory.
     Ending,
     Fault,
+    Hang,
 }
 
 /// Running out of heap or stack shows only as a later fault or abort.
@@ -16,6 +17,7 @@ pub fn resource_notes(launches: &[&Launch], symptom: Symptom) -> Vec<String> {
     let least = match symptom {
         Symptom::Ending => Allocation::Checked,
         Symptom::Fault => Allocation::Unchecked,
+        Symptom::Hang => return Vec::new(),
     };
     let allocates = |launch: &&&Launch| launch.kernel.profile().allocation >= least;
     let mut allocators = launches.iter().filter(allocates);
