@@ -113,6 +113,9 @@ typedef struct gcn_ext_call {
   size_t count;
   const size_t *addresses;
   const size_t *sizes;
+  /**
+   * The plugin may put another list here when the call is entered, which libgomp is to get.
+   */
   const uint16_t *kinds;
   /**
    * libgomp's list of dependences, or null.

@@ -7,7 +7,9 @@ use std::any::Any;
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use gcn_runtime::{DeviceAddress, Finished, Geometry, Kernel, Launch, Model, Module};
+use gcn_runtime::{
+    DeviceAddress, Finished, Geometry, Kernel, Launch, Model, Module, Shape, Strided,
+};
 
 use crate::mapping::{Call, Object};
 
@@ -19,6 +21,12 @@ pub trait Observer: Any + Send + Sync {
     /// Called only while [all calls are followed](crate::mapping::follow_all), maybe under libgomp's
     /// device lock.
     fn follow(&'static self, _event: Mapping<'_>) {}
+
+    /// Called on the program's thread, maybe under libgomp's device lock.
+    fn order(&self, _event: Order) {}
+
+    /// A freed block that was [held back](crate::device::Device::isolate_blocks) may be used again.
+    fn reclaim(&self, _block: DeviceAddress) {}
 
     /// Called on the program's thread when it asks for an operation, maybe under libgomp's device
     /// lock. The result hears how that operation goes on. [`crate::mapping::current::call`] says
@@ -34,6 +42,11 @@ pub trait Observer: Any + Send + Sync {
 
 /// Follows one operation. If that fails, the watch is dropped without an end.
 pub trait Watch: Send {
+    /// What a launch is to have as its second argument, which a region does not read.
+    fn label(&self) -> Option<usize> {
+        None
+    }
+
     /// The operation is being handed to another thread, and the program's call will return.
     fn queued(&mut self) {}
 
@@ -68,9 +81,31 @@ pub enum Mapping<'a> {
     /// It comes after the call's uploads, and before its launch or its end.
     Mapped(&'a Arc<Object>),
     /// It comes before the block is freed. Work that is queued may still use the object.
-    Released(#[expect(dead_code, reason = "no observer reads it")] &'a Arc<Object>),
+    /// The call that releases it is known unless a queue's callback frees the block first.
+    Released(&'a Arc<Object>, Option<&'a Call>),
     /// The call has done or queued all its work. A `nowait` one has done it.
     Ended(&'a Arc<Call>),
+}
+
+/// What orders queued work. Queues are OpenACC's, by their serial numbers.
+#[derive(Clone, Copy)]
+pub enum Order {
+    /// The host has found that the queue has done its work.
+    Awaited(u32),
+    /// What `waiter` is given from now on follows what `queue` has been given.
+    Follows { waiter: u32, queue: u32 },
+    /// The queue is given a callback of libgomp's, which may free memory.
+    Callback(u32),
+    /// libgomp is about to begin an OpenMP region, or to end the task of a `nowait` one.
+    Task,
+}
+
+/// A rectangle copy, as a series of equal planes.
+pub trait Planes {
+    fn shape(&self) -> Shape;
+
+    /// The target and the source of each.
+    fn all(&self) -> Vec<[Strided<DeviceAddress>; 2]>;
 }
 
 /// The addresses of a kernel's variables, one for each clause.
@@ -91,8 +126,8 @@ pub enum Operation<'a> {
         to: Place,
         from: Place,
         size: usize,
-        /// Its bytes need not lie together.
-        is_rectangle: bool,
+        /// Where its bytes lie, unless that is together.
+        rectangle: Option<&'a dyn Planes>,
         track: Track,
     },
     /// Between two devices. Its source sees it, or its target if the source is another plugin's.
@@ -100,6 +135,7 @@ pub enum Operation<'a> {
         to: Remote,
         from: Remote,
         size: usize,
+        rectangle: &'a dyn Planes,
     },
     Fill {
         start: DeviceAddress,
@@ -113,6 +149,8 @@ pub enum Operation<'a> {
         requested: Geometry,
         granted: Geometry,
         table: Table<'a>,
+        /// It is a `nowait` region that keeps its place among others, whatever the program says.
+        keeps_order: bool,
         track: Track,
     },
 }
@@ -178,6 +216,10 @@ impl Observation {
 
     pub fn is_watched(&self) -> bool {
         !self.0.is_empty()
+    }
+
+    pub fn label(&self) -> Option<usize> {
+        self.0.iter().find_map(|watch| watch.label())
     }
 
     pub fn tell(&mut self, mut news: impl FnMut(&mut dyn Watch)) {

@@ -80,7 +80,10 @@ impl Transfer<'_> {
             to,
             from,
             size,
-            is_rectangle: matches!(self, Self::Rectangle(_)),
+            rectangle: match self {
+                Self::Rectangle(copy) => Some(copy.rectangle),
+                _ => None,
+            },
             track,
         })
     }

@@ -31,13 +31,18 @@ impl PeerCopy<'_> {
         ours.ok_or(Error::OtherDevice(self.from))
     }
 
-    pub(super) fn operation(&self) -> Operation<'static> {
+    pub(super) fn operation(&self) -> Operation<'_> {
         let [to, from] = [(self.to, 0), (self.from, 1)].map(|(device, side)| Remote {
             device,
             address: self.rectangle.starts[side],
         });
         let size = self.rectangle.size;
-        Operation::PeerCopy { to, from, size }
+        Operation::PeerCopy {
+            to,
+            from,
+            size,
+            rectangle: self.rectangle,
+        }
     }
 
     pub(super) fn execute(&self) -> Result<()> {

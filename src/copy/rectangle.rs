@@ -4,11 +4,11 @@
 
 use gcn_runtime::{DeviceAddress, Gpu, HostSource, HostTarget, Shape, Strided};
 
-use crate::observe::Place;
+use crate::observe::{Place, Planes};
 
 /// A rectangle copy that involves one device.
 pub struct RectangleCopy<'a> {
-    rectangle: &'a Rectangle,
+    pub(super) rectangle: &'a Rectangle,
     /// Whether the target is on the host, and whether the source is. At most one is.
     on_host: [bool; 2],
 }
@@ -164,6 +164,16 @@ impl Rectangle {
                 Strided { start, pitch }
             })
         })
+    }
+}
+
+impl Planes for Rectangle {
+    fn shape(&self) -> Shape {
+        self.plane
+    }
+
+    fn all(&self) -> Vec<[Strided<DeviceAddress>; 2]> {
+        self.planes().collect()
     }
 }
 

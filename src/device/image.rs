@@ -13,6 +13,7 @@ use super::{Device, indirect};
 use crate::error::{Error, Result};
 use crate::libgomp::{ImageDescription, KernelDescription, Languages, Libgomp};
 use crate::observe::Lifecycle;
+use crate::settings::{self, NowaitOrder};
 
 const DEFAULT_HEAP: usize = 100 << 20;
 
@@ -55,11 +56,13 @@ pub struct Region {
 }
 
 impl Region {
-    /// Whether it is known to come from C or C++.
-    pub fn is_known_to_be_c(&self) -> bool {
-        *self
-            .is_c
-            .get_or_init(|| self.languages.is_c(&self.name.to_string_lossy()))
+    /// Whether it may run beside others with `nowait`, as one that is known to be C or C++ may.
+    pub fn overlaps(&self) -> bool {
+        let is_c = || self.languages.is_c(&self.name.to_string_lossy());
+        match settings::get().nowait {
+            Some(order) => order == NowaitOrder::Concurrent,
+            None => *self.is_c.get_or_init(is_c),
+        }
     }
 
     /// `kernel` is its own.

@@ -3,6 +3,7 @@
 mod icv;
 mod image;
 mod indirect;
+mod isolation;
 mod preferred_size;
 mod queued;
 mod team_count;
@@ -15,9 +16,10 @@ use std::sync::{Arc, OnceLock};
 use gcn_runtime::{DeviceAddress, Gpu};
 use parking_lot::Mutex;
 
+use self::isolation::Isolation;
 use crate::error::{Error, Result};
 use crate::libgomp::Libgomp;
-use crate::observe::{Lifecycle, Observation, Observer, Operation, Outcome};
+use crate::observe::{Lifecycle, Observation, Observer, Operation, Order, Outcome};
 use icv::Icvs;
 pub use image::{LoadedImage, Region, verdict};
 pub use preferred_size::PreferredSize;
@@ -79,6 +81,7 @@ pub struct Device {
     images: Mutex<Vec<Arc<LoadedImage>>>,
     icvs: Icvs,
     queued: QueuedWork,
+    isolation: OnceLock<Isolation>,
     texts: [OnceLock<CString>; 4],
 }
 
@@ -106,6 +109,7 @@ impl Device {
             images: Mutex::default(),
             icvs: Icvs::default(),
             queued: QueuedWork::new(),
+            isolation: OnceLock::new(),
             texts: Default::default(),
         }
     }
@@ -152,6 +156,10 @@ impl Device {
         for observer in self.observers() {
             observer.notice(event);
         }
+    }
+
+    pub fn note_order(&self, event: Order) {
+        self.observers().iter().for_each(|it| it.order(event));
     }
 
     pub fn images(&self) -> Vec<Arc<LoadedImage>> {
@@ -212,23 +220,53 @@ impl Device {
 
     pub fn allocate(&'static self, size: usize) -> Result<DeviceAddress> {
         let observation = self.observe(&Operation::Allocate { size });
-        let address = self.when_memory_allows(size, |urgency| match urgency {
-            Urgency::Early => self.gpu.allocate_sparingly(size),
-            Urgency::Pressing => self.gpu.allocate(size),
+        let isolation = self.isolation.get();
+        let whole = isolation.map_or(size, |it| it.with_gaps(size));
+        let allocation = self.when_memory_allows(whole, |urgency| match urgency {
+            Urgency::Early => self.gpu.allocate_sparingly(whole),
+            Urgency::Pressing => self.gpu.allocate(whole),
         })?;
+        let address = isolation.map_or(allocation, |it| it.add(allocation, size));
         observation.end(&Outcome::Allocated(address));
         Ok(address)
     }
 
     pub fn free(&'static self, address: DeviceAddress) -> Result<()> {
         let observation = self.observe(&Operation::Free { address });
-        if let Err(error) = self.gpu.free(address) {
+        if !self.hold(address)?
+            && let Err(error) = self.gpu.free(address)
+        {
             // `acc_free` names the current device, which need not be the one that allocated.
             let freed = |other: &Self| other.gpu.free(address).is_ok();
             all().iter().any(freed).then_some(()).ok_or(error)?;
         }
         observation.end(&Outcome::Done);
         Ok(())
+    }
+
+    /// Leaves `gap` bytes around each block from now on, and holds freed ones back for a while.
+    pub fn isolate_blocks(&self, gap: fn(usize) -> usize) {
+        self.isolation.get_or_init(|| Isolation::new(gap));
+    }
+
+    /// Returns whether a block that is to be freed is held back instead, by the device that has it.
+    fn hold(&self, address: DeviceAddress) -> Result<bool> {
+        let hold = |device: &'static Self| Some((device, device.isolation.get()?.hold(address)?));
+        let held = self
+            .isolation
+            .get()
+            .and_then(|_| all().iter().find_map(hold));
+        let Some((device, surplus)) = held else {
+            return Ok(false);
+        };
+        for block in surplus {
+            device
+                .observers()
+                .iter()
+                .for_each(|it| it.reclaim(block.address));
+            device.gpu.free(block.allocation)?;
+        }
+        Ok(true)
     }
 
     pub fn text(&self, which: Text) -> Result<&CStr> {

@@ -12,8 +12,8 @@ use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
 use crate::error::Error;
 use crate::mapping::{self, current};
 use crate::process::{boundary, exit};
-use crate::tools::mappings;
 use crate::tools::ompt::{Ompt, Tool};
+use crate::tools::{checker, mappings};
 use crate::{device, fallback, memory};
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
@@ -105,7 +105,13 @@ unsafe extern "C" fn enter_call(call: *mut gcn_ext_call) {
     unsafe { current::enter(call) };
     if mapping::is_followed() {
         boundary::release(|| {
-            current::follow().iter().for_each(mappings::begin_call);
+            let followed = current::follow();
+            followed.iter().for_each(mappings::begin_call);
+            if let Some(kinds) = checker::enter(followed.as_deref()) {
+                // SAFETY: the record is valid. It keeps the call, and so the list, until libgomp
+                // has returned.
+                unsafe { (*call).kinds = kinds.as_ptr().cast() };
+            }
             Ok(())
         });
     }
@@ -121,6 +127,7 @@ unsafe extern "C" fn leave_call(call: *mut gcn_ext_call) {
             Ok(())
         });
     }
+    checker::leave();
 }
 
 extern "C" fn report_association(

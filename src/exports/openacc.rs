@@ -210,10 +210,12 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_destruct(queue: *mut goacc_a
         if exit::is_exiting() {
             // libgomp does not stop other threads from using the queue, so it stays.
             // SAFETY: the queue is live, so it is a box of ours.
-            unsafe { &(*queue).0 }.stream.drain(exit::drain_limit);
+            let queue = unsafe { &(*queue).0 };
+            queue.stream.drain(exit::drain_limit);
+            queue.note_awaited();
         } else {
             // SAFETY: the queue is a box of ours, which nobody uses again.
-            unsafe { Box::from_raw(queue) }.0.stream.close();
+            unsafe { Box::from_raw(queue) }.0.close();
         }
         Ok(())
     })
@@ -226,7 +228,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_destruct(queue: *mut goacc_a
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_test(queue: *mut goacc_asyncqueue) -> c_int {
     // SAFETY: the queue is live, so it is a box of ours.
-    boundary::or_exit(|| Ok(unsafe { &(*queue).0 }.stream.is_idle().into()))
+    boundary::or_exit(|| Ok(unsafe { &(*queue).0 }.test().into()))
 }
 
 /// Waits for the work that is on a queue now.
@@ -242,7 +244,9 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_synchronize(
     if !exit::is_ending_here() {
         boundary::or_exit_now(|| {
             // SAFETY: the queue is live, so it is a box of ours.
-            unsafe { &(*queue).0 }.stream.synchronize();
+            let queue = unsafe { &(*queue).0 };
+            queue.stream.synchronize();
+            queue.note_awaited();
             Ok(())
         });
     }
@@ -261,7 +265,7 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_openacc_async_serialize(
     boundary::or_exit_now(|| {
         // SAFETY: both queues are live, so they are boxes of ours.
         let (first, second) = unsafe { (&(*first).0, &(*second).0) };
-        second.stream.wait_for(&first.stream);
+        second.wait_for(first);
         Ok(())
     });
     true

@@ -11,7 +11,8 @@ use crate::copy::read_ahead;
 use crate::device::Region;
 use crate::error::Result;
 use crate::libgomp::{Libgomp, team_arguments};
-use crate::observe::Track;
+use crate::mapping;
+use crate::observe::{Order, Track};
 use crate::process::{boundary, exit};
 use crate::queue::construct::{self, Mapping};
 use crate::queue::{fill, nowait};
@@ -50,6 +51,12 @@ fn held_or(table: *mut c_void) -> Variables {
 pub unsafe extern "C" fn GOMP_OFFLOAD_can_run(region: *mut c_void) -> bool {
     // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded.
     let region = unsafe { region.cast::<Region>().as_ref() };
+    if let Some(region) = region.filter(|_| mapping::is_followed()) {
+        boundary::release(|| {
+            region.device.note_order(Order::Task);
+            Ok(())
+        });
+    }
     construct::note_mapping(match region {
         Some(region) if !region.may_end_unseen.load(SeqCst) => Mapping::Surely,
         _ => Mapping::Perhaps,

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::ffi::CStr;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -24,6 +25,8 @@ pub struct Call {
     /// The clauses that name memory, in the order of their addresses. Fortran's deep copies make
     /// very many.
     by_address: OnceLock<Vec<usize>>,
+    /// What the [checker](crate::tools::checker) keeps with it.
+    pub checked: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Call {
@@ -45,6 +48,7 @@ impl Call {
             has_private: clauses.iter().any(|it| it.role == Role::Private),
             clauses,
             by_address: OnceLock::new(),
+            checked: OnceLock::new(),
         }
     }
 
@@ -55,6 +59,7 @@ impl Call {
             site: Arc::clone(&self.site),
             clauses: Arc::clone(&self.clauses),
             by_address: self.by_address.clone(),
+            checked: OnceLock::new(),
             ..*self
         }
     }

@@ -6,9 +6,13 @@ const WORD: usize = size_of::<usize>();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clause {
+    /// As libgomp has it.
+    pub kind: u16,
     pub role: Role,
     pub host: usize,
     pub size: usize,
+    /// What stands in libgomp's list of sizes.
+    count: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +35,7 @@ pub enum Role {
 
 impl Clause {
     /// The high byte of `kind` is the alignment.
-    pub fn new(kind: u16, host: usize, size: usize) -> Self {
+    pub fn new(kind: u16, host: usize, count: usize) -> Self {
         const PLAIN: u16 = 0;
         const ALWAYS: u16 = 0x10;
         const IMPLICIT: u16 = 0x60;
@@ -42,6 +46,8 @@ impl Clause {
             // `use_device` with `if_present`.
             (_, ALWAYS) => Role::Other,
             (PLAIN | ALWAYS | IMPLICIT | FORCED | ALWAYS_PRESENT, _) => Role::Data { to, from },
+            // OpenACC's `deviceptr` sends the pointer itself.
+            (_, 0x08) => Role::Data { to: true, from },
             (_, 0x05) => Role::Descriptor,
             (_, 0x04 | 0x1e) => Role::Pointer,
             (_, 0x1d | 0x50..=0x52 | 0xd1) => Role::Attachment,
@@ -54,9 +60,45 @@ impl Clause {
             Role::Pointer | Role::Attachment => WORD,
             Role::Other => 0,
             _ if host == 0 => 0,
-            _ => size,
+            _ => count,
         };
-        Self { role, host, size }
+        Self {
+            kind,
+            role,
+            host,
+            size,
+            count,
+        }
+    }
+
+    /// Its kind, with an alignment of at least this power of two.
+    pub fn aligned_to(&self, alignment: usize) -> u16 {
+        let shift = u16::try_from(alignment.ilog2()).unwrap_or(0);
+        self.kind & 0xff | shift.max(self.kind >> 8) << 8
+    }
+
+    /// If it introduces members of a structure, how many.
+    pub fn members(&self) -> Option<usize> {
+        matches!(self.kind & 0xff, 0x1c | 0x5c).then_some(self.count)
+    }
+
+    pub fn must_be_present(&self) -> bool {
+        matches!(self.kind & 0xff, 0x06 | 0x94..=0x97)
+    }
+
+    /// Whether it is a pointer with no section, which is null unless its data is mapped.
+    pub fn is_bare_pointer(&self) -> bool {
+        self.kind & 0xff == 0x0f
+    }
+
+    /// Whether we know all that libgomp maps for it. An iterator stands for a list of items.
+    pub fn is_understood(&self) -> bool {
+        match self.role {
+            Role::Pointer | Role::Attachment => true,
+            _ if self.count == usize::MAX => false,
+            Role::Other => matches!(self.kind & 0xff, 0x0d..=0x10 | 0x1c | 0x1f | 0x5c),
+            _ => true,
+        }
     }
 
     pub fn range(&self) -> Range<usize> {

@@ -32,6 +32,7 @@ pub struct Site {
 }
 
 struct Source {
+    function: Option<String>,
     line: Option<SourceLine>,
     /// `at model.c:42`, or else `in solve+0x1f4`.
     label: String,
@@ -81,6 +82,10 @@ impl Site {
         }
     }
 
+    pub fn function(&self) -> Option<&str> {
+        self.source().function.as_deref()
+    }
+
     pub fn line(&self) -> Option<&SourceLine> {
         self.source().line.as_ref()
     }
@@ -97,6 +102,7 @@ impl Site {
         self.source.get_or_init(|| {
             self.read().unwrap_or_else(|| Source {
                 label: format!("at {:#x}", self.return_address),
+                function: None,
                 line: None,
             })
         })
@@ -106,12 +112,19 @@ impl Site {
         let file = files::of_code(self.return_address)?;
         let (contents, code) = (file.contents()?, file.own_address(self.return_address));
         let line = contents.line(code - 1);
-        let label = match (&line, contents.symbol(code - 1)) {
+        let symbol = contents.symbol(code - 1);
+        let label = match (&line, &symbol) {
             (Some(line), _) => format!("at {line}"),
             (None, Some((function, offset))) => format!("in {function}+{:#x}", offset + 1),
             (None, None) => format!("at {code:#x}"),
         };
-        Some(Source { line, label })
+        // After a dot, GCC numbers the clones of a function.
+        let function = symbol.and_then(|(name, _)| Some(name.split('.').next()?.to_owned()));
+        Some(Source {
+            function,
+            line,
+            label,
+        })
     }
 }
 

@@ -23,7 +23,6 @@ use crate::error::Result;
 use crate::libgomp::TargetTask;
 use crate::process::exit;
 use crate::region::RegionLaunch;
-use crate::settings::{self, NowaitOrder};
 
 /// A region may itself be waiting for the later work that waits for it, so that wait has a limit.
 const ORDER_LIMIT: Duration = Duration::from_secs(5);
@@ -59,10 +58,7 @@ impl Regions {
 
 /// libgomp's device lock must be free.
 pub fn submit(region: &Region, launch: RegionLaunch, task: TargetTask) -> Result<()> {
-    let overlaps = match settings::get().nowait {
-        Some(order) => order == NowaitOrder::Concurrent,
-        None => region.is_known_to_be_c(),
-    };
+    let overlaps = region.overlaps();
     let (device, regions) = (region.device, REGIONS.of(region.device));
     let stream = regions.stream()?;
     let block = construct::note_launch();

@@ -19,7 +19,7 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::libgomp::Callback;
 use crate::memory::{self, HostBytes};
-use crate::observe::{Observation, Track};
+use crate::observe::{Observation, Order, Track};
 use crate::region::RegionLaunch;
 
 /// Up to this size, any source is read when its copy is queued.
@@ -60,6 +60,28 @@ impl AccQueue {
 
     pub fn track(&self) -> Track {
         Track::Queue(self.serial)
+    }
+
+    /// Says that the host has found this queue's work done.
+    pub fn note_awaited(&self) {
+        self.device.note_order(Order::Awaited(self.serial));
+    }
+
+    /// Whether it is idle.
+    pub fn test(&self) -> bool {
+        self.stream.is_idle().then(|| self.note_awaited()).is_some()
+    }
+
+    pub fn close(self) {
+        self.stream.close();
+        self.device.note_order(Order::Awaited(self.serial));
+    }
+
+    /// Makes later work wait for what `other` holds now.
+    pub fn wait_for(&self, other: &Self) {
+        let (waiter, queue) = (self.serial, other.serial);
+        self.device.note_order(Order::Follows { waiter, queue });
+        self.stream.wait_for(&other.stream);
     }
 
     /// `count` is the number of its variables, and `own` lies in its block, if it has one.
@@ -209,6 +231,7 @@ impl AccQueue {
         if let Some(upload) = upload.filter(|it| it.from.range().start == callback.argument()) {
             upload.note_private();
         }
+        self.device.note_order(Order::Callback(self.serial));
         let ticket = self.device.queued().callback_ticket();
         self.stream.push(Step::Callback(callback, ticket));
     }

@@ -91,6 +91,7 @@ impl RegionLaunch {
             requested,
             granted,
             table: on_host.map_or(Table::OnDevice(address), |it| Table::OnHost(it)),
+            keeps_order: track == Track::Nowait && !region.overlaps(),
             track,
         });
         Ok(Self {
@@ -101,7 +102,7 @@ impl RegionLaunch {
                 model,
                 geometry: granted,
                 limits,
-                arguments: [address.0, 0],
+                arguments: [address.0, observation.label().unwrap_or(0)],
                 table: carried,
             },
             table,

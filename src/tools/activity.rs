@@ -63,7 +63,7 @@ impl Activity {
                 (Place::Host(_), _) => (Route::ToHost, size, track),
                 _ => (Route::Within, size, track),
             },
-            Operation::PeerCopy { to, from, size } if from.device == device.number() => {
+            Operation::PeerCopy { to, from, size, .. } if from.device == device.number() => {
                 (Route::ToDevice(to.device), size, Track::Caller)
             }
             Operation::PeerCopy { from, size, .. } => {

@@ -47,7 +47,7 @@ impl Observer for DebugLog {
                 track,
                 ..
             } => format!("copy {size} bytes from {from:x?} to {to:x?} ({track:?})"),
-            Operation::PeerCopy { to, from, size } => {
+            Operation::PeerCopy { to, from, size, .. } => {
                 format!("copy {size} bytes from {from:x?} to {to:x?}")
             }
             Operation::Fill { start, size } => format!("fill {size} bytes at {start}"),

@@ -2,6 +2,7 @@
 
 mod acc_profiling;
 mod activity;
+pub mod checker;
 mod debug_log;
 pub mod mappings;
 mod measurements;
@@ -20,7 +21,7 @@ use crate::{mapping, settings};
 /// Does what must not wait until libgomp holds a device lock. To be called when GPUs are found.
 pub fn prepare() {
     ompt::Tool::find();
-    if settings::get().notify || settings::get().profile_directory.is_some() {
+    if checker::find() || settings::get().notify || settings::get().profile_directory.is_some() {
         mapping::follow_all();
     }
 }
@@ -34,6 +35,7 @@ pub fn observers(device: &'static Device) -> Result<Vec<Box<dyn Observer>>> {
     ];
     observers.extend(debug_log::DebugLog::if_wanted(device).map(boxed));
     observers.extend(ompt::Ompt::if_wanted(device).map(boxed));
+    observers.extend(checker::Checker::if_wanted(device).map(boxed));
     let untimed = observers.len();
     observers.extend(profile::Profile::if_wanted(device).map(boxed));
     observers.extend(measurements::Measurer::if_wanted(device).map(boxed));

@@ -18,6 +18,7 @@ mod bench;
 mod concurrency;
 mod discovery;
 mod doctor;
+mod emulated_check;
 mod emulated_lines;
 mod emulated_machine;
 mod endings;

@@ -2,16 +2,13 @@
 
 use std::fmt;
 
-use cpp_demangle::{DemangleOptions, Symbol};
-
 use crate::CodeObject;
+use crate::names::{IN_MODULE, name_of, printable};
 
 /// Where GCC's device libraries were built from.
 const LIBRARY_DIRECTORIES: [&str; 4] = ["/libgomp/", "/newlib/", "/libgcc/", "/libgfortran/"];
 /// These tell them apart where they were built without lines.
 const LIBRARY_PREFIXES: [&str; 6] = ["gomp_", "GOMP_", "GOACC_", "omp_", "_gfortran_", "__"];
-/// Parts a Fortran module from its procedure.
-const IN_MODULE: &str = "_MOD_";
 
 /// It is shown with the file's name alone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +49,7 @@ impl Frame {
             None if symbol.contains(IN_MODULE) => false,
             None => LIBRARY_PREFIXES.iter().any(|it| symbol.starts_with(it)),
         };
-        let mut function = printable(&demangle(symbol));
+        let mut function = name_of(symbol);
         let extension = line.as_ref().and_then(|line| line.path.rsplit_once('.'));
         let is_fortran = extension.is_some_and(|(_, it)| it.starts_with(['f', 'F']));
         // That is how gfortran marks an external procedure.
@@ -99,43 +96,8 @@ impl CodeObject {
     }
 }
 
-fn demangle(symbol: &str) -> String {
-    if let Some((module, rest)) = symbol
-        .strip_prefix("__")
-        .and_then(|it| it.split_once(IN_MODULE))
-    {
-        return format!("{}::{}", module.replace('.', "::"), demangle(rest));
-    }
-    // After a dot, GCC numbers a function's regions, clones and internal procedures.
-    let name = symbol.split('.').next().unwrap_or(symbol);
-    let options = DemangleOptions::new().no_params().no_return_type();
-    let mangled = name.starts_with("_Z").then(|| Symbol::new(name).ok());
-    let demangled = mangled
-        .flatten()
-        .and_then(|it| it.demangle_with_options(&options).ok());
-    demangled.unwrap_or_else(|| name.to_owned())
-}
-
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "?")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn symbols_become_the_names_of_functions() {
-        for (symbol, name) in [
-            ("f", "f"),
-            ("solve.constprop.0._omp_fn.1", "solve"),
-            (
-                "_ZN3geo4GridIdE4fillEd._omp_fn.0",
-                "geo::Grid<double>::fill",
-            ),
-            ("__sea.deep_MOD_mix._omp_fn.0", "sea::deep::mix"),
-        ] {
-            assert_eq!(demangle(symbol), name);
-        }
-    }
+/// The frames of the instruction that lies `offset` bytes into a program or library of the host's.
+pub fn host_frames(file: &[u8], offset: u64) -> Option<Vec<Frame>> {
+    let (object, distance) = CodeObject::of_host(file)?;
+    Some(object.frames_at(offset.wrapping_add(distance)))
 }

@@ -6,8 +6,9 @@
 
 mod code_object;
 mod frames;
+mod names;
 mod unwind;
 
-pub use code_object::CodeObject;
-pub use frames::{Frame, Line};
+pub use code_object::{CodeObject, gccs_machine};
+pub use frames::{Frame, Line, host_frames};
 pub use unwind::StoppedWave;

@@ -47,6 +47,8 @@ fn prepare(options: &Options) -> Result<Command> {
             None => command.env_remove(variable),
         };
     }
+    // A test script under `gcn-offload check` may start the emulator itself, and stays checked.
+    command.envs(options.findings.iter().map(|it| ("GCN_EMU_FINDINGS", it)));
     Ok(command)
 }
 

@@ -36,6 +36,7 @@ pub struct Options {
     ///
     /// Kernels run on gfx900, gfx906, gfx908, gfx90a, gfx90c, gfx942, gfx1030 to gfx1036, gfx1100
     /// to gfx1103 and gfx1150 to gfx1153. gfx1010 and gfx1201 can be listed, but run no kernels.
+    /// With auto, each process gets the model that GCC has built its code for.
     #[arg(long, value_name = "ARCH[,ARCH...]", value_delimiter = ',')]
     #[arg(default_value = "gfx906", value_parser = model)]
     arch: Vec<&'static str>,
@@ -119,6 +120,10 @@ pub struct Options {
     #[arg(long)]
     profile: bool,
 
+    /// Check kernels, and write the findings to files in DIR; `gcn-offload check` reads them
+    #[arg(long, value_name = "DIR", hide = true)]
+    pub findings: Option<PathBuf>,
+
     /// Log driver requests, dispatches, copies and faults to standard error
     #[arg(long)]
     trace: bool,
@@ -184,10 +189,10 @@ impl Options {
 }
 
 fn model(name: &str) -> Result<&'static str, String> {
-    let mut known = INTERPRETED.into_iter().chain(LISTED);
+    let mut known = INTERPRETED.into_iter().chain(LISTED).chain(["auto"]);
     known.find(|&model| model == name).ok_or_else(|| {
         let (interpreted, listed) = (INTERPRETED.join(", "), LISTED.join(", "));
-        format!("choose one of {interpreted}; or, without running kernels, {listed}")
+        format!("choose auto or one of {interpreted}; or, without running kernels, {listed}")
     })
 }
 

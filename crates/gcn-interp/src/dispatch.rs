@@ -44,6 +44,8 @@ pub struct Dispatch {
     pub announces_accesses: bool,
     /// Whether to count for [`CodeCache::take_counts`](crate::CodeCache::take_counts), which is slow.
     pub counts_instructions: bool,
+    /// Whether to tell the inspector of [`WorkGroup::inspect`](crate::WorkGroup::inspect).
+    pub is_inspected: bool,
 }
 
 /// A queue's scratch memory. All zeros if it has none.

@@ -85,6 +85,7 @@ pub struct Layout {
     pub measures_stack: bool,
     pub announces_accesses: bool,
     pub counts_instructions: bool,
+    pub is_inspected: bool,
 }
 
 impl Layout {
@@ -112,6 +113,7 @@ impl Layout {
             measures_stack: dispatch.measures_stack,
             announces_accesses: dispatch.announces_accesses,
             counts_instructions: dispatch.counts_instructions,
+            is_inspected: dispatch.is_inspected,
         }
     }
 

@@ -82,22 +82,22 @@ impl Scheduler {
         all_slept
     }
 
-    pub fn wait_at_barrier(&mut self, wave: usize) {
+    /// Returns whether the barrier has opened.
+    pub fn wait_at_barrier(&mut self, wave: usize) -> bool {
         self.at_barrier |= 1 << wave;
-        self.open_barrier_if_complete();
+        self.open_barrier_if_complete()
     }
 
-    pub fn finish(&mut self, wave: usize) {
+    /// Returns whether that has opened a barrier.
+    pub fn finish(&mut self, wave: usize) -> bool {
         self.unfinished &= !(1 << wave);
-        self.open_barrier_if_complete();
+        self.open_barrier_if_complete()
     }
 
     /// A barrier does not wait for waves that have ended.
-    fn open_barrier_if_complete(&mut self) {
+    fn open_barrier_if_complete(&mut self) -> bool {
         self.sleepers = 0;
-        if self.runnable() == 0 {
-            self.at_barrier = 0;
-        }
+        self.runnable() == 0 && std::mem::take(&mut self.at_barrier) != 0
     }
 
     fn runnable(&self) -> u64 {

@@ -6,7 +6,7 @@ use crate::launch::Launch;
 use crate::probe::Probe;
 use crate::registers::{Layout, MODE, STACK_DEPTH, VCC};
 use crate::scheduler::Scheduler;
-use crate::{CodeCache, Dispatch, DispatchError, Memory, Schedule, Stop, StopReason};
+use crate::{CodeCache, Dispatch, DispatchError, Inspector, Memory, Schedule, Stop, StopReason};
 
 /// LDS is allocated in multiples of this many bytes.
 const LDS_GRANULE: usize = 512;
@@ -97,6 +97,17 @@ impl WorkGroup {
 
     /// Runs the waves in turn for about `budget` instructions.
     pub fn run(&mut self, memory: &mut dyn Memory, code: &mut CodeCache, budget: u64) -> Progress {
+        self.inspect(memory, None, code, budget)
+    }
+
+    /// As [`Self::run`], in sight of an inspector if [`Dispatch::is_inspected`] is set.
+    pub fn inspect(
+        &mut self,
+        memory: &mut dyn Memory,
+        mut inspector: Option<&mut dyn Inspector>,
+        code: &mut CodeCache,
+        budget: u64,
+    ) -> Progress {
         let (mut instructions, mut invalidated_code) = (0, false);
         let status = loop {
             if let Some(stop) = &self.stop {
@@ -109,8 +120,9 @@ impl WorkGroup {
                 break Status::Preempted;
             }
             let (index, quantum) = self.scheduler.next_turn();
-            let (flow, executed) =
-                self.take_turn(index, quantum.min(budget - instructions), memory, code);
+            let limit = quantum.min(budget - instructions);
+            let lent = inspector.as_deref_mut().map(|it| it as &mut dyn Inspector);
+            let (flow, executed) = self.take_turn(index, limit, memory, lent, code);
             instructions += executed;
             match flow {
                 Flow::Next | Flow::Jump | Flow::ChangeMode | Flow::Stop => self.scheduler.preempt(),
@@ -118,8 +130,15 @@ impl WorkGroup {
                     code.invalidate();
                     invalidated_code = true;
                 }
-                Flow::Barrier => self.scheduler.wait_at_barrier(index),
-                Flow::End => self.scheduler.finish(index),
+                Flow::Barrier | Flow::End => {
+                    let has_opened = match flow {
+                        Flow::Barrier => self.scheduler.wait_at_barrier(index),
+                        _ => self.scheduler.finish(index),
+                    };
+                    if has_opened && let Some(inspector) = &mut inspector {
+                        inspector.barrier();
+                    }
+                }
                 Flow::Sleep if self.scheduler.sleep(index) => break Status::Sleeping,
                 Flow::Sleep => {}
             }
@@ -159,7 +178,7 @@ impl WorkGroup {
             ..*self
         };
         let mut probe = Probe::new(memory, fault);
-        copy.take_turn(stop.wave, 1, &mut probe, &mut CodeCache::new());
+        copy.take_turn(stop.wave, 1, &mut probe, None, &mut CodeCache::new());
         probe.culprit.filter(|origin| origin.pc == stop.pc)?.lane
     }
 
@@ -174,6 +193,7 @@ impl WorkGroup {
         index: usize,
         limit: u64,
         memory: &mut dyn Memory,
+        inspector: Option<&mut dyn Inspector>,
         code: &mut CodeCache,
     ) -> (Flow, u64) {
         let words = self.layout.words();
@@ -186,6 +206,7 @@ impl WorkGroup {
             size: self.layout.wave_size,
             lds: &mut self.lds,
             memory,
+            inspector: inspector.map(|it| it as &mut dyn Inspector),
             staging,
             pc: self.pcs[index],
             failure: None,

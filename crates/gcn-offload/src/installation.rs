@@ -43,6 +43,17 @@ impl Installation {
         self.libraries.join(PLUGIN)
     }
 
+    /// The emulator's command, which lies beside ours.
+    pub fn emulator(&self) -> Result<PathBuf> {
+        let path = self.libraries.with_file_name("bin").join("gcn-emu");
+        ensure!(
+            path.is_file(),
+            "the emulator {} is missing; install it too",
+            path.display()
+        );
+        Ok(path)
+    }
+
     /// The variables to set, which keep what the caller has in them.
     pub fn environment(&self) -> Result<Vec<(&'static str, OsString)>> {
         let extended = |name, extend: fn(&Self, &OsStr) -> OsString| {

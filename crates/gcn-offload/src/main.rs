@@ -1,5 +1,6 @@
 //! `gcn-offload`: runs and diagnoses programs that offload to AMD GPUs.
 
+mod check;
 mod compilers;
 mod default_device;
 mod doctor;
@@ -47,6 +48,8 @@ enum Task {
     Doctor(doctor::Options),
     /// Run a command, and report its costly kernels and needless copies
     Profile(profile::Options),
+    /// Run a command on the emulator, and find its mapping mistakes and races
+    Check(check::Options),
     /// Run a command, and save some of its kernel launches
     Record(record::Options),
     /// Run recorded launches again, without their program
@@ -66,6 +69,7 @@ fn main() -> ExitCode {
         Task::Run(options) => run::run(&options),
         Task::Doctor(options) => doctor::run(&options),
         Task::Profile(options) => profile::run(&options),
+        Task::Check(options) => check::run(&options),
         Task::Record(options) => record::run(&options),
         Task::Replay(options) => replay::run(&options),
         Task::Tune(options) => tune::run(&options),

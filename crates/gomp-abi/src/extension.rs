@@ -58,6 +58,7 @@ pub struct gcn_ext_call {
     pub count: usize,
     pub addresses: *const usize,
     pub sizes: *const usize,
+    /// The plugin may put another list here when the call is entered, which libgomp is to get.
     pub kinds: *const u16,
     /// libgomp's list of dependences, or null.
     pub depend: *const usize,

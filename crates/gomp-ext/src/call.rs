@@ -67,19 +67,20 @@ pub const fn c_name(name: &str) -> &CStr {
 }
 
 impl Libgomp {
-    /// Attributes what `work` does on this thread to `call`.
+    /// Attributes what `work` does on this thread to `call`. It gets the kinds to give libgomp.
     ///
     /// # Safety
     /// The lists of `call` have their stated length, and last while `work` runs.
-    pub unsafe fn during<T>(&self, mut call: Call, work: impl FnOnce() -> T) -> T {
-        let (Some(plugin), call) = (self.plugin(), &raw mut call) else {
-            return work();
+    pub unsafe fn during<T>(&self, mut call: Call, work: impl FnOnce(Kinds) -> T) -> T {
+        let Some(plugin) = self.plugin() else {
+            return work(call.kinds);
         };
+        let call = &raw mut call;
         // SAFETY: the call stays in place until it is left, and so do its lists by the contract.
         // Calls that `work` enters are left before it returns.
         unsafe {
             (plugin.enter_call)(call);
-            let result = work();
+            let result = work((*call).kinds);
             (plugin.leave_call)(call);
             result
         }

@@ -68,7 +68,7 @@ fn clauses(count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer) -> Cl
     }
 }
 
-/// Makes `call`, which takes a list of dependences, as the program's `construct` on `device`.
+/// Makes `call`, which takes the kinds and the dependences, as the program's `construct` on `device`.
 ///
 /// # Safety
 /// The lists of `construct` are as the program made them for libgomp.
@@ -76,14 +76,20 @@ unsafe fn perform(
     libgomp: &'static Libgomp,
     device: c_int,
     construct: Call,
-    call: impl FnOnce(Sizes),
+    call: impl FnOnce(Pointer, Sizes),
 ) {
     if device == HOST_FALLBACK {
-        return call(construct.depend);
+        return call(construct.kinds.cast_mut().cast(), construct.depend);
     }
     let watched = Watched::on(libgomp, device);
     // SAFETY: the program's lists have their stated lengths, and last until its call returns.
-    unsafe { libgomp.during(construct, || region(watched, &construct, call)) };
+    unsafe {
+        libgomp.during(construct, |kinds| {
+            region(watched, &construct, |depend| {
+                call(kinds.cast_mut().cast(), depend)
+            });
+        });
+    }
 }
 
 /// Makes `call`, which takes a list of dependences, as a region if it is `watched`.
@@ -170,7 +176,7 @@ export! {
         // SAFETY: the lists are the construct's own. libgomp gets the program's arguments, with its
         // dependences or an extension of them.
         unsafe {
-            perform(libgomp, device, construct, |depend| {
+            perform(libgomp, device, construct, |kinds, depend| {
                 libgomp.GOMP_target_ext(
                     device, function, count, addresses, sizes, kinds, flags, depend, arguments,
                 );
@@ -193,7 +199,7 @@ export! {
         // SAFETY: the lists are the construct's own. libgomp gets the program's arguments, with its
         // dependences or an extension of them.
         unsafe {
-            perform(libgomp, device, construct, |depend| {
+            perform(libgomp, device, construct, |kinds, depend| {
                 libgomp.GOMP_target_update_ext(
                     device, count, addresses, sizes, kinds, flags, depend,
                 );
@@ -217,7 +223,7 @@ export! {
         // SAFETY: the lists are the construct's own. libgomp gets the program's arguments, with its
         // dependences or an extension of them.
         unsafe {
-            perform(libgomp, device, construct, |depend| {
+            perform(libgomp, device, construct, |kinds, depend| {
                 libgomp.GOMP_target_enter_exit_data(
                     device, count, addresses, sizes, kinds, flags, depend,
                 );
@@ -237,10 +243,11 @@ export! {
             OPEN_DATA.set(Box::into_raw(Box::new(OpenData { watched, outer })));
         }
         let construct = clauses.call(c"target data", Action::gcn_ext_begin_data, caller);
-        // SAFETY: the lists are the construct's own, and reach libgomp unchanged. The plugin hears
+        // SAFETY: the lists are the construct's own, or for its kinds the plugin's. That hears
         // of a construct on the host too, since its end does not say where it was.
         unsafe {
-            libgomp.during(construct, || region(watched, &construct, |_| {
+            libgomp.during(construct, |kinds| region(watched, &construct, |_| {
+                let kinds = kinds.cast_mut().cast();
                 libgomp.GOMP_target_data_ext(device, count, addresses, sizes, kinds);
             }));
         }
@@ -259,7 +266,7 @@ export! {
         let construct = Clauses::NONE.call(c"target data", Action::gcn_ext_end_data, caller);
         // SAFETY: the call has no lists, and the program ends a construct that it has begun.
         unsafe {
-            libgomp.during(construct, || {
+            libgomp.during(construct, |_| {
                 region(watched, &construct, |_| libgomp.GOMP_target_end_data());
             });
         }

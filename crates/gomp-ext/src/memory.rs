@@ -26,7 +26,7 @@ unsafe fn outside_regions<T>(routine: Call, call: impl FnOnce(&'static Libgomp) 
     let caller = Caller(routine.caller);
     let libgomp = Libgomp::of(caller);
     let has_tool = libgomp.plugin_with_tool().is_some();
-    let work = || match has_tool {
+    let work = |_| match has_tool {
         true => context::within(caller, None, || call(libgomp)),
         false => call(libgomp),
     };

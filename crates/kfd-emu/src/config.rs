@@ -5,11 +5,14 @@
 use std::env;
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::gpu::{Gpu, MAX_GPUS, Model};
-use crate::os;
+use crate::{os, program};
+
+static PROGRAMS_MODEL: LazyLock<Model> = LazyLock::new(program::model);
 
 /// The options of `gcn-emu`, whose `--help` explains them.
 #[derive(Debug)]
@@ -35,6 +38,8 @@ pub struct Config {
     pub latency: u64,
     pub report: Option<CString>,
     pub stack_report: Option<CString>,
+    /// Where a checker is to write.
+    pub findings: Option<PathBuf>,
 }
 
 impl Config {
@@ -52,6 +57,7 @@ impl Config {
             let path = |name| CString::new(env::var_os(name)?.into_vec()).ok();
             config.report = path("GCN_EMU_REPORT");
             config.stack_report = path("GCN_EMU_STACK_REPORT");
+            config.findings = env::var_os("GCN_EMU_FINDINGS").map(PathBuf::from);
             config
         })
     }
@@ -79,6 +85,7 @@ impl Config {
             latency: 0,
             report: None,
             stack_report: None,
+            findings: None,
         };
         for setting in settings.split_whitespace() {
             config.apply(setting).ok_or(setting)?;
@@ -93,7 +100,10 @@ impl Config {
         let (name, value) = setting.split_once('=')?;
         match name {
             "gpus" => {
-                let models = value.split_terminator(',').map(Model::parse);
+                let models = value.split_terminator(',').map(|name| match name {
+                    "auto" => Some(*PROGRAMS_MODEL),
+                    name => Model::parse(name),
+                });
                 self.models = models.collect::<Option<_>>()?;
             }
             "compute-units" => self.compute_units = parse(value).filter(|&count| count > 0)?,

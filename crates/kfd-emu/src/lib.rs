@@ -15,6 +15,7 @@
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("the emulated GPU needs x86-64 Linux");
 
+mod check;
 mod config;
 mod counters;
 mod device;
@@ -24,6 +25,7 @@ mod exports;
 mod gpu;
 mod memory;
 mod os;
+mod program;
 mod report;
 mod signals;
 mod topology;

@@ -14,7 +14,7 @@ use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t};
 use crate::device::doorbell_trap;
 use crate::driver::Driver;
 use crate::exports::next;
-use crate::report;
+use crate::{check, report};
 
 /// What the program wants done about one signal. Atomics, since handlers read and write it.
 pub struct Disposition {
@@ -118,6 +118,18 @@ fn is_excused(info: &siginfo_t) -> bool {
     fault.is_some_and(|(driver, address)| driver.device.excuses_host_fault(address))
 }
 
+/// Shows a `SIGSEGV` to the checker. Returns whether the access can be tried again.
+fn is_checkers(info: &siginfo_t, context: &libc::ucontext_t) -> bool {
+    /// In the processor's error code.
+    const WRITE: i64 = 2;
+    let [code, pc] = [libc::REG_ERR, libc::REG_RIP]
+        .map(|it| context.uc_mcontext.gregs[it.unsigned_abs() as usize]);
+    let fault = check::inherited().zip(protected_address(info));
+    fault.is_some_and(|(checker, address)| {
+        checker.host_fault(address, code & WRITE != 0, pc.cast_unsigned())
+    })
+}
+
 /// The program's handler may jump or throw out of this frame, so it owns nothing.
 unsafe extern "C-unwind" fn deliver(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the details and the context of the signal being handled.
@@ -126,6 +138,10 @@ unsafe extern "C-unwind" fn deliver(signal: c_int, info: *mut siginfo_t, context
     }
     // SAFETY: as above.
     if signal == libc::SIGSEGV && is_excused(unsafe { &*info }) {
+        return;
+    }
+    // SAFETY: the kernel's details and context last while the signal is handled.
+    if signal == libc::SIGSEGV && unsafe { is_checkers(&*info, &*context.cast()) } {
         return;
     }
     let Some(disposition) = disposition(signal) else {

@@ -175,7 +175,7 @@ impl Mappings {
         self.tell(Mapping::Mapped(object));
     }
 
-    fn release(&self, object: &Arc<Object>) {
+    fn release(&self, object: &Arc<Object>, by: Option<&Call>) {
         let mut state = self.state.lock();
         let (is_it, host) = (|it| Arc::ptr_eq(it, object), object.clause().host);
         let is_live = state.objects.get(&object.device.0).is_some_and(is_it);
@@ -186,7 +186,7 @@ impl Mappings {
         if is_live {
             state.objects.remove(&object.device.0);
             drop(state);
-            self.tell(Mapping::Released(object));
+            self.tell(Mapping::Released(object, by));
         }
     }
 
@@ -206,7 +206,7 @@ impl Mappings {
                 && !exit::is_exiting()
                 && self.address_of(libgomp, object.clause().host) != Some(object.device)
             {
-                self.release(&object);
+                self.release(&object, Some(call));
             }
         }
     }
@@ -219,7 +219,10 @@ impl Mappings {
         let inside = state.objects.range(address.0..address.0 + block.size);
         let objects = Vec::from_iter(inside.map(|(_, object)| Arc::clone(object)));
         drop(state);
-        objects.iter().for_each(|object| self.release(object));
+        let by = mapping::is_followed().then(current::call).flatten();
+        objects
+            .iter()
+            .for_each(|object| self.release(object, by.as_deref()));
     }
 }
 

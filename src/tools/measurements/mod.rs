@@ -118,7 +118,7 @@ impl Measurer {
             Operation::Copy {
                 to,
                 from,
-                is_rectangle: false,
+                rectangle: None,
                 ..
             } => observe::Place::host_and_device([to, from]),
             _ => None,
@@ -196,7 +196,7 @@ impl Observer for Measurer {
                     untimed(|| packing.add_object(object, self.is_mapped_again(object)));
                 }
             }
-            Mapping::Released(_) => {}
+            Mapping::Released(..) => {}
             Mapping::Ended(call) => {
                 let packing = self.packings.lock().remove(&Arc::as_ptr(call).addr());
                 drop(packing);

@@ -111,7 +111,7 @@ impl Ompt {
                 };
                 (kind, locate(from), locate(to), size)
             }
-            Operation::PeerCopy { to, from, size } => {
+            Operation::PeerCopy { to, from, size, .. } => {
                 let [from, to] =
                     [from, to].map(|side| (side.address.0, device_number(side.device)));
                 (DataOpKind::FromDevice, from, to, size)

@@ -156,6 +156,13 @@ impl Run {
         self
     }
 
+    /// For a command that starts the emulator itself.
+    pub fn without_emulator(mut self) -> Self {
+        require_emulated_name();
+        self.emulator = None;
+        self
+    }
+
     /// Runs without the emulator and hides any real GPU.
     pub fn without_gpu(mut self) -> Self {
         self.emulator = None;

@@ -11,6 +11,7 @@ mod full_wave;
 pub mod host;
 pub mod image;
 pub mod indexed;
+pub mod inspection;
 mod location;
 pub mod loop_end;
 pub mod matrix;
@@ -36,7 +37,7 @@ use crate::integer::{halves, ones};
 use crate::operation::Operands;
 use crate::registers::{EXEC, Row, SCC, Source, VCC, ZERO, scalar_index, scalars, scalars_mut};
 use crate::table::{Matrix, Transfer};
-use crate::{CachePolicy, Features, Memory, Origin, StopReason, WAVE_SIZE, WaveSize};
+use crate::{CachePolicy, Features, Inspector, Memory, Origin, StopReason, WAVE_SIZE, WaveSize};
 
 pub type Handler = fn(&mut Wave, &Op) -> Flow;
 
@@ -93,6 +94,8 @@ pub enum Detail {
     Addressed(addressed::Addressed),
     Moves(Vec<moves::Move>),
     Matrix(&'static Matrix, MatrixControls),
+    /// The handlers that make the access.
+    Inspected(Handlers),
 }
 
 pub struct MemoryOperands {
@@ -172,6 +175,7 @@ pub struct Wave<'a> {
     pub size: WaveSize,
     pub lds: &'a mut [u8],
     pub memory: &'a mut dyn Memory,
+    pub inspector: Option<&'a mut dyn Inspector>,
     pub staging: &'a mut staging::Staging,
     pub pc: u64,
     pub failure: Option<StopReason>,

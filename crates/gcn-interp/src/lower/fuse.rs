@@ -113,7 +113,7 @@ impl Fuser {
             return absorb_move_to_exec(ops, start);
         }
         if let ([_, Kind::VectorSum, _], Form::Memory(form)) = (self.0, form)
-            && !layout.announces_accesses
+            && !(layout.announces_accesses || layout.is_inspected)
         {
             return absorb_address(form, ops, start);
         }

@@ -11,8 +11,8 @@ pub use fuse::Fuser;
 use crate::exec::address::{Based, Buffer, Flat, Global, Lds, Scratch};
 use crate::exec::wide_shift::SmallShift;
 use crate::exec::{
-    Detail, Handler, Handlers, Op, counting, host, indexed, matrix, scalar, scalar_memory, stack,
-    transfer,
+    Detail, Handler, Handlers, Op, counting, host, indexed, inspection, matrix, scalar,
+    scalar_memory, stack, transfer,
 };
 use crate::instruction::{
     Address, AluForm, Form, Instruction, MatrixForm, MemoryForm, Operand, Place, code,
@@ -92,6 +92,9 @@ pub fn lower(instruction: &Instruction, layout: &Layout, output: &mut Output) ->
 fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence> {
     let (dest, sequence) = match form {
         Form::Alu(form) => {
+            if layout.is_inspected {
+                inspect_jump(form, layout, output)?;
+            }
             alu(form, dest_index(form.dest, layout)?, layout, output)?;
             (form.dest, form.action.sequence)
         }
@@ -112,11 +115,12 @@ fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence
             if layout.announces_accesses && matches!(form.address, Address::Scalar { .. }) {
                 output.push(memory(form, layout, output.blank(scalar_memory::announce))?);
             }
-            output.push(memory(
-                form,
-                layout,
-                output.blank_with(memory_handlers(form, layout)),
-            )?);
+            let mut op = output.blank_with(memory_handlers(form, layout));
+            if let Some(handler) = inspection_of(form).filter(|_| layout.is_inspected) {
+                op.detail = Some(Box::new(Detail::Inspected(op.handlers)));
+                op.handlers = Handlers::only(handler);
+            }
+            output.push(memory(form, layout, op)?);
             (form.dest, Sequence::Continues)
         }
     };
@@ -132,6 +136,35 @@ fn append(form: &Form, layout: &Layout, output: &mut Output) -> Lowered<Sequence
         output.push(output.blank(stack::measure));
     }
     Ok(sequence)
+}
+
+fn inspect_jump(form: &AluForm, layout: &Layout, output: &mut Output) -> Lowered<()> {
+    let handler = match form.name {
+        "s_swappc_b64" => inspection::call,
+        "s_setpc_b64" => inspection::jump,
+        _ => return Ok(()),
+    };
+    output.push(Op {
+        sources: sources(form.sources, layout)?,
+        ..output.blank(handler)
+    });
+    Ok(())
+}
+
+/// The handler that shows an access to the inspector, unless that has no interest in it.
+fn inspection_of(form: &MemoryForm) -> Option<Handler> {
+    let is_atomic = match form.transfer {
+        Transfer::Atomic { .. } => true,
+        Transfer::Load { .. } | Transfer::Store { .. } => false,
+        _ => return None,
+    };
+    match form.address {
+        Address::Flat(_) => Some(inspection::access::<Flat>),
+        Address::Global { base: None, .. } => Some(inspection::access::<Global>),
+        Address::Global { .. } => Some(inspection::access::<Based>),
+        Address::Lds(_) if is_atomic => Some(inspection::access::<Lds>),
+        _ => None,
+    }
 }
 
 fn alu(form: &AluForm, dest: u16, layout: &Layout, output: &mut Output) -> Lowered<()> {

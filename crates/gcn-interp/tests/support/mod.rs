@@ -240,6 +240,7 @@ pub fn dispatch(arch: Arch, items: u16) -> Dispatch {
         measures_stack: false,
         counts_instructions: false,
         announces_accesses: false,
+        is_inspected: false,
     }
 }
 

@@ -38,7 +38,8 @@ unsafe fn compute(
         };
         kernels::await_if_needed(libgomp, clauses, &mut launch, on_stack.addr());
         let call = clauses.call(c"acc compute", Action::gcn_ext_compute, (*arguments).caller);
-        during(libgomp, call, || {
+        during(libgomp, call, |kinds| {
+            (*arguments).replace(5, kinds.expose_provenance());
             forward(arguments, launch.length, function)
         });
     }
@@ -60,7 +61,10 @@ unsafe fn directive(
         let waits = low_half(*(&raw const (*arguments).on_stack).cast()).cast_signed();
         let on_stack = 1 + usize::try_from(waits).unwrap_or(0);
         let call = clauses_of(lists).call(name, action, (*arguments).caller);
-        during(libgomp, call, || forward(arguments, on_stack, function));
+        during(libgomp, call, |kinds| {
+            (*arguments).replace(4, kinds.expose_provenance());
+            forward(arguments, on_stack, function);
+        });
     }
     None
 }
@@ -88,9 +92,9 @@ macro_rules! export_with_clauses {
             ) {
                 let (libgomp, clauses) =
                     (Libgomp::of(caller), Clauses { count, addresses, sizes, kinds });
-                // SAFETY: the lists are the construct's own, and reach libgomp unchanged.
+                // SAFETY: the lists are the construct's own, or for its kinds the plugin's.
                 unsafe {
-                    during(libgomp, clauses.call($name, Action::$action, caller), || {
+                    during(libgomp, clauses.call($name, Action::$action, caller), |kinds| {
                         libgomp.$function(flags, count, addresses, sizes, kinds);
                     });
                 }
@@ -107,6 +111,6 @@ export! {
         let libgomp = Libgomp::of(caller);
         let call = Clauses::NONE.call(c"acc data", Action::gcn_ext_end_data, caller);
         // SAFETY: the call has no lists, and the program ends a construct that it has begun.
-        unsafe { during(libgomp, call, || libgomp.GOACC_data_end()) };
+        unsafe { during(libgomp, call, |_| libgomp.GOACC_data_end()) };
     }
 }

@@ -9,7 +9,7 @@ mod variadic;
 use std::cell::Cell;
 
 use crate::call::Call;
-use crate::libgomp::Libgomp;
+use crate::libgomp::{Kinds, Libgomp};
 
 thread_local!(static IS_IN_CALL: Cell<bool> = const { Cell::new(false) });
 
@@ -18,9 +18,9 @@ thread_local!(static IS_IN_CALL: Cell<bool> = const { Cell::new(false) });
 ///
 /// # Safety
 /// The lists of `call` have their stated length, and last while `work` runs.
-unsafe fn during<T>(libgomp: &Libgomp, call: Call, work: impl FnOnce() -> T) -> T {
+unsafe fn during<T>(libgomp: &Libgomp, call: Call, work: impl FnOnce(Kinds) -> T) -> T {
     if IS_IN_CALL.replace(true) {
-        return work();
+        return work(call.kinds);
     }
     // SAFETY: both functions have one contract.
     let result = unsafe { libgomp.during(call, work) };

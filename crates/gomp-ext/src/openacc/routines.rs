@@ -25,7 +25,7 @@ macro_rules! routines {
                     (Libgomp::of(caller), clauses.call(NAME, Action::$action, caller));
                 // SAFETY: the clause outlives the call, and the program's arguments reach libgomp's
                 // function of this name unchanged.
-                unsafe { during(libgomp, call, || libgomp.$name($($argument),*)) }
+                unsafe { during(libgomp, call, |_| libgomp.$name($($argument),*)) }
             }
         }
     )*};

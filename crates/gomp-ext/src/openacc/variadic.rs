@@ -21,6 +21,11 @@ impl Arguments {
         words.reverse();
         words
     }
+
+    /// Changes one of the first six, counting from zero.
+    pub fn replace(&mut self, index: usize, word: usize) {
+        self.registers[5 - index] = word;
+    }
 }
 
 /// Exports a function that shows its [`Arguments`] to `$handler`. That returns a function to jump

@@ -18,7 +18,7 @@ use super::scratch::Handshake;
 use super::signal::{self, Signal};
 use super::strict::{self, Watch};
 use super::transfer::Transfer;
-use super::{Activity, Context, QueueLayout, blit, clock_at};
+use super::{Activity, Context, QueueLayout, blit, clock_at, sources};
 use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::gpu::{LDS_APERTURE, SCRATCH_APERTURE};
@@ -180,6 +180,7 @@ impl AqlEngine {
         }
         while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
             let (ticket, kernel) = self.kernels.remove(position);
+            kernel.observers.check.iter().for_each(|it| it.finish());
             let watch = kernel.observers.watch.as_deref();
             watch.inspect(|it| it.check_slot(context.bus, self.slot(ticket.index), &ticket.bytes));
             self.complete(context, ticket, watch)?;
@@ -341,6 +342,22 @@ impl AqlEngine {
         let profile = profiled.map(|symbol| KernelProfile::launch(bus, symbol, &dispatch));
         dispatch.counts_instructions = profile.is_some();
         dispatch.announces_accesses = watch.is_some();
+        let checked = context
+            .device
+            .checker
+            .zip(symbol.as_ref().filter(|_| is_gccs));
+        let check = checked.and_then(|(checker, symbol)| {
+            let code = symbol
+                .code
+                .get_or_init(|| sources::loaded_at(bus, symbol.base));
+            checker.launch(
+                &bus,
+                &dispatch,
+                (symbol.base, code.clone()),
+                symbol.is_region(),
+            )
+        });
+        dispatch.is_inspected = check.is_some();
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
         let watch = watch.map(Arc::new);
@@ -348,6 +365,7 @@ impl AqlEngine {
             symbol,
             profile,
             watch,
+            check: check.map(Arc::new),
         };
         self.kernels.push((ticket, kernel));
         self.kernels_changed = true;
@@ -379,6 +397,7 @@ impl AqlEngine {
             measures_stack: false,
             counts_instructions: false,
             announces_accesses: false,
+            is_inspected: false,
         }
     }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use gcn_interp::{CodeCache, Dispatch, Schedule, Status, WorkGroup};
+use gcn_check::Team;
+use gcn_interp::{CodeCache, Dispatch, Inspector, Schedule, Status, WorkGroup};
 
 use super::failure::Failure;
 use super::kernel::{GroupSlot, Observers};
@@ -48,6 +49,7 @@ pub struct Group {
     group_slot: GroupSlot,
     /// Made by the first slice, so that groups which are waiting for a worker take no memory.
     waves: Option<Box<WorkGroup>>,
+    team: Option<Box<Team>>,
     nap: Duration,
 }
 
@@ -70,6 +72,7 @@ impl Group {
             occupant: None,
             group_slot,
             waves: None,
+            team: None,
             nap: Duration::ZERO,
         }
     }
@@ -134,11 +137,20 @@ impl Group {
                 }
             }
         };
+        let team = self.observers.check.as_ref().map(|launch| {
+            let (id, waves) = (self.group_slot.id[0], self.dispatch.waves_per_group());
+            (self.team).get_or_insert_with(|| Box::new(Team::new(Arc::clone(launch), id, waves)))
+        });
+        let mut inspector = team.map(|team| team.inspector(&bus));
         let mut executed = 0;
         let outcome = loop {
+            let inspector = inspector.as_mut().map(|it| it as &mut dyn Inspector);
+            let burst = BURST.min(budget);
             let progress = match &self.observers.watch {
-                Some(watch) => waves.run(&mut watch.around(bus, memory), code, BURST.min(budget)),
-                None => waves.run(memory, code, BURST.min(budget)),
+                Some(watch) => {
+                    waves.inspect(&mut watch.around(bus, memory), inspector, code, burst)
+                }
+                None => waves.inspect(memory, inspector, code, burst),
             };
             executed += progress.instructions;
             for event in memory.interrupts.drain(..) {

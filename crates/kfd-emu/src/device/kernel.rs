@@ -28,6 +28,7 @@ pub struct Observers {
     pub symbol: Option<Arc<Symbol>>,
     pub profile: Option<Arc<KernelProfile>>,
     pub watch: Option<Arc<Watch>>,
+    pub check: Option<Arc<gcn_check::Launch>>,
 }
 
 pub struct Kernel {

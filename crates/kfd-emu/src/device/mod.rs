@@ -10,6 +10,7 @@
 mod aql;
 mod blit;
 mod bytes;
+mod checked;
 mod control;
 mod doorbell;
 pub mod doorbell_trap;
@@ -40,6 +41,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use gcn_check::Checker;
 use parking_lot::Mutex;
 
 use self::aql::AqlEngine;
@@ -51,6 +53,7 @@ use self::sdma::SdmaEngine;
 use self::strict::Strict;
 use self::symbols::Symbols;
 use self::workers::Workers;
+use crate::check;
 use crate::config::{Config, trace};
 use crate::counters::COUNTERS;
 use crate::events::Events;
@@ -142,6 +145,7 @@ pub struct Device {
     /// When a delayed doorbell is next due. The poller resets this, and each queue lowers it.
     next_ring: AtomicU64,
     strict: Option<Strict>,
+    checker: Option<&'static Checker>,
     poller: Poller,
     workers: Workers,
 }
@@ -166,6 +170,7 @@ impl Device {
             symbols: Mutex::default(),
             next_ring: AtomicU64::new(u64::MAX),
             strict: config.strict.then(Strict::default),
+            checker: config.findings.as_deref().map(check::start),
             poller: Poller::default(),
             workers: Workers::new(config),
         })
@@ -253,6 +258,9 @@ impl Device {
     pub fn note_free(&self, addresses: Range<u64>) {
         if let Some(strict) = &self.strict {
             strict.forget(&addresses);
+        }
+        if let Some(checker) = self.checker {
+            checker.forget(addresses);
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
+use gcn_debug::CodeObject;
 use gcn_interp::{Access, CodeCache, Dispatch, Fault, Memory, Schedule, Status, WorkGroup};
 
 use super::image::Image;
@@ -21,6 +22,8 @@ pub struct Symbol {
     pub entry: u64,
     /// Its place among the kernels that `--profile` counts.
     pub profile_index: OnceLock<usize>,
+    /// The file that it came from, once a checker has asked for that.
+    pub code: OnceLock<Option<Arc<CodeObject>>>,
     /// One more than the deepest stack that has been reported for it, or 0 if none has.
     pub reported_stack: AtomicU64,
 }
@@ -111,6 +114,7 @@ impl Symbols {
             base: image.range.start,
             entry: pc,
             profile_index: OnceLock::new(),
+            code: OnceLock::new(),
             reported_stack: AtomicU64::new(0),
         })
     }

@@ -30,6 +30,7 @@ pub fn dispatch(waves: u16, groups: [u32; 3], private_segment_size: u32) -> Disp
         measures_stack: false,
         counts_instructions: false,
         announces_accesses: false,
+        is_inspected: false,
     }
 }
 

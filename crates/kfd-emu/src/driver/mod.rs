@@ -85,6 +85,11 @@ impl Driver {
         Ok(driver)
     }
 
+    /// The one that opened it.
+    pub fn process(&self) -> u32 {
+        self.process
+    }
+
     fn gpu(&self, id: u32) -> Result<crate::gpu::Gpu, Errno> {
         self.device.config.gpu_with_id(id).ok_or(Errno::INVALID)
     }

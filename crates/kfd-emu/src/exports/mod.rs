@@ -1,4 +1,4 @@
-//! The C functions that this library defines. All but those in `inspect` replace one of the C
+//! The C functions that this library defines. All but those in `inspect` and `checker` replace one of the C
 //! library's or libdrm's, and pass on every call that is not about the emulated GPUs.
 //!
 //! `open` and `ioctl` are variadic in C. On x86-64 their last argument arrives in a register
@@ -6,6 +6,7 @@
 
 #![allow(unsafe_code)]
 
+mod checker;
 mod directory;
 mod drm;
 mod files;

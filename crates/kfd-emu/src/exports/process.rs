@@ -94,6 +94,7 @@ extern "C" fn _Exit(status: c_int) -> ! {
 #[unsafe(link_section = ".fini_array")]
 static REPORT_AT_EXIT: extern "C" fn() = {
     extern "C" fn report_at_exit() {
+        super::checker::conclude();
         report::write();
     }
     report_at_exit

@@ -67,6 +67,14 @@ impl<'a> Bus<'a> {
         (buffer.address..buffer.address + buffer.size, grain)
     }
 
+    /// The allocation or else the page that holds `address`.
+    pub fn readable_around(self, address: u64) -> Range<u64> {
+        match self.space.buffer_at(address) {
+            Some(buffer) => buffer.address..buffer.address + buffer.size,
+            None => address & !(PAGE - 1)..(address | (PAGE - 1)).saturating_add(1),
+        }
+    }
+
     /// Where the allocation that holds `address` starts.
     pub fn start_of_buffer(self, address: u64) -> Option<u64> {
         Some(self.space.buffer_at(address)?.address)

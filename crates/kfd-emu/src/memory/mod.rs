@@ -94,6 +94,12 @@ impl Memory {
         })
     }
 
+    /// Whether a GPU has a way to any of these host pages. This never waits for a request, so it
+    /// can be asked under a lock that running waves take.
+    pub fn is_shared_now(&self, pages: &std::ops::Range<u64>) -> bool {
+        self.space.read_recursive().shares(pages)
+    }
+
     /// Whether a request is waiting for the readers to let go.
     pub fn is_wanted(&self) -> bool {
         self.writers.load(Relaxed) > 0

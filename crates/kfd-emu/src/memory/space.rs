@@ -184,6 +184,21 @@ impl AddressSpace {
         }
     }
 
+    /// Makes the VRAM at these addresses read as it did when it was new.
+    pub fn spoil(&self, addresses: &Range<u64>) {
+        if let Some(buffer) = self.buffer_at(addresses.start)
+            && let Backing::Vram(vram) = &buffer.backing
+        {
+            let end = buffer.size.min(addresses.end - buffer.address);
+            vram.spoil(to_usize(addresses.start - buffer.address)..to_usize(end));
+        }
+    }
+
+    /// Whether a GPU has a way to any of these host pages.
+    pub(super) fn shares(&self, pages: &Range<u64>) -> bool {
+        self.may_reach_host_pages(pages) || self.addresses.overlaps(pages)
+    }
+
     pub(super) fn buffer_at(&self, address: u64) -> Option<&Buffer> {
         self.buffers.get(self.addresses.get(&address)?)
     }

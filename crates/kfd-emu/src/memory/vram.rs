@@ -119,6 +119,17 @@ impl Vram {
         (range.start, whole.part(range.start, range.len()))
     }
 
+    /// Fills the pages that have been used, among those wholly in `range`, with junk again.
+    pub fn spoil(&self, range: Range<usize>) {
+        let pages = range.start.next_multiple_of(PAGE)..range.end / PAGE * PAGE;
+        for (page, _) in self
+            .states_of(&pages)
+            .filter(|it| it.1.load(Acquire) == IN_USE)
+        {
+            self.span(page..page + PAGE, true).fill(JUNK);
+        }
+    }
+
     /// Whether `range` is known to hold only junk, without touching it.
     pub fn is_untouched(&self, range: &Range<usize>) -> bool {
         let untouched = |(_, state): (_, &AtomicU8)| state.load(Acquire) == UNTOUCHED;

@@ -1,0 +1,196 @@
+//! A mapped variable, an allocation, or other data that kernels share.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use check_findings::Party;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::history::Accessor;
+use super::page::{PAGE, Page};
+use crate::event::{Call, Mapping, Storage};
+use crate::operation::Operation;
+use crate::program::Program;
+
+/// Pages in a table. Tables and pages are made when they are first touched.
+const TABLE: usize = 64;
+
+type Table = Box<[OnceLock<Box<Mutex<Page>>>]>;
+
+pub enum Maker {
+    Host(Arc<Call>),
+    /// The instruction at this address.
+    Kernel(Arc<Program>, u64),
+}
+
+pub enum Releaser {
+    Host(Arc<Operation>),
+    Kernel(Accessor),
+}
+
+pub struct Object {
+    pub mapping: Mapping,
+    pub maker: Maker,
+    /// How many operations had been asked for when it was mapped.
+    pub born: u64,
+    /// How many copies from it to the host have yet to end.
+    pub downloads: AtomicIsize,
+    pub released: OnceLock<Releaser>,
+    pub last_writer: Mutex<Option<Accessor>>,
+    /// Whether any byte has a value.
+    has_values: AtomicBool,
+    tables: Box<[OnceLock<Table>]>,
+}
+
+impl Object {
+    pub fn mapped(mapping: Mapping, call: Arc<Call>, born: u64) -> Arc<Self> {
+        Self::new(mapping, Maker::Host(call), born)
+    }
+
+    /// An object that the instruction at `pc` makes, and the host knows nothing of.
+    pub fn on_device(
+        device: Range<u64>,
+        storage: Storage,
+        is_filled: bool,
+        (program, pc): (&Arc<Program>, u64),
+    ) -> Arc<Self> {
+        let mapping = Mapping {
+            device,
+            host: 0,
+            name: None,
+            clause: None,
+            storage,
+            is_filled,
+        };
+        Self::new(mapping, Maker::Kernel(Arc::clone(program), pc), 0)
+    }
+
+    fn new(mapping: Mapping, maker: Maker, born: u64) -> Arc<Self> {
+        let size = (mapping.device.end - mapping.device.start) as usize;
+        Arc::new(Self {
+            tables: (0..size.div_ceil(PAGE * TABLE))
+                .map(|_| OnceLock::new())
+                .collect(),
+            has_values: mapping.is_filled.into(),
+            mapping,
+            maker,
+            born,
+            downloads: AtomicIsize::new(0),
+            released: OnceLock::new(),
+            last_writer: Mutex::default(),
+        })
+    }
+
+    #[inline]
+    pub fn start(&self) -> u64 {
+        self.mapping.device.start
+    }
+
+    #[inline]
+    pub fn end(&self) -> u64 {
+        self.mapping.device.end
+    }
+
+    pub fn size(&self) -> u64 {
+        self.end() - self.start()
+    }
+
+    pub fn storage(&self) -> Storage {
+        self.mapping.storage
+    }
+
+    /// The host data that it stands for, which may be none.
+    pub fn host(&self) -> Range<u64> {
+        match self.storage().mirrors_host() {
+            true => self.mapping.host..self.mapping.host.saturating_add(self.size()),
+            false => 0..0,
+        }
+    }
+
+    pub fn call(&self) -> Option<&Arc<Call>> {
+        match &self.maker {
+            Maker::Host(call) => Some(call),
+            Maker::Kernel(..) => None,
+        }
+    }
+
+    /// Whether the device's `address` stands for the host's `host`.
+    pub fn mirrors(&self, address: u64, host: u64) -> bool {
+        self.storage().mirrors_host()
+            && address.wrapping_sub(self.start()) == host.wrapping_sub(self.mapping.host)
+    }
+
+    pub fn is_made_by(&self, call: &Call) -> bool {
+        call.id != 0 && self.call().is_some_and(|maker| maker.id == call.id)
+    }
+
+    #[inline]
+    pub fn is_live(&self) -> bool {
+        self.released.get().is_none()
+    }
+
+    pub fn releaser(&self) -> Option<Party> {
+        Some(match self.released.get()? {
+            Releaser::Host(operation) => operation.party(),
+            Releaser::Kernel(accessor) => Party {
+                action: "free".to_owned(),
+                ..accessor.party()
+            },
+        })
+    }
+
+    pub fn has_values(&self) -> bool {
+        self.has_values.load(Relaxed)
+    }
+
+    pub fn note_values(&self) {
+        self.has_values.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub fn page(&self, number: usize) -> MutexGuard<'_, Page> {
+        let size = self.size() as usize;
+        let table = self.tables[number / TABLE].get_or_init(|| {
+            let pages = TABLE.min(size.div_ceil(PAGE) - number / TABLE * TABLE);
+            (0..pages).map(|_| OnceLock::new()).collect()
+        });
+        let new = || Page::new(PAGE.min(size - number * PAGE), self.mapping.is_filled);
+        table[number % TABLE]
+            .get_or_init(|| Box::new(new().into()))
+            .lock()
+    }
+
+    /// The pages that have been touched, with their numbers.
+    pub fn pages(&self) -> impl Iterator<Item = (usize, &Mutex<Page>)> {
+        let tables = self.tables.iter().enumerate();
+        let tables = tables.filter_map(|(position, table)| Some((position, table.get()?)));
+        tables.flat_map(|(position, table)| {
+            let pages = (position * TABLE..).zip(table);
+            pages.filter_map(|(number, page)| Some((number, &**page.get()?)))
+        })
+    }
+
+    /// The pages that `addresses` lie in, each with its part of them.
+    #[inline]
+    pub fn parts(
+        &self,
+        addresses: &Range<u64>,
+    ) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {
+        let offset =
+            |address: u64| (address.clamp(self.start(), self.end()) - self.start()) as usize;
+        let (start, end) = (offset(addresses.start), offset(addresses.end));
+        let numbers = start / PAGE..if start < end { end.div_ceil(PAGE) } else { 0 };
+        numbers.map(move |number| {
+            let first = number * PAGE;
+            (
+                number,
+                start.max(first) - first..end.min(first + PAGE) - first,
+            )
+        })
+    }
+
+    pub fn address(&self, page: usize, byte: usize) -> u64 {
+        self.start() + (page * PAGE + byte) as u64
+    }
+}

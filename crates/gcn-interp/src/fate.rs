@@ -1,0 +1,163 @@
+//! What the code after a load does with the value.
+//!
+//! Compilers load bytes that a program never means to read: padding along with its structure, or
+//! the neighbours of a bit-field. Such a value is moved or masked, but never computed with.
+
+use std::collections::HashSet;
+
+use crate::instruction::{Address, AluForm, Form, Instruction, MAX_WORDS, Operand, Place};
+use crate::{Arch, WaveSize, decode_for};
+
+/// The most instructions that are looked at, on all paths together.
+const REACH: usize = 400;
+
+/// Instructions that pass a value on whole. The lane and the like are not values.
+const MOVES: [&str; 6] = [
+    "v_mov_",
+    "s_mov_",
+    "v_readlane_",
+    "v_readfirstlane_",
+    "v_writelane_",
+    "v_accvgpr_",
+];
+/// Those that join it with other bits, or choose among values. What follows is not about it alone.
+const MERGES: [&str; 8] = [
+    "_or_", "_or3", "_xor", "_bfi_", "_perm", "_align", "_cndmask", "_cselect",
+];
+/// Those that take some or all of its bits, as to extend the sign of a byte.
+const MASKS: [&str; 8] = [
+    "_and", "_not_", "_lshl_b", "_lshlrev", "_lshr", "_ashr", "_bfe_", "_sext_",
+];
+
+/// The most telling thing that happens to a loaded value on any path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// Nothing is seen to happen to it.
+    Dropped,
+    /// It is stored, or is still in a register at a call or a return.
+    Copied,
+    /// Only a part of it may matter.
+    Masked,
+    /// It is an operand of arithmetic or of a comparison, or an address.
+    Used,
+}
+
+/// The registers that hold the value, or part of it.
+#[derive(Clone, Default)]
+struct Holders(Vec<Place>);
+
+impl Holders {
+    fn holds(&self, operand: Option<Operand>) -> bool {
+        registers(operand).any(|place| self.0.contains(&place))
+    }
+
+    fn set(&mut self, operand: Option<Operand>, holds: bool) {
+        for place in registers(operand) {
+            self.0.retain(|&held| held != place);
+            self.0.extend(holds.then_some(place));
+        }
+    }
+
+    fn follow(&mut self, form: &AluForm) -> Fate {
+        let is_among = |names: &[&str]| names.iter().any(|it| form.name.contains(it));
+        let reads = form.sources.iter().any(|&source| self.holds(source));
+        // A short shift to the left is how compilers multiply.
+        let is_short = |source: &Operand| matches!(source.place, Place::Inline { bits: 1..8, .. });
+        let multiplies = form.name.contains("_lshl") && form.sources.iter().flatten().any(is_short);
+        let (fate, is_held) = match () {
+            () if !reads => (Fate::Dropped, false),
+            () if is_among(&MOVES) => (Fate::Dropped, true),
+            () if is_among(&MERGES) => (Fate::Masked, false),
+            () if is_among(&MASKS) && !multiplies => (Fate::Masked, true),
+            () => (Fate::Used, false),
+        };
+        self.set(form.dest, is_held);
+        self.set(form.flag_out, false);
+        fate
+    }
+}
+
+fn registers(operand: Option<Operand>) -> impl Iterator<Item = Place> {
+    operand.into_iter().flat_map(|Operand { place, dwords }| {
+        (0..u32::from(dwords)).filter_map(move |step| match place {
+            Place::Scalar(first) => Some(Place::Scalar(first + step)),
+            Place::Vector(first) => Some(Place::Vector(first + step)),
+            Place::Accumulator(first) => Some(Place::Accumulator(first + step)),
+            _ => None,
+        })
+    })
+}
+
+impl Fate {
+    /// Follows the load at `pc`. `fetch` gives the word at an address.
+    pub fn of_load(
+        (arch, wave_size): (Arch, WaveSize),
+        pc: u64,
+        fetch: impl Fn(u64) -> Option<u32>,
+    ) -> Self {
+        let decode = |pc: u64| {
+            let words = (0..MAX_WORDS as u64).map_while(|word| fetch(pc.wrapping_add(4 * word)));
+            let instruction = decode_for(arch, wave_size, &Vec::from_iter(words)).ok()?;
+            let next = pc.wrapping_add(4 * instruction.length as u64);
+            Some((instruction, next))
+        };
+        let mut holders = Holders::default();
+        let mut paths = Vec::new();
+        if let Some((instruction, next)) = decode(pc)
+            && let Form::Memory(load) = instruction.form
+        {
+            holders.set(load.dest, true);
+            paths.push((next, holders));
+        }
+        let (mut fate, mut seen) = (Self::Dropped, HashSet::new());
+        while let Some((pc, mut holders)) = paths.pop() {
+            if holders.0.is_empty() || seen.len() >= REACH || !seen.insert(pc) {
+                continue;
+            }
+            if let Some((instruction, next)) = decode(pc) {
+                fate = fate.max(step(&instruction, &mut holders));
+                paths.extend(successors(&instruction, next).map(|pc| (pc, holders.clone())));
+            }
+        }
+        fate
+    }
+}
+
+fn step(instruction: &Instruction, holders: &mut Holders) -> Fate {
+    match &instruction.form {
+        Form::Alu(form) if matches!(form.name, "s_swappc_b64" | "s_setpc_b64") => Fate::Copied,
+        Form::Alu(form) => holders.follow(form),
+        Form::Dual(forms) => holders.follow(&forms[0]).max(holders.follow(&forms[1])),
+        Form::Memory(form) => {
+            let address = match form.address {
+                Address::Flat(vector) | Address::Lds(vector) => [Some(vector), None],
+                Address::Global { vector, base } => [Some(vector), base],
+                Address::Scalar { base, offset } => [Some(base), offset],
+                _ => [None; 2],
+            };
+            let fate = match [address, form.data].map(|it| it.iter().any(|&it| holders.holds(it))) {
+                [true, _] => Fate::Used,
+                [_, true] => Fate::Copied,
+                _ => Fate::Dropped,
+            };
+            holders.set(form.dest, false);
+            fate
+        }
+        Form::Image(_) | Form::Matrix(_) => Fate::Dropped,
+    }
+}
+
+fn successors(instruction: &Instruction, next: u64) -> impl Iterator<Item = u64> + use<> {
+    let target = next.wrapping_add_signed(4 * i64::from(instruction.words[0] as i16));
+    let name = match &instruction.form {
+        Form::Alu(form) => form.name,
+        _ => "",
+    };
+    let both = match name {
+        "s_endpgm" | "s_setpc_b64" | "s_swappc_b64" => [None, None],
+        "s_branch" => [Some(target), None],
+        _ if name.starts_with("s_cbranch") => [Some(target), Some(next)],
+        _ => [Some(next), None],
+    };
+    both.into_iter().flatten()
+}

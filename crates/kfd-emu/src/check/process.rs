@@ -1,0 +1,121 @@
+//! Reading, protecting and unwinding the program, for the checker.
+
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::ops::Range;
+use std::{fs, ptr};
+
+use gcn_check::Host;
+use gcn_debug::Frame;
+
+use crate::driver::Driver;
+use crate::memory;
+use crate::os::to_usize;
+
+/// The most of the host's frames that a report shows.
+const MOST_FRAMES: usize = 8;
+/// How far above the stack pointer an address may still be on the same stack.
+const STACK_REACH: u64 = 1 << 30;
+
+pub struct Process;
+
+fn pointer(address: u64) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(to_usize(address))
+}
+
+impl Host for Process {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
+        let piece = |iov_base| libc::iovec {
+            iov_base,
+            iov_len: bytes.len(),
+        };
+        let remote = piece(pointer(address));
+        let local = libc::iovec {
+            iov_base: bytes.as_mut_ptr().cast(),
+            ..remote
+        };
+        let process = Driver::inherited().map_or(0, Driver::process).cast_signed();
+        // SAFETY: the kernel writes only to `bytes`, and checks the other address itself.
+        let count = unsafe {
+            libc::process_vm_readv(process, &raw const local, 1, &raw const remote, 1, 0)
+        };
+        usize::try_from(count) == Ok(bytes.len())
+    }
+
+    /// A signal could not be delivered on a protected stack, and kernels do not raise one.
+    fn can_protect(&self, pages: &Range<u64>) -> bool {
+        let stack = ptr::from_ref(&pages).addr() as u64;
+        let is_shared = |driver: &Driver| driver.device.memory.is_shared_now(pages);
+        pages.start.wrapping_sub(stack) > STACK_REACH
+            && !Driver::current().is_none_or(is_shared)
+            && memory::pin(pages.start, pages.end - pages.start).is_ok()
+    }
+
+    fn protect(&self, pages: Range<u64>, is_protected: bool) {
+        let protection = match is_protected {
+            true => libc::PROT_NONE,
+            false => libc::PROT_READ | libc::PROT_WRITE,
+        };
+        // SAFETY: the pages are the program's own data, and were readable and writable. Our signal
+        // handler gives them back at the first access.
+        unsafe {
+            libc::mprotect(
+                pointer(pages.start),
+                to_usize(pages.end - pages.start),
+                protection,
+            )
+        };
+    }
+
+    fn backtrace(&self, pc: u64) -> Vec<Frame> {
+        let mut addresses = [ptr::null_mut(); 32];
+        // SAFETY: the array has room for as many as are asked for.
+        unsafe { libc::backtrace(addresses.as_mut_ptr(), 32) };
+        let addresses = addresses
+            .iter()
+            .map(|it| it.addr() as u64)
+            .take_while(|&it| it != 0);
+        // What follows a call may belong to another line.
+        let calls = addresses
+            .skip_while(|&it| it != pc)
+            .skip(1)
+            .map(|it| it - 1);
+        let maps = fs::read("/proc/self/maps").unwrap_or_default();
+        let (maps, mut files) = (String::from_utf8_lossy(&maps), HashMap::new());
+        let mut frames = Vec::new();
+        for address in std::iter::once(pc).chain(calls).take(MOST_FRAMES) {
+            let Some((path, offset)) = maps.lines().find_map(|line| place_in(line, address)) else {
+                continue;
+            };
+            let file = files
+                .entry(path)
+                .or_insert_with(|| fs::read(path).unwrap_or_default());
+            let is_shared_object = path.contains(".so");
+            let found = gcn_debug::host_frames(file, offset).unwrap_or_default();
+            frames.extend(found.into_iter().map(|frame| Frame {
+                is_library: is_shared_object && frame.line.is_none(),
+                ..frame
+            }));
+            if frames.last().is_some_and(|it| {
+                it.function.eq_ignore_ascii_case("main") || it.function == "MAIN__"
+            }) {
+                break;
+            }
+        }
+        frames
+    }
+}
+
+/// The file and the offset of `address`, if it lies in the mapping that `line` describes.
+fn place_in(line: &str, address: u64) -> Option<(&str, u64)> {
+    let number = |text| u64::from_str_radix(text, 16).ok();
+    let mut fields = line.splitn(6, ' ');
+    let (start, end) = fields.next()?.split_once('-')?;
+    let (range, offset) = (number(start)?..number(end)?, number(fields.nth(1)?)?);
+    let path = fields.nth(2)?.trim_start();
+    range
+        .contains(&address)
+        .then(|| (path, address - range.start + offset))
+}

@@ -1,0 +1,100 @@
+#include <openacc.h>
+
+#include "cases.h"
+
+DEFINE(not_present)
+{
+#pragma acc parallel loop PICK(present, copyin)(x[0 : n]) copyout(y[0 : n]) // not_present: not-mapped
+    for (int i = 0; i < n; i++)
+        y[i] = 2 * x[i];
+}
+
+DEFINE(host_pointer)
+{
+    double *device = acc_copyin(x, n * sizeof *x), *p = PICK(x, device);
+    (void)device;
+#pragma acc parallel loop deviceptr(p) copyout(y[0 : n])
+    for (int i = 0; i < n; i++)
+        y[i] = 2 * p[i]; // host_pointer: not-mapped
+    acc_delete(x, n * sizeof *x);
+}
+
+DEFINE(early_delete)
+{
+#pragma acc enter data copyin(x[0 : n])
+#pragma acc parallel loop present(x[0 : n]) copyout(y[0 : n]) async(1)
+    for (int i = 0; i < n; i++)
+        y[i] = 2 * x[i]; // early_delete: use-after-release
+    /* The kernel has long ended, but nothing says so.  */
+    usleep(200000);
+#pragma acc exit data delete(x[0 : n]) PICK(, async(1))
+#pragma acc wait
+}
+
+DEFINE(two_queues)
+{
+#pragma acc data copy(x[0 : n], y[0 : n])
+    {
+#pragma acc parallel loop async(1)
+        for (int i = 0; i < n; i++)
+            x[i] = 2;
+#pragma acc wait(1) async(3)
+#pragma acc parallel loop async(2) PICK(, wait(3))
+        for (int i = 0; i < n; i++)
+            y[i] = x[i]; // two_queues: race
+#pragma acc wait
+    }
+}
+
+DEFINE(upload_on_other_queue)
+{
+#pragma acc enter data copyin(x[0 : n]) async(1)
+#pragma acc parallel loop present(x[0 : n]) copyout(y[0 : n]) async(PICK(2, 1))
+    for (int i = 0; i < n; i++)
+        y[i] = 2 * x[i]; // upload_on_other_queue: race
+#pragma acc wait
+#pragma acc exit data delete(x[0 : n])
+}
+
+DEFINE(host_reads_early)
+{
+#pragma acc parallel loop copyout(y[0 : n]) async(1)
+    for (int i = 0; i < n; i++)
+        y[i] = 2;
+    PICK(usleep(200000), while (!acc_async_test(1)));
+    x[0] = *(volatile double *)&y[n / 2]; // host_reads_early: race
+#pragma acc wait
+}
+
+DEFINE(stale_in_queue)
+{
+#pragma acc data copyin(x[0 : n])
+    {
+        x[5] = -1;
+#pragma acc update device(x[0 : n]) async(1) if (PICK(0, 1))
+#pragma acc parallel loop present(x[0 : n]) copyout(y[0 : n]) async(1)
+        for (int i = 0; i < n; i++)
+            y[i] = 2 * x[i]; // stale_in_queue: stale
+#pragma acc wait
+    }
+}
+
+DEFINE(workers)
+{
+#pragma acc parallel loop worker num_workers(4) copy(y[0 : n])
+    for (int i = 0; i < n; i++)
+        y[PICK(i / 2, i)] += 1; // workers: race
+}
+
+DEFINE(no_acc_free)
+{
+    void *block = acc_malloc(n); // no_acc_free: leak
+    PICK((void)block, acc_free(block));
+}
+
+int main(int argc, char **argv)
+{
+    RUN(not_present) RUN(host_pointer) RUN(early_delete) RUN(two_queues) RUN(upload_on_other_queue)
+    RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(no_acc_free)
+    return pass();
+}

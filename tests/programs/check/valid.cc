@@ -1,0 +1,119 @@
+/* Valid code that looks like a mistake from the machine's side.  */
+#include <omp.h>
+
+#include "cases.h"
+
+struct Padded { char tag; double value; short count; char name[40]; };
+struct Bits { unsigned low : 3, high : 5; };
+struct Members { int a, b; double rest[100]; };
+
+DEFINE(padding)
+{
+    static Padded made[64], copied[64];
+    static Bits bits[64];
+#pragma omp target teams distribute parallel for map(alloc : made) map(from : copied, bits)
+    for (int i = 0; i < 64; i++) {
+        made[i].tag = 1, made[i].value = i, made[i].count = 2;
+        asm volatile("" ::: "memory");
+        copied[i] = made[i];
+        bits[i].low = i & 7;
+    }
+    CHECK(copied[63].value == 63 && bits[63].low == 7);
+}
+
+DEFINE(members)
+{
+    Members m;
+#pragma omp target map(from : m.a, m.b)
+    m.a = 3, m.b = 4;
+    CHECK_EQ(m.a + m.b, 7);
+}
+
+DEFINE(synchronisation)
+{
+    int critical = 0, locked = 0, ordered = 0, tasks = 0, message = 0, flag = 0, received = 0;
+    char small[4] = {};
+#pragma omp target teams distribute parallel for map(critical, small)
+    for (int i = 0; i < 200; i++) {
+#pragma omp atomic
+        small[i % 4]++;
+#pragma omp critical
+        critical++;
+    }
+#pragma omp target map(locked, ordered, tasks, message, flag, received)
+    {
+        omp_lock_t lock;
+        omp_init_lock(&lock);
+#pragma omp parallel num_threads(4)
+        {
+#pragma omp for schedule(dynamic) ordered
+            for (int i = 0; i < 40; i++) {
+                omp_set_lock(&lock);
+                locked++;
+                omp_unset_lock(&lock);
+#pragma omp ordered
+                ordered++;
+            }
+#pragma omp single
+            for (int i = 0; i < 20; i++) {
+#pragma omp task depend(inout : tasks)
+                tasks++;
+            }
+            if (omp_get_thread_num() == 1) {
+                message = 42;
+                __atomic_store_n(&flag, 1, __ATOMIC_RELEASE);
+            } else if (omp_get_thread_num() == 2) {
+                while (!__atomic_load_n(&flag, __ATOMIC_ACQUIRE))
+                    ;
+                received = message;
+            }
+        }
+    }
+    CHECK(critical == 200 && small[3] == 50 && locked == 40 && ordered == 40);
+    CHECK(tasks == 20 && received == 42);
+}
+
+DEFINE(libraries)
+{
+    char text[] = "hello";
+#pragma omp target teams distribute parallel for map(to : text) map(y[0 : 64])
+    for (int i = 0; i < 64; i++) {
+        char *block = (char *)malloc(6);
+        strcpy(block, text);
+        block = (char *)realloc(block, 100 + i);
+        y[i] = strlen(block);
+        if (i % 16 == 0)
+            printf("%s %g\n", block, y[i]);
+        free(block);
+    }
+    CHECK(y[63] == 5);
+}
+
+/* The two regions share one mapping, which the last to end copies back.  */
+DEFINE(disjoint_regions)
+{
+    for (int half = 0; half < 2; half++) {
+#pragma omp target map(y[0 : n]) nowait
+        for (int i = 0; i < n / 2; i++)
+            y[half * (n / 2) + i] = 1;
+    }
+#pragma omp taskwait
+    CHECK(y[0] == 1 && y[n - 1] == 1);
+}
+
+/* More blocks than are held back, so that addresses come round again.  */
+DEFINE(many_regions)
+{
+    for (int i = 1; i < 400; i++) {
+#pragma omp target map(to : x[0 : i]) map(from : y[0 : 1])
+        y[0] = x[i - 1];
+        CHECK(y[0] == i - 1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    RUN(padding) RUN(members) RUN(synchronisation) RUN(libraries) RUN(disjoint_regions)
+    RUN(many_regions)
+    return pass();
+}
