@@ -7,6 +7,7 @@
 mod clauses;
 mod compound;
 mod objects;
+mod plant;
 mod simple;
 
 use std::rc::Rc;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 
 use self::compound::Compound;
+pub use self::plant::{Mistake, plant};
 use crate::model::{
     Api, Dependence, Dialect, MapKind, Mode, Object, Program, Queue, Release, Section, Statement,
     Timing, Transfer, View,

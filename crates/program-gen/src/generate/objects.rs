@@ -61,7 +61,7 @@ impl Generator {
         self.one_of(&[Scalar, Scalar, Array, Array, Array, Structure])
     }
 
-    fn object(&mut self, shape: Shape, storage: Storage) -> Object {
+    pub(super) fn object(&mut self, shape: Shape, storage: Storage) -> Object {
         let element = self.one_of(&ELEMENTS);
         let parts = match shape {
             Shape::Scalar => vec![Part { element, length: 1 }],

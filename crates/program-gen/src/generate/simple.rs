@@ -87,7 +87,7 @@ impl Generator {
         }
     }
 
-    fn fill(&mut self, target: Section) -> Assignment {
+    pub(super) fn fill(&mut self, target: Section) -> Assignment {
         Assignment {
             operator: Operator::Replace,
             trips: target.length(),

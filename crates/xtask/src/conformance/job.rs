@@ -41,6 +41,8 @@ pub struct Subject<'a> {
     pub is_strict: bool,
     /// Supplies libgomp, ROCr and GCC's plugin, in place of the suite's system.
     pub snapshot: Option<&'a Snapshot>,
+    /// Runs the emulator under `gcn-offload check`.
+    pub is_checked: bool,
 }
 
 impl Subject<'_> {
@@ -52,6 +54,7 @@ impl Subject<'_> {
     pub fn emulator_options(self, suite: &Suite) -> Vec<&'static str> {
         let mut options = vec!["--arch", suite.gpu.name()];
         options.extend(self.is_strict.then_some("--strict"));
+        options.extend(self.is_checked.then_some("--vram=1T"));
         options
     }
 

@@ -9,6 +9,8 @@ use super::suite::Suite;
 use crate::{files, paths};
 
 pub const FILE: &str = "crates/xtask/known-failures.toml";
+/// Those that fail only under `gcn-offload check`.
+const FINDINGS: &str = "crates/xtask/known-findings.toml";
 
 /// What a listed test does instead of passing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -44,9 +46,13 @@ struct Entry {
 /// The listed tests of one suite.
 pub type Known = BTreeMap<String, Expectation>;
 
-pub fn load(suite: &Suite) -> Result<Known> {
-    let text = files::read_lossy(&paths::workspace().join(FILE))?;
-    parse(&text, suite).with_context(|| format!("in {FILE}"))
+pub fn load(suite: &Suite, is_checked: bool) -> Result<Known> {
+    let mut known = Known::new();
+    for file in [FILE].into_iter().chain(is_checked.then_some(FINDINGS)) {
+        let text = files::read_lossy(&paths::workspace().join(file))?;
+        known.extend(parse(&text, suite).with_context(|| format!("in {file}"))?);
+    }
+    Ok(known)
 }
 
 fn parse(text: &str, suite: &Suite) -> Result<Known> {
@@ -87,7 +93,7 @@ mod tests {
     #[test]
     fn the_checked_file_is_valid() {
         for suite in Suite::variants() {
-            load(&suite).unwrap();
+            load(&suite, true).unwrap();
         }
     }
 

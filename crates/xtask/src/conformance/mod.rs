@@ -66,6 +66,9 @@ pub struct Options {
     /// Run libgomp-16 under what `setup --snapshot` fetched
     #[arg(long, conflicts_with = "suite")]
     snapshot: bool,
+    /// Run libgomp's suites under gcn-offload check, with our plugin; an error fails a test
+    #[arg(long, conflicts_with = "runtime")]
+    check: bool,
     /// Keep the verdicts of earlier runs, and run only the tests that have none
     #[arg(long)]
     resume: bool,
@@ -112,7 +115,8 @@ pub fn run(options: &Options) -> Result<()> {
         }
         None => &options.suite[..],
     };
-    let suites = Suite::chosen(names, &options.gpu);
+    let mut suites = Suite::chosen(names, &options.gpu);
+    suites.retain(|suite| !options.check || suite.name.starts_with("libgomp-"));
     if suites.iter().any(|it| matches!(it.kind, Kind::Gcc(_))) {
         setup::everything()?;
     }
@@ -194,11 +198,11 @@ struct Session<'a> {
 impl Session<'_> {
     /// Runs a suite, prints its counts and problems, and returns the number of problems.
     fn check(&self, suite: &Suite, tests: &[Test]) -> Result<usize> {
-        let known = known::load(suite)?;
+        let known = known::load(suite, self.options.check)?;
         let (mut ours, mut gcc) = (Verdicts::new(), Verdicts::new());
         let runtimes = match suite.kind {
-            Kind::Gcc(_) | Kind::Interop(_) => &self.options.runtime[..],
-            Kind::Rocm(_) => &[Runtime::Ours],
+            Kind::Gcc(_) | Kind::Interop(_) if !self.options.check => &self.options.runtime[..],
+            _ => &[Runtime::Ours],
         };
         for &runtime in runtimes {
             let verdicts = self.verdicts(suite, tests, runtime)?;
@@ -217,7 +221,12 @@ impl Session<'_> {
             problems.extend(judge::suite_problems(
                 &ours,
                 &known,
-                suite.required_percent(),
+                // Many tests make a mistake on purpose.
+                if self.options.check {
+                    0
+                } else {
+                    suite.required_percent()
+                },
             ));
         }
         for problem in &problems {
@@ -228,7 +237,11 @@ impl Session<'_> {
 
     fn verdicts(&self, suite: &Suite, tests: &[Test], runtime: Runtime) -> Result<Verdicts> {
         let options = self.options;
-        let directory = self.results.join(suite.label()).join(runtime.to_string());
+        let name = match options.check {
+            true => "checked".to_owned(),
+            false => runtime.to_string(),
+        };
+        let directory = self.results.join(suite.label()).join(name);
         let mut journal = Journal::open(directory)?;
         let keeps_verdicts = options.resume || options.retry;
         if !keeps_verdicts && !options.is_subset() {
@@ -247,6 +260,7 @@ impl Session<'_> {
             uses_engines: options.engines,
             is_strict: options.strict,
             snapshot: self.snapshot,
+            is_checked: options.check,
         });
         let job = Job {
             suite,

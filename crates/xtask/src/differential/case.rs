@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow};
 use program_gen::model::{Api, Dialect, Language, Release};
-use program_gen::{generate, print, rules};
+use program_gen::{Mistake, generate, plant, print, rules};
 
 use crate::gcc::Gcc;
 
@@ -27,24 +27,35 @@ pub struct Case {
     /// How many regions it runs.
     pub regions: usize,
     pub needs_little_vram: bool,
+    /// If it has one, it is not valid, and its number of regions is that without.
+    pub mistake: Option<Mistake>,
 }
 
 impl Case {
-    pub fn generate(seed: u32, index: u32, gcc: Gcc) -> Result<Self> {
+    pub fn generate(seed: u32, index: u32, gcc: Gcc, has_mistake: bool) -> Result<Self> {
         let release = match gcc {
             Gcc::V12 => Release::Gcc12,
             Gcc::V16 => Release::Gcc16,
         };
         let dialect = Dialect::ALL[index as usize % Dialect::ALL.len()];
-        let program = generate(dialect, release, u64::from(seed) << 32 | u64::from(index));
-        let name = name(seed, index);
+        let (name, own_seed) = (name(seed, index), u64::from(seed) << 32 | u64::from(index));
+        let mut program = generate(dialect, release, own_seed);
+        let regions =
+            rules::check(&program).map_err(|why| anyhow!("{name} is invalid: {why:?}"))?;
+        let mistakes = Mistake::all_in(dialect);
+        let mistake =
+            has_mistake.then(|| mistakes[index as usize / Dialect::ALL.len() % mistakes.len()]);
+        mistake
+            .into_iter()
+            .for_each(|it| plant(&mut program, it, own_seed));
         Ok(Self {
             seed,
             index,
             gcc,
             dialect,
             source: print::source(&program, &name),
-            regions: rules::check(&program).map_err(|why| anyhow!("{name} is invalid: {why:?}"))?,
+            regions,
+            mistake,
             needs_little_vram: program.needs_little_vram,
         })
     }
@@ -101,7 +112,7 @@ mod tests {
         assert_eq!(bundles.iter().map(Vec::len).max(), Some(BUNDLE_SIZE));
         for bundle in bundles {
             let [first, last] =
-                [0, bundle.len() - 1].map(|at| Case::generate(1, bundle[at], Gcc::V16));
+                [0, bundle.len() - 1].map(|at| Case::generate(1, bundle[at], Gcc::V16, false));
             let (first, last) = (first.unwrap(), last.unwrap());
             assert_eq!(first.dialect, last.dialect);
             assert_eq!(first.offload_flags(), last.offload_flags());

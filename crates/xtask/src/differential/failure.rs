@@ -39,7 +39,7 @@ pub fn keep_run(
     if let Verdict::WrongRegions(_) = outcome.verdict {
         what += &format!(", and not {}", case.regions);
     }
-    if runtime != Runtime::Gcc {
+    if !matches!(runtime, Runtime::Gcc | Runtime::Checked) {
         let control = runner.run(subject, Runtime::Gcc)?.verdict;
         what += &format!("; with GCC's plugin it {control}");
     }

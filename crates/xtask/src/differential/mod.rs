@@ -16,6 +16,7 @@ use std::sync::{Mutex, mpsc};
 use std::{iter, slice, thread};
 
 use anyhow::{Result, ensure};
+use program_gen::Mistake;
 
 use self::build::Compiler;
 use self::case::Case;
@@ -49,6 +50,9 @@ pub struct Options {
     /// Whose plugin to test
     #[arg(long, value_delimiter = ',', default_value = "ours")]
     runtime: Vec<Runtime>,
+    /// Plant one mistake in each program, and count those that gcn-offload check finds
+    #[arg(long, conflicts_with = "runtime")]
+    plant: bool,
     /// Compile the programs for later runs, and run nothing
     #[arg(long, conflicts_with_all = ["runtime", "prefix", "emulator"])]
     build_only: bool,
@@ -97,7 +101,7 @@ pub fn run(options: &Options) -> Result<()> {
             .iter()
             .flat_map(|index| iter::repeat(index).zip(&options.gcc))
         {
-            let case = Case::generate(options.seed, index, gcc)?;
+            let case = Case::generate(options.seed, index, gcc, options.plant)?;
             eprintln!("{}, for {gcc}:", case.file_name());
             io::stdout().write_all(case.source.as_bytes())?;
         }
@@ -143,6 +147,9 @@ pub fn run(options: &Options) -> Result<()> {
         let programs = indices.len();
         println!("{gcc}, {runtime}: {right} of {programs} are right, with {regions} regions");
     }
+    for (mistake, [found, planted]) in &total.mistakes {
+        println!("{mistake}: {found} of {planted} are found");
+    }
     ensure!(
         total.problems.is_empty(),
         "{} problems; the programs and their logs are in {}",
@@ -185,6 +192,8 @@ struct Count {
 #[derive(Default)]
 struct Tally {
     counts: BTreeMap<(Gcc, Runtime), Count>,
+    /// How many have been found, and how many planted.
+    mistakes: BTreeMap<Mistake, [usize; 2]>,
     problems: Vec<String>,
 }
 
@@ -195,6 +204,10 @@ impl Tally {
             let count = self.counts.entry(key).or_default();
             count.right += right;
             count.regions += regions;
+        }
+        for (mistake, [found, planted]) in other.mistakes {
+            let counts = self.mistakes.entry(mistake).or_default();
+            *counts = [counts[0] + found, counts[1] + planted];
         }
         for problem in other.problems {
             println!("{problem}");
@@ -220,7 +233,8 @@ impl Campaign<'_> {
         for compiler in &self.compilers {
             let mut cases = Vec::new();
             for &index in indices {
-                let case = Case::generate(self.options.seed, index, compiler.gcc)?;
+                let case =
+                    Case::generate(self.options.seed, index, compiler.gcc, self.options.plant)?;
                 files::remove_dir(&failure::directory(&self.results, &case))?;
                 cases.push(case);
             }
@@ -269,6 +283,25 @@ impl Campaign<'_> {
             executable,
             expected,
         };
+        if let Some(mistake) = case.mistake {
+            let report = runner.run(subject, Runtime::Checked)?.errors;
+            let is_found = report
+                .lines()
+                .any(|it| it.ends_with(&format!(" [{mistake}]")));
+            let [found, planted] = tally.mistakes.entry(mistake).or_default();
+            (*found, *planted) = (*found + usize::from(is_found), *planted + 1);
+            if !is_found {
+                let what = format!("its {mistake} mistake is not found");
+                (tally.problems).push(failure::keep(
+                    &self.results,
+                    case,
+                    "checked",
+                    &what,
+                    &report,
+                )?);
+            }
+            return Ok(());
+        }
         for &runtime in &self.options.runtime {
             let outcome = runner.run(subject, runtime)?;
             let count = tally.counts.entry((case.gcc, runtime)).or_default();

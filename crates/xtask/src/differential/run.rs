@@ -29,6 +29,8 @@ pub enum Runtime {
     Ours,
     /// Our plugin and the extension library, under `gcn-offload run`
     Extended,
+    /// Both, under `gcn-offload check`, which must find nothing but unused results
+    Checked,
     /// GCC's plugin
     Gcc,
 }
@@ -38,6 +40,7 @@ impl fmt::Display for Runtime {
         f.write_str(match self {
             Self::Ours => "ours",
             Self::Extended => "extended",
+            Self::Checked => "checked",
             Self::Gcc => "gcc",
         })
     }
@@ -145,9 +148,18 @@ impl Runner<'_> {
             libraries.push(self.prefix.join("lib"));
             command.arg(libraries);
         }
+        if runtime == Runtime::Checked {
+            command.arg(self.prefix.join("bin/gcn-offload"));
+            command.args(["check", "--warnings-as-errors"]);
+            // A valid program may compute what it never uses.
+            command.args(subject.case.mistake.is_none().then_some("--skip=lost"));
+            command.arg("--");
+        }
         command.arg(&self.emulator);
         command.args(["--arch", architecture(subject.case.gcc)]);
-        if subject.case.needs_little_vram {
+        if runtime == Runtime::Checked {
+            command.arg("--vram=1T");
+        } else if subject.case.needs_little_vram {
             command.args(LITTLE_VRAM);
         }
         if let Some([counters, stacks]) = reports {

@@ -76,7 +76,14 @@ fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
     let (launcher, libraries) = match job.subject {
         Some(subject) => (
             format!(
-                "{{{}}} {}",
+                "{}{{{}}} {}",
+                match subject.is_checked {
+                    true => format!(
+                        "{{{}}} check -- ",
+                        subject.prefix.join("bin/gcn-offload").display()
+                    ),
+                    false => String::new(),
+                },
                 subject.emulator().display(),
                 subject.emulator_options(job.suite).join(" ")
             ),
@@ -157,7 +164,15 @@ impl<'a> Attempt<'a> {
 
     fn outcome(&self, job: &Job, test: &Test, scratch: &Path) -> Outcome {
         let file = |kind| scratch.join(format!("{}.{kind}", self.number));
+        let output = files::read_lossy(&file("output")).unwrap_or_default();
+        let error = output
+            .lines()
+            .find_map(|line| line.strip_prefix("gcn-offload: error: "));
         let verdict = match (self.verdict(job.timeout.as_secs()), job.subject) {
+            (Verdict::Excused, _) => Verdict::Excused,
+            _ if error.is_some() => {
+                Verdict::Fail(format!("gets an error: {}", error.unwrap_or_default()))
+            }
             (Verdict::Pass, Some(subject)) => {
                 let loader_log = format!("{}.loader", self.number);
                 plugin::failure(subject, scratch, &loader_log).unwrap_or_else(|| {
@@ -174,7 +189,6 @@ impl<'a> Attempt<'a> {
         let results: String = results
             .map(|(r, check)| format!("{r}: {check}\n"))
             .collect();
-        let output = files::read_lossy(&file("output")).unwrap_or_default();
         Outcome {
             test: test.name.clone(),
             verdict,
