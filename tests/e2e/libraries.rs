@@ -73,6 +73,16 @@ fn queued_kernels_outlive_their_library(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     outcome.check(launch.exists(), "the kernel was not recorded");
 }
 
+#[test]
+fn a_librarys_own_acc_create_gets_its_calls_untouched() {
+    let source = || Program::host("libraries/namesake.c");
+    let library = source().shared().flag("-DLIBRARY").build();
+    for program in [source(), source().flag("-Wl,--no-as-needed").flag(&library)] {
+        let run = program.run().arg(&library).extended();
+        run.finish().assert_passed();
+    }
+}
+
 fn with_static_libgomp(program: Program) -> Program {
     program
         .flag("-l:libgomp.a")

@@ -27,14 +27,23 @@ pub fn loaded(name: &CStr) -> Option<Library> {
     unsafe { Library::open(Some(name), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.ok()
 }
 
-/// The library that contains `address`.
-pub fn library_at(address: usize) -> Option<Library> {
-    // SAFETY: the address is only looked up, and the name lasts as long as its library.
+fn describe(address: usize) -> Option<libc::Dl_info> {
+    // SAFETY: zeros are a valid description, and the address is only looked up.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(ptr::without_provenance(address), &raw mut info) != 0;
-        found.then(|| loaded(CStr::from_ptr(info.dli_fname)))?
+        (libc::dladdr(ptr::without_provenance(address), &raw mut info) != 0).then_some(info)
     }
+}
+
+/// The library that contains `address`.
+pub fn library_at(address: usize) -> Option<Library> {
+    // SAFETY: the name is a C string, which lasts as long as its library.
+    loaded(unsafe { CStr::from_ptr(describe(address)?.dli_fname) })
+}
+
+/// Where the library that contains `address` begins.
+pub fn base_of(address: usize) -> Option<usize> {
+    Some(describe(address)?.dli_fbase.addr())
 }
 
 /// Where `library` or one of its dependencies defines a symbol.

@@ -3,6 +3,7 @@
 mod constructs;
 mod kernels;
 mod launch_arguments;
+mod namesake;
 mod routines;
 mod variadic;
 

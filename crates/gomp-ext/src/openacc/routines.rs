@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_int};
 
 use super::during;
+use super::namesake::export_unless_namesake;
 use crate::call::{ALLOC, Action, Clauses, FROM, RELEASE, TO};
-use crate::caller::export;
 use crate::libgomp::{Libgomp, Pointer};
 
 /// After each signature comes the routine's clause, as its host address, size and kind, if it has one.
@@ -13,8 +13,13 @@ macro_rules! routines {
         $action:ident: fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?
         $(= [$host:ident, $size:expr, $kind:ident])?;
     )*) => {$(
-        export! {
-            fn $name(caller; $($argument: $type),*) $(-> $result)? {
+        export_unless_namesake!($name, $name::wrapper);
+
+        mod $name {
+            use super::*;
+
+            pub unsafe extern "C" fn wrapper($($argument: $type),*) $(-> $result)? {
+                let caller = crate::caller::latest();
                 const NAME: &CStr = crate::call::c_name(concat!(stringify!($name), "\0"));
                 let clause: &[(usize, usize, u16)] =
                     &[$(($host.expose_provenance(), $size, $kind))?];
