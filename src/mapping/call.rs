@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 pub use gomp_abi::extension::gcn_ext_action as Action;
 use gomp_abi::extension::gcn_ext_call;
 
-use super::clause::{self, Clause, Role};
-use super::files;
+use super::clause::{Clause, Role};
+use super::names;
 use super::site::Site;
 
 pub struct Call {
@@ -87,10 +87,8 @@ impl Call {
 
     /// The name of a clause's variable, where the program's file has it.
     pub fn variable(&self, clause: usize) -> Option<String> {
-        let of_symbol = |alias: &Clause| files::variable_at(alias.host);
-        (self.site.variable(clause))
-            .or_else(|| clause::aliases(&self.clauses, clause).find_map(of_symbol))
-            .or_else(|| self.site.callers_variable(self.clauses[clause].host))
+        let in_frames = self.site.names.lock().of(clause, self.clauses[clause].host);
+        in_frames.or_else(|| names::of_symbol(&self.clauses, clause))
     }
 }
 

@@ -52,8 +52,8 @@ pub fn of_code(address: usize) -> Option<Arc<LoadedFile>> {
     known_at(address)
 }
 
-/// The name of the static variable that holds `address`.
-pub fn variable_at(address: usize) -> Option<String> {
+/// The name of the static variable that holds `address`, and how far into it that lies.
+pub fn variable_at(address: usize) -> Option<(String, usize)> {
     let file = known_at(address)?;
-    Some(file.contents()?.symbol(file.own_address(address))?.0)
+    file.contents()?.symbol(file.own_address(address))
 }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::clause::Clause;
 use super::files;
-use super::names::names_in_frames;
+use super::names::Names;
 use crate::libgomp::Libgomp;
 use crate::unwind;
 
@@ -24,10 +24,7 @@ pub fn forget_sites() {
 
 pub struct Site {
     return_address: usize,
-    /// For each clause, what the calling function's variables showed when it first called.
-    in_frame: Vec<Option<String>>,
-    /// By host address, the names that functions further out have for data that has none here.
-    in_callers: Mutex<BTreeMap<usize, Option<String>>>,
+    pub(super) names: Mutex<Names>,
     source: OnceLock<Source>,
 }
 
@@ -42,44 +39,21 @@ impl Site {
     /// To be called during the call.
     pub(super) fn of(caller: usize, clauses: &[Clause]) -> Arc<Self> {
         let return_address = beyond_libgomp(caller);
-        let new = |in_frame| {
+        let new = || {
             Arc::new(Self {
                 return_address,
-                in_frame,
-                in_callers: Mutex::default(),
+                names: Mutex::default(),
                 source: OnceLock::new(),
             })
         };
         if !super::is_followed() {
-            return new(Vec::new());
+            return new();
         }
-        let known = SITES.lock().get(&return_address).cloned();
-        let site = known.unwrap_or_else(|| {
-            let site = new(names_in_frames(return_address, 0..1, clauses));
-            // Its library may be closed before the report.
-            site.source();
-            Arc::clone(SITES.lock().entry(return_address).or_insert(site))
-        });
-        site.ask_callers(clauses);
+        let site = Arc::clone(SITES.lock().entry(return_address).or_insert_with(new));
+        // Its library may be closed before the report.
+        site.source();
+        site.names.lock().learn(return_address, clauses);
         site
-    }
-
-    /// An optimised function often keeps no record of a pointer that it was given.
-    fn ask_callers(&self, clauses: &[Clause]) {
-        const CALLERS: usize = 4;
-        const LEAST_SIZE: usize = 1024;
-        /// Each search takes long, and a program may map new addresses for ever.
-        const MOST_ADDRESSES: usize = 64;
-        let mut known = self.in_callers.lock();
-        let is_open = |&index: &usize| {
-            let Clause { host, size, .. } = clauses[index];
-            size >= LEAST_SIZE && !known.contains_key(&host) && self.variable(index).is_none()
-        };
-        let open = Vec::from_iter((0..clauses.len()).filter(is_open));
-        if !open.is_empty() && known.len() < MOST_ADDRESSES {
-            let mut names = names_in_frames(self.return_address, 1..1 + CALLERS, clauses);
-            known.extend(open.iter().map(|&it| (clauses[it].host, names[it].take())));
-        }
     }
 
     pub fn function(&self) -> Option<&str> {
@@ -88,14 +62,6 @@ impl Site {
 
     pub fn line(&self) -> Option<&SourceLine> {
         self.source().line.as_ref()
-    }
-
-    pub(super) fn variable(&self, clause: usize) -> Option<String> {
-        self.in_frame.get(clause)?.clone()
-    }
-
-    pub(super) fn callers_variable(&self, host: usize) -> Option<String> {
-        self.in_callers.lock().get(&host)?.clone()
     }
 
     fn source(&self) -> &Source {

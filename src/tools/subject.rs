@@ -24,7 +24,7 @@ impl Subject {
         let clause = call.and_then(|call| call.clause_of(host, size));
         let at_call = call.zip(clause).and_then(|(call, it)| call.variable(it));
         let as_mapped = || device.observer::<Mappings>()?.object_at(host)?.name();
-        let name = (at_call.or_else(as_mapped)).or_else(|| mapping::variable_at(host));
+        let name = (at_call.or_else(as_mapped)).or_else(|| Some(mapping::variable_at(host)?.0));
         (clause.is_some() || name.is_some()).then_some(Self { clause, name })
     }
 

@@ -106,8 +106,8 @@ fn openmp_copies_are_attributed_and_the_advice_leaves_no_finding(
     );
     outcome.assert_says(&[
         &format!("4  advance at {advance}"),
-        &format!("with {field} in a `map(tofrom:)` clause"),
-        "with table in a `map(to:)` clause",
+        &format!("of {field} in a `map(tofrom:)` clause"),
+        "of table in a `map(to:)` clause",
         "`map(release:)`",
         " more\n",
     ]);
@@ -155,6 +155,40 @@ fn openacc_copies_are_attributed_and_the_advice_leaves_no_finding(
     );
     outcome.assert_says(&["`acc data`", "`copy` clause", "`acc_delete`"]);
     assert_eq!(findings(&report_of(program.run().arg("mended")).1), [""; 0]);
+}
+
+#[test]
+fn no_advice_drops_a_copy_that_the_answer_needs() {
+    let (outcome, report) = report_of(c(Gcc12).run().arg("filling"));
+    let force = place(C, "force");
+    assert_eq!(
+        findings(&report),
+        [format!("target at {force} force mapped_in_loop 8")]
+    );
+    outcome.assert_says(&["make the copies with `omp target update`"]);
+}
+
+#[test]
+fn swapped_arrays_keep_their_names_and_always_is_blamed() {
+    let (outcome, report) = report_of(c(Gcc12).run().arg("swapping"));
+    let rows = entries(&report, "copies", &["variable", "direction", "count"]);
+    let has = |end| rows.iter().any(|it| it.ends_with(end));
+    let by_arrays = has("even to_host 2") && has("odd to_host 1");
+    assert!(by_arrays || has("field to_host 3"), "{rows:#?}");
+    outcome.assert_says(&[&place(C, "always"), "take `always` off"]);
+}
+
+#[test]
+fn advice_names_the_clauses_pointer_and_minds_the_queue() {
+    let program = Program::openacc("profile/names.cc").flag("-g").flag("-O0");
+    let (outcome, _) = report_of(program.run());
+    outcome.assert_says(&["section of data in a `copy`", "put `acc wait` before"]);
+}
+
+#[test]
+fn emulated_advice_minds_the_device() {
+    let run = c(Gcc12).run().devices(2).env("OMP_DEFAULT_DEVICE", "1");
+    report_of(run).0.assert_says(&["`device` clause"]);
 }
 
 #[rstest]

@@ -16,6 +16,8 @@ pub struct Measurements {
     pub rank: Option<u32>,
     /// A device may still have been in use when these were last saved.
     pub is_partial: bool,
+    /// Some was `async` or `nowait`.
+    pub has_queued_work: bool,
     pub kernels: Tally<Kernel, Cost>,
     pub copies: Tally<(Item, Direction), Copies>,
     /// The times that an item's host data was given device memory once more, and the allocations.
@@ -86,6 +88,10 @@ pub struct Copies {
     pub earlier: Option<Construct>,
     /// Whether any of those was a kernel's result.
     pub were_results: bool,
+    /// Whether any of those found its data still mapped.
+    pub were_mapped: bool,
+    /// Whether any other has moved the same bytes again, and so undone a change to its target.
+    pub have_restored: bool,
 }
 
 impl AddAssign for Cost {
@@ -102,12 +108,15 @@ impl AddAssign for Copies {
         self.unchanged += other.unchanged;
         self.earlier = self.earlier.take().or(other.earlier);
         self.were_results |= other.were_results;
+        self.were_mapped |= other.were_mapped;
+        self.have_restored |= other.have_restored;
     }
 }
 
 impl AddAssign for Measurements {
     fn add_assign(&mut self, other: Self) {
         self.is_partial |= other.is_partial;
+        self.has_queued_work |= other.has_queued_work;
         self.kernels += other.kernels;
         self.copies += other.copies;
         self.mapped_again += other.mapped_again;

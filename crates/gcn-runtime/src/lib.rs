@@ -47,7 +47,9 @@ pub use memory::{Block, LiveBlock, Purpose, Usage};
 pub use module::{Kernel, Module};
 pub use output_path::ProcessIdentity;
 pub use settings::Settings;
-pub use source::{HostFile, HostFrame, KernelName, KernelPattern, LINE_HINT, Parts, SourceLine};
+pub use source::{
+    HostFile, HostFrame, KernelName, KernelPattern, LINE_HINT, Parts, SourceLine, data_under,
+};
 pub use system::{LeftOut, System};
 pub use transfer::{
     HostSource, HostTarget, Shape, Strided, Traffic, is_being_copied, is_file_or_shared, is_mapped,

@@ -13,7 +13,7 @@ use gcn_runtime::{DeviceAddress, Gpu, HostSource};
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
-use crate::mapping::Call;
+use crate::mapping::{Action, Call};
 
 /// Smaller copies are of scalars and descriptors, which the user can do little about.
 pub const LEAST_SIZE: usize = 1024;
@@ -38,8 +38,42 @@ pub struct LastCopy {
     /// A kernel has made these bytes.
     pub is_result: bool,
     hash: Hash,
-    /// `None` once it has been freed, with these bytes still in it.
+    /// `None` once it has been freed.
     device: Option<DeviceAddress>,
+    /// The side that a new copy writes to has kept these bytes, if need be until it was freed.
+    is_kept: bool,
+}
+
+impl LastCopy {
+    pub fn is_mapped(&self) -> bool {
+        self.device.is_some()
+    }
+}
+
+/// What a copy has done, beside the last one of its bytes.
+pub enum Effect {
+    New,
+    /// Its target had these bytes.
+    Repeated(LastCopy),
+    /// It has moved the same bytes again, and so undone a change to its target.
+    Restored,
+}
+
+impl Effect {
+    fn of(last: Option<LastCopy>, hash: Option<Hash>) -> Self {
+        match last.filter(|it| Some(it.hash) == hash) {
+            Some(last) if last.is_kept => Self::Repeated(last),
+            Some(_) => Self::Restored,
+            None => Self::New,
+        }
+    }
+
+    fn was_result(&self) -> Option<bool> {
+        match self {
+            Self::Repeated(last) => Some(last.is_result),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -99,51 +133,58 @@ impl Contents {
                 is_result,
                 hash,
                 device,
+                is_kept: true,
             };
             state.last.insert(key, copy);
             state.resident.insert(sides);
         }
     }
 
-    /// The last copy, if the device has kept its bytes.
-    pub fn before_upload(&self, gpu: &Gpu, sides: Sides) -> Option<LastCopy> {
-        self.last(sides).filter(|last| match last.device {
-            Some(device) => device == sides.device && sides.hash_on_device(gpu) == Some(last.hash),
-            None => true,
-        })
+    /// Gives the last copy that this one could repeat.
+    pub fn before_upload(&self, gpu: &Gpu, sides: Sides, call: &Call) -> Option<LastCopy> {
+        let mut last = self.last(sides)?;
+        if last.device == Some(sides.device) {
+            last.is_kept = sides.hash_on_device(gpu) == Some(last.hash);
+            return Some(last);
+        }
+        // An explicit copy into other device memory is all that fills that.
+        let maps = !matches!(call.action, Action::gcn_ext_update | Action::gcn_ext_raw);
+        (maps && !last.is_mapped()).then_some(last)
     }
 
-    /// The last copy, if the host has kept its bytes.
+    /// Gives the last copy that this one could repeat.
     pub fn before_download(&self, sides: Sides) -> Option<LastCopy> {
-        let last = self
-            .last(sides)
-            .filter(|it| it.device == Some(sides.device));
-        last.filter(|last| sides.hash_on_host() == Some(last.hash))
+        let mut last = (self.last(sides)).filter(|it| it.device == Some(sides.device))?;
+        last.is_kept = sides.hash_on_host() == Some(last.hash);
+        Some(last)
     }
 
-    /// Gives `kept` back if the upload has only repeated it.
     pub fn after_upload(
         &self,
         gpu: &Gpu,
         (sides, call): (Sides, &Arc<Call>),
-        kept: Option<LastCopy>,
-    ) -> Option<LastCopy> {
+        last: Option<LastCopy>,
+    ) -> Effect {
         let hash = sides.hash_on_device(gpu);
-        let repeated = kept.filter(|it| Some(it.hash) == hash);
-        self.note(sides, call, hash, repeated.iter().any(|it| it.is_result));
-        repeated
+        let effect = Effect::of(last, hash);
+        self.note(sides, call, hash, effect.was_result().unwrap_or(false));
+        effect
     }
 
-    /// Gives `kept` back if the download has only repeated it.
     pub fn after_download(
         &self,
         (sides, call): (Sides, &Arc<Call>),
-        kept: Option<LastCopy>,
-    ) -> Option<LastCopy> {
+        last: Option<LastCopy>,
+    ) -> Effect {
         let hash = sides.hash_on_host();
-        let repeated = kept.filter(|it| Some(it.hash) == hash);
-        self.note(sides, call, hash, repeated.iter().all(|it| it.is_result));
-        repeated
+        let effect = Effect::of(last, hash);
+        self.note(sides, call, hash, effect.was_result().unwrap_or(true));
+        effect
+    }
+
+    /// Another library may come to have other variables at the same addresses.
+    pub fn forget(&self) {
+        *self.0.lock() = State::default();
     }
 
     /// The block is still allocated, and no kernel uses it.
@@ -158,11 +199,9 @@ impl Contents {
             let (hash, mut state) = (sides.hash_on_device(gpu), self.0.lock());
             let key = (sides.host, sides.size);
             if state.resident.remove(&sides)
-                && let Some(mut last) = state.last.remove(&key)
-                && Some(last.hash) == hash
+                && let Some(last) = state.last.get_mut(&key)
             {
-                last.device = None;
-                state.last.insert(key, last);
+                (last.device, last.is_kept) = (None, Some(last.hash) == hash);
             }
         }
     }

@@ -18,7 +18,7 @@ use crate::device::Device;
 use crate::mapping::{Action, Call, Object, Role, current};
 use crate::observe::{self, Lifecycle, Mapping, Observer, Operation, Track, Watch};
 use crate::settings;
-use contents::{Contents, LEAST_SIZE, LastCopy, Sides};
+use contents::{Contents, Effect, LEAST_SIZE, Sides};
 use file::MeasurementsFile;
 use packing::Packing;
 use watches::{Copy, Timing, Work};
@@ -30,12 +30,12 @@ const LONGEST_LIST: usize = 256;
 
 pub struct Measurer {
     device: &'static Device,
-    file: Mutex<MeasurementsFile>,
+    file: Arc<MeasurementsFile>,
     contents: Contents,
     /// By the address of each call that is under way.
     packings: Mutex<BTreeMap<usize, Arc<Packing>>>,
-    /// The address of a site, and the address and size of host data that it has mapped.
-    mapped: Mutex<BTreeSet<[usize; 3]>>,
+    /// The address of a site, and that of host data that it has mapped.
+    mapped: Mutex<BTreeSet<[usize; 2]>>,
 }
 
 fn place_of(line: Option<&SourceLine>) -> Option<Place> {
@@ -53,13 +53,20 @@ fn construct_of(call: &Call) -> Construct {
     }
 }
 
-fn copies_of(cost: Cost, repeated: Option<LastCopy>) -> Copies {
-    Copies {
-        all: cost,
-        unchanged: repeated.as_ref().map_or_else(Cost::default, |_| cost),
-        earlier: repeated.as_ref().map(|it| construct_of(&it.call)),
-        were_results: repeated.is_some_and(|it| it.is_result),
+/// `effect` is `None` if the copy's bytes were not compared.
+fn copies_of(all: Cost, effect: Option<Effect>) -> Copies {
+    let mut copies = Copies {
+        all,
+        have_restored: matches!(effect, Some(Effect::Restored)),
+        ..Copies::default()
+    };
+    if let Some(Effect::Repeated(last)) = effect {
+        copies.unchanged = all;
+        copies.earlier = Some(construct_of(&last.call));
+        copies.were_results = last.is_result;
+        copies.were_mapped = last.is_mapped();
     }
+    copies
 }
 
 impl Measurer {
@@ -67,7 +74,7 @@ impl Measurer {
         let directory = settings::get().profile_directory.as_ref()?;
         Some(Self {
             device,
-            file: Mutex::new(MeasurementsFile::new(directory, device.ordinal())),
+            file: MeasurementsFile::new(directory, device.ordinal()),
             contents: Contents::default(),
             packings: Mutex::default(),
             mapped: Mutex::default(),
@@ -75,7 +82,7 @@ impl Measurer {
     }
 
     fn update(&self, change: impl FnOnce(&mut Measurements)) {
-        self.file.lock().update(change);
+        self.file.update(change);
     }
 
     fn item(&self, call: Option<&Call>, subject: Option<Subject>) -> Item {
@@ -106,7 +113,7 @@ impl Measurer {
         matches!(clause.role, Role::Data { .. })
             && object.call.action != Action::gcn_ext_associate
             && clause.size >= LEAST_SIZE
-            && !mapped.insert([site, clause.host, clause.size])
+            && !mapped.insert([site, clause.host])
     }
 
     fn transfer(&self, operation: &Operation<'_>, route: Route, size: usize) -> Work {
@@ -159,6 +166,9 @@ impl Measurer {
             _ => {}
         }
         let (activity, track) = Activity::of(self.device, operation)?;
+        if track != Track::Caller {
+            self.update(|all| all.has_queued_work = true);
+        }
         let work = match activity {
             Activity::Kernel(name, _) => Work::Kernel(Kernel {
                 device: self.device.number(),
@@ -175,13 +185,14 @@ impl Measurer {
 impl Observer for Measurer {
     fn notice(&self, event: Lifecycle<'_>) {
         match event {
-            Lifecycle::Initialized => self.file.lock().save_partial(),
+            Lifecycle::Initialized => self.file.save_as(true),
             Lifecycle::Finalized | Lifecycle::Failed(_) => {
                 let unfinished = std::mem::take(&mut *self.packings.lock());
                 drop(unfinished);
-                self.file.lock().save_whole();
+                self.file.save_as(false);
             }
-            Lifecycle::Loaded(_) | Lifecycle::Unloaded(_) => {}
+            Lifecycle::Unloaded(_) => self.contents.forget(),
+            Lifecycle::Loaded(_) => {}
         }
     }
 

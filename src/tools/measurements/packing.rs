@@ -9,7 +9,7 @@ use std::time::Duration;
 use gcn_profile::{Cost, Direction};
 use parking_lot::Mutex;
 
-use super::contents::{LEAST_SIZE, LastCopy, Sides};
+use super::contents::{Effect, LEAST_SIZE, Sides};
 use super::{Measurer, copies_of};
 use crate::mapping::{Call, Object, Role};
 use crate::tools::subject::Subject;
@@ -35,7 +35,7 @@ struct Upload {
     target: Range<usize>,
     /// `None` until it has ended.
     time: Option<Duration>,
-    objects: Vec<(Arc<Object>, Option<LastCopy>)>,
+    objects: Vec<(Arc<Object>, Option<Effect>)>,
 }
 
 fn share(time: Duration, bytes: usize, whole: usize) -> Cost {
@@ -105,13 +105,11 @@ impl Packing {
         };
         // The block is new, so what it held before makes no difference.
         let compare = || {
-            let kept = contents.before_upload(gpu, sides);
-            contents.after_upload(gpu, (sides, &self.call), kept)
+            let last = contents.before_upload(gpu, sides, &self.call);
+            contents.after_upload(gpu, (sides, &self.call), last)
         };
-        let repeated = (upload.time.is_some() && sides.size >= LEAST_SIZE).then(compare);
-        upload
-            .objects
-            .push((Arc::clone(object), repeated.flatten()));
+        let effect = (upload.time.is_some() && sides.size >= LEAST_SIZE).then(compare);
+        upload.objects.push((Arc::clone(object), effect));
     }
 }
 
@@ -125,10 +123,10 @@ impl Drop for Packing {
                 continue;
             };
             let mut rest = whole;
-            for (object, repeated) in upload.objects {
+            for (object, effect) in upload.objects {
                 let cost = share(time, object.clause().size, whole);
                 let key = (item_of(&object), Direction::ToDevice);
-                measurer.update(|all| all.copies.add(key, copies_of(cost, repeated)));
+                measurer.update(|all| all.copies.add(key, copies_of(cost, effect)));
                 rest = rest.saturating_sub(cost.bytes);
             }
             if rest > 0 {

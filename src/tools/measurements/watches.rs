@@ -31,7 +31,7 @@ pub struct Copy {
 pub struct Timing {
     measurer: &'static Measurer,
     work: Work,
-    kept: Option<LastCopy>,
+    last: Option<LastCopy>,
     stopwatch: Stopwatch,
 }
 
@@ -40,7 +40,7 @@ impl Timing {
         let mut timing = Self {
             measurer,
             work,
-            kept: None,
+            last: None,
             stopwatch: Stopwatch::start(),
         };
         if track == Track::Caller {
@@ -54,10 +54,10 @@ impl Watch for Timing {
     fn starting(&mut self, _: Option<&Launch>) {
         let (contents, gpu) = (&self.measurer.contents, self.measurer.device.gpu());
         if let Work::Copy(copy) = &self.work
-            && let Some((sides, _)) = copy.compared
+            && let Some((sides, ref call)) = copy.compared
         {
-            self.kept = untimed(|| match copy.direction {
-                Direction::ToDevice => contents.before_upload(gpu, sides),
+            self.last = untimed(|| match copy.direction {
+                Direction::ToDevice => contents.before_upload(gpu, sides, call),
                 _ => contents.before_download(sides),
             });
         }
@@ -69,7 +69,7 @@ impl Watch for Timing {
         let Self {
             measurer,
             work,
-            kept,
+            last,
             ..
         } = *self;
         let cost = |bytes| Cost {
@@ -83,13 +83,11 @@ impl Watch for Timing {
             Work::PackedUpload(packing, number) => packing.end_upload(number, time),
             Work::Copy(copy) => {
                 let (contents, gpu) = (&measurer.contents, measurer.device.gpu());
-                let repeated = copy
-                    .compared
-                    .and_then(|(sides, call)| match copy.direction {
-                        Direction::ToDevice => contents.after_upload(gpu, (sides, &call), kept),
-                        _ => contents.after_download((sides, &call), kept),
-                    });
-                let copies = copies_of(cost(copy.size), repeated);
+                let effect = copy.compared.map(|(sides, call)| match copy.direction {
+                    Direction::ToDevice => contents.after_upload(gpu, (sides, &call), last),
+                    _ => contents.after_download((sides, &call), last),
+                });
+                let copies = copies_of(cost(copy.size), effect);
                 measurer.update(|all| all.copies.add((copy.item, copy.direction), copies));
             }
         });

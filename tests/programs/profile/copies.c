@@ -93,6 +93,34 @@ static void restoring(void)
     CHECK(first == 3 && second == 3);
 }
 
+/* The only copy that fills new memory, and a mapping that now and then undoes a kernel's change.  */
+static void filling(void)
+{
+    double *made = filled(N, 0), *force = filled(N, 1), sum = 0;
+#pragma omp target map(from : made[:N])
+    for (int i = 0; i < N; i++)
+        made[i] = 7;
+    double *block = omp_target_alloc(N * sizeof *made, 0);
+    omp_target_memcpy(block, made, N * sizeof *made, 0, 0, 0, HOST);
+    for (int step = 0; step < 9; step++) {
+#pragma omp target map(to : force[:N]) map(tofrom : sum) // force
+        sum += force[0] += step == 4;
+    }
+    CHECK(sum == 10);
+}
+
+static void swapping(void)
+{
+    static double even[N], odd[N];
+    for (int step = 0; step < 3; step++)
+        advance_mended(step % 2 ? odd : even);
+#pragma omp target data map(to : table)
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp target map(always, to : table) // always
+        table[0] += 0;
+    }
+}
+
 int main(int argc, char **argv)
 {
     require_device();
@@ -102,12 +130,15 @@ int main(int argc, char **argv)
         mended();
     else if (CASE("restoring"))
         restoring();
+    else if (CASE("filling"))
+        filling();
+    else if (CASE("swapping"))
+        swapping();
     else
         wasteful();
     if (CASE("stopped")) {
-        /* The measurements are saved once a second.  */
-        sleep(1);
-        require_device();
+        /* The measurements are saved several times a second.  */
+        sleep(2);
         kill(getppid(), SIGTERM);
         pause();
     }

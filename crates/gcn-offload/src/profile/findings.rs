@@ -40,6 +40,7 @@ struct Words {
     tofrom: &'static str,
     alloc: &'static str,
     release: &'static str,
+    wait: &'static str,
 }
 
 const OPENMP: Words = Words {
@@ -50,6 +51,7 @@ const OPENMP: Words = Words {
     tofrom: "map(tofrom:)",
     alloc: "map(alloc:)",
     release: "map(release:)",
+    wait: "omp taskwait",
 };
 
 const OPENACC: Words = Words {
@@ -60,6 +62,7 @@ const OPENACC: Words = Words {
     tofrom: "copy",
     alloc: "create",
     release: "delete",
+    wait: "acc wait",
 };
 
 /// One item that may deserve a finding.
@@ -68,17 +71,30 @@ struct Case<'a> {
     construct: &'a Construct,
     words: &'static Words,
     name: String,
+    /// What else a new data construct needs in this program.
+    provisos: String,
 }
 
 impl<'a> Case<'a> {
-    fn of(item: &'a Item, cost: Cost) -> Option<Self> {
+    fn of(item: &'a Item, cost: Cost, measured: &Measurements) -> Option<Self> {
         let construct = item.construct.as_ref()?;
         let is_openacc = construct.kind.starts_with("acc");
+        let (words, mut provisos) = (if is_openacc { &OPENACC } else { &OPENMP }, String::new());
+        if !is_openacc && item.device != 0 {
+            provisos += "; give each new directive this construct's `device` clause, if it has one";
+        }
+        if measured.has_queued_work {
+            provisos += &format!(
+                "; put `{}` before each new directive, and before a region's end",
+                words.wait
+            );
+        }
         Some(Self {
             item,
             construct,
-            words: if is_openacc { &OPENACC } else { &OPENMP },
+            words,
             name: object_name(item, cost).unwrap_or_else(|| "the data".to_owned()),
+            provisos,
         })
     }
 
@@ -105,20 +121,26 @@ impl<'a> Case<'a> {
         let (Words { data, update, .. }, name) = (self.words, &self.name);
         let (all, unchanged) = (copies.all.count, copies.unchanged.count);
         let earlier = copies.earlier.as_ref().filter(|&it| it != self.construct);
-        let scope = match earlier {
-            Some(earlier) => format!("around this and the {}", earlier.name),
-            None => "around the loop".to_owned(),
-        };
         let advice = if self.is_explicit() {
             match all - unchanged {
                 0 => format!("if neither side ever changes {name} before this, remove the copy"),
                 1 => format!("copy {name} once, before the loop"),
                 _ => format!("copy {name} only after the host has changed it"),
             }
+        } else if copies.were_mapped {
+            format!("take `always` off the clause; add `{update}` where the host changes {name}")
         } else {
             let clause = match has_results || copies.were_results {
                 true => self.words.tofrom,
                 false => self.words.to,
+            };
+            // The host may have freed that array, and made this one at its address.
+            let (condition, scope) = match earlier {
+                Some(it) => (
+                    "if both have one array, ",
+                    format!("this and the {}", it.name),
+                ),
+                None => ("", "the loop".to_owned()),
             };
             let private = match self.item.firstprivate {
                 true => {
@@ -127,8 +149,9 @@ impl<'a> Case<'a> {
                 false => String::new(),
             };
             format!(
-                "{private}put `{data}` {scope}, with {name} in a `{clause}` clause; add `{update}` \
-                 where the host reads or changes it in between"
+                "{condition}{private}put `{data}` around {scope}, with the same section of {name} in \
+                 a `{clause}` clause; add `{update}` where the host reads or changes it in between{}",
+                self.provisos
             )
         };
         let what = format!("went to the device unchanged {}", how_often(copies));
@@ -169,6 +192,7 @@ impl<'a> Case<'a> {
         if is_copied {
             advice += &format!(", and make the copies with `{update}`");
         }
+        advice += &self.provisos;
         let what = format!("was mapped afresh {} times", again.count + 1);
         self.finding(Kind::MappedInLoop, again, &what, advice)
     }
@@ -189,7 +213,8 @@ pub fn find(measured: &Measurements) -> Vec<Finding> {
     for ((item, direction), copies) in &measured.copies.0 {
         // Values that happen to repeat now and then are no mistake.
         let is_usual = 2 * copies.unchanged.count >= copies.all.count;
-        let case = Case::of(item, copies.all).filter(|_| is_usual);
+        let case = Case::of(item, copies.all, measured);
+        let case = case.filter(|_| is_usual && !copies.have_restored);
         findings.extend(case.map(|case| match direction {
             Direction::ToDevice => {
                 let back = copies_of(item, Direction::ToHost);
@@ -205,7 +230,7 @@ pub fn find(measured: &Measurements) -> Vec<Finding> {
     for (item, &again) in &measured.mapped_again.0 {
         let directions = [Direction::ToDevice, Direction::ToHost];
         let is_copied = directions.iter().any(|&it| copies_of(item, it).is_some());
-        let case = Case::of(item, again).filter(|_| again.count >= FEWEST_REMAPPINGS);
+        let case = Case::of(item, again, measured).filter(|_| again.count >= FEWEST_REMAPPINGS);
         let Some(mut finding) = case.map(|case| case.mapped_in_loop(again, is_copied)) else {
             continue;
         };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::memory::Neighbour;
-use crate::{Bytes, DeviceAddress, Gpu, Launch, LiveBlock, Model, Purpose};
+use crate::{Bytes, DeviceAddress, Gpu, Launch, LiveBlock, Model, PAGE, Purpose};
 
 /// Linux maps nothing below this.
 const LOWEST_ADDRESS: usize = 1 << 16;
@@ -11,6 +11,9 @@ const LOWEST_ADDRESS: usize = 1 << 16;
 const FURTHEST_NEIGHBOUR: usize = 1 << 32;
 /// The runtime carves small blocks from pieces of this size, inside which nothing faults.
 const NEAR: usize = 2 << 20;
+
+const BOUNDS_ADVICE: &str =
+    "; compare the loop's bounds with the array section in the map or data clause";
 
 /// From this release on, libgomp passes a pointer to unmapped data as it is.
 const KEEPS_UNMAPPED_POINTERS: u32 = 14;
@@ -52,10 +55,19 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
         let former = neighbour.filter(|found| found.freed && found.distance == 0);
         let former =
             former.map(|found| format!("; before, it lay in {}", block_name(&found.block, true)));
+        let next = gpu.live_block_at(page.offset(PAGE));
+        let previous = gpu.live_block_at(DeviceAddress(page.0 - 1));
+        let sides = [(next, "before the start"), (previous, "past the end")];
+        let beside = sides.into_iter().find_map(|(block, side)| {
+            let name = block_name(&block.filter(|it| it.purpose == Purpose::Data)?, false);
+            Some(format!(
+                "; but it is also just {side} of {name}{BOUNDS_ADVICE}"
+            ))
+        });
         return format!(
             "that is host memory{mapping}, which was never mapped to the device; add a map or \
              data clause for it, and for whatever mapped structures point to{}",
-            former.unwrap_or_default()
+            former.or(beside).unwrap_or_default()
         );
     }
     let Some(Neighbour {
@@ -76,10 +88,9 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
     };
     // The driver reports only the page, and the first that is not mapped may be some way off.
     let is_overrun = !freed && block.purpose == Purpose::Data && distance <= block.size.max(NEAR);
-    let advice = "; compare the loop's bounds with the array section in the map or data clause";
     format!(
         "that is {place} of {name}{}",
-        if is_overrun { advice } else { "" }
+        if is_overrun { BOUNDS_ADVICE } else { "" }
     )
 }
 

@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub use debug_info::{DebugInfo, SourceLine};
-pub use host::{HostFile, HostFrame, Parts};
+pub use host::{HostFile, HostFrame, Parts, data_under};
 pub use pattern::KernelPattern;
 
 /// What to tell the user once, in a report in which a kernel [lacks its line](KernelName::lacks_line).

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use super::{DebugInfo, SourceLine, function, printable};
 pub use frame::HostFrame;
-pub use parts::Parts;
+pub use parts::{Parts, data_under};
 use scopes::Scopes;
 
 pub struct HostFile {

@@ -20,6 +20,13 @@ struct Part {
     start: usize,
     /// Not known of what a pointer points to.
     size: Option<usize>,
+    /// It lies within a container of the C++ library's.
+    is_hidden: bool,
+}
+
+/// What to call data to which a variable leads in a way that has no name.
+pub fn data_under(variable: &str) -> String {
+    format!("data under {variable}")
 }
 
 /// How a part was reached.
@@ -41,16 +48,22 @@ impl Parts {
         }
     }
 
-    /// The name that best fits `size` bytes at `start`.
-    pub fn name_of(&self, start: usize, size: usize) -> Option<&str> {
-        let begins = || self.found.iter().filter(|part| part.start == start);
+    /// The name that best fits `size` bytes at `start`, of those that begin there.
+    pub fn starting_at(&self, start: usize, size: usize) -> Option<&str> {
+        let begins = self.found.iter().filter(|part| part.start == start);
+        let fits = begins.filter(|part| part.size.is_none_or(|it| it == size));
+        // A clause cannot name a container's storage, so it has named some other pointer to that.
+        let found = fits.min_by_key(|part| (part.is_hidden, part.size.is_none()));
+        found.map(|part| part.name.as_str())
+    }
+
+    /// The name of the smallest part that holds all of `size` bytes at `start`.
+    pub fn holding(&self, start: usize, size: usize) -> Option<&str> {
         let holds = |part: &&Part| {
             let room = start.checked_sub(part.start).zip(part.size);
             room.is_some_and(|(offset, whole)| offset.saturating_add(size) <= whole)
         };
-        let found = begins().find(|part| part.size == Some(size));
-        let found = found.or_else(|| begins().find(|part| part.size.is_none()));
-        let found = found.or_else(|| self.found.iter().filter(holds).min_by_key(|it| it.size));
+        let found = self.found.iter().filter(holds).min_by_key(|it| it.size);
         found.map(|part| part.name.as_str())
     }
 
@@ -73,8 +86,16 @@ impl Parts {
     }
 
     fn add(&mut self, route: &Route, start: usize, size: Option<usize>) {
-        let name = route.name.clone();
-        self.found.push(Part { name, start, size });
+        let is_hidden = route.separator.is_none();
+        self.found.push(Part {
+            name: match is_hidden {
+                true => data_under(&route.name),
+                false => route.name.clone(),
+            },
+            start,
+            size,
+            is_hidden,
+        });
     }
 
     fn visit(&mut self, route: &Route, kind: &Entry<'_>, storage: Storage, frame: &HostFrame<'_>) {
