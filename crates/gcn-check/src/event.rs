@@ -17,6 +17,7 @@ pub struct Call {
     /// It takes device addresses from the program, as `omp_target_memcpy` does.
     pub is_raw: bool,
     pub(crate) has_launched: AtomicBool,
+    pub(crate) has_returned: AtomicBool,
 }
 
 impl Call {

@@ -148,16 +148,21 @@ impl Schedule {
         }
     }
 
-    /// Notes that the host has waited for `limits`, all of which have been taken.
-    pub fn retire(&mut self, limits: &Waits) {
+    /// Notes that the host has waited for a queue and so for `limits`, which have all been taken.
+    pub fn retire(&mut self, awaited: u64, limits: &Waits) {
         for (queue, &limit) in limits {
             let Some(state) = self.queues.get_mut(queue) else {
                 continue;
             };
             while let Some(oldest) = state.operations.front().filter(|it| it.id <= limit) {
-                oldest.retired_at.store(self.last + 1, SeqCst);
+                oldest.retired_at.fetch_min(self.last + 1, SeqCst);
                 state.operations.pop_front();
                 state.finished -= 1;
+            }
+            // Two threads' operations may be numbered in one order, and queued in the other.
+            let rest = state.operations.iter().filter(|_| *queue == awaited);
+            for ended in rest.filter(|it| !self.unfinished.contains_key(&it.id)) {
+                ended.retired_at.fetch_min(self.last + 1, SeqCst);
             }
             if state.operations.is_empty() && state.waits.is_empty() {
                 self.queues.remove(queue);

@@ -1,7 +1,8 @@
 //! What the code after a load does with the value.
 //!
-//! Compilers load bytes that a program never means to read: padding along with its structure, or
-//! the neighbours of a bit-field. Such a value is moved or masked, but never computed with.
+//! Compilers load bytes that a program never means to read: padding along with its structure, the
+//! neighbours of a bit-field, or the elements that a strided loop skips. Such a value is moved,
+//! masked or shuffled, but never computed with.
 
 use std::collections::HashSet;
 
@@ -38,6 +39,8 @@ pub enum Fate {
     Copied,
     /// Only a part of it may matter.
     Masked,
+    /// Lanes exchange it, so some lanes' may not matter.
+    Shuffled,
     /// It is an operand of arithmetic or of a comparison, or an address.
     Used,
 }
@@ -137,6 +140,7 @@ fn step(instruction: &Instruction, holders: &mut Holders) -> Fate {
             };
             let fate = match [address, form.data].map(|it| it.iter().any(|&it| holders.holds(it))) {
                 [true, _] => Fate::Used,
+                [_, true] if form.name.contains("permute") => Fate::Shuffled,
                 [_, true] => Fate::Copied,
                 _ => Fate::Dropped,
             };

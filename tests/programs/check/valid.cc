@@ -101,6 +101,35 @@ DEFINE(disjoint_regions)
     CHECK(y[0] == 1 && y[n - 1] == 1);
 }
 
+/* Vectorised, each thread loads the other's elements too.  */
+DEFINE(interleaved)
+{
+    static short counts[600];
+#pragma omp target parallel num_threads(2) map(counts)
+    {
+        short *own = counts + omp_get_thread_num() % 2;
+#pragma omp simd
+        for (int i = 0; i < 290; i++)
+            own[2 * i] = 3 * own[2 * i] + 1;
+    }
+    CHECK(counts[0] == 1 && counts[579] == 1);
+}
+
+/* The second region starts only after the host has changed its own copy.  */
+DEFINE(deferred_region)
+{
+#pragma omp target data map(to : x[0 : n]) map(y[0 : 1])
+    {
+        for (int i = 0; i < 2; i++) {
+#pragma omp target map(alloc : x[0 : n], y[0 : 1]) depend(inout : y[0]) nowait
+            y[0] += x[5];
+        }
+        x[5] = -1;
+#pragma omp taskwait
+    }
+    CHECK(y[0] == 10);
+}
+
 /* More blocks than are held back, so that addresses come round again.  */
 DEFINE(many_regions)
 {
@@ -114,6 +143,6 @@ DEFINE(many_regions)
 int main(int argc, char **argv)
 {
     RUN(padding) RUN(members) RUN(synchronisation) RUN(libraries) RUN(disjoint_regions)
-    RUN(many_regions)
+    RUN(interleaved) RUN(deferred_region) RUN(many_regions)
     return pass();
 }

@@ -106,7 +106,7 @@ impl Checker {
                 for operation in schedule.take_up_to(&limits) {
                     self.finish(&mut schedule, &operation);
                 }
-                schedule.retire(&limits);
+                schedule.retire(queue, &limits);
                 self.guards.lock().adjust(&*self.host);
             }
         }
@@ -117,7 +117,8 @@ impl Checker {
         self.guards.lock().enter_call(&*self.host);
     }
 
-    pub fn leave(&self) {
+    pub fn leave(&self, call: &Call) {
+        call.has_returned.store(true, SeqCst);
         self.guards.lock().leave_call(&*self.host);
     }
 
@@ -137,6 +138,10 @@ impl Checker {
     /// How the host's data now differs from what was sent, in the objects that `call` names.
     fn host_changes(&self, call: &Call) -> HostChanges {
         let mut changes = HostChanges::default();
+        // libgomp has deferred the region, and the host may since have gone on to its next values.
+        if call.has_returned.load(SeqCst) {
+            return changes;
+        }
         let map = self.map.read();
         let named = call
             .clauses

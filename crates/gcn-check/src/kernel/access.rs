@@ -13,6 +13,7 @@ use super::thread::{Scrutiny, Thread};
 use crate::event::Storage;
 use crate::journal::{Report, error, warning};
 use crate::machine::Gpu;
+use crate::program::Site;
 use crate::shadow::{Cell, Object, Page, words};
 use crate::wording::{Dialect, Lineage};
 
@@ -30,6 +31,8 @@ pub struct Access<'a> {
     pub vector: &'a VectorAccess<'a>,
     /// It lacks only the lane and the bytes.
     pub cell: Cell,
+    /// A strided loop may load whole vectors, and then pick its own elements out of them.
+    pub is_shuffled: bool,
 }
 
 /// Neighbouring lanes, with neighbouring addresses.
@@ -105,7 +108,9 @@ impl Access<'_> {
                     if self.vector.effect != Effect::Store {
                         self.read(&piece, page, cells);
                     }
-                    self.check_order(&piece, &mut page.cells[cells]);
+                    if !self.is_shuffled {
+                        self.check_order(&piece, &mut page.cells[cells]);
+                    }
                 }
                 if self.vector.effect != Effect::Load {
                     self.write(&piece, page, is_judged);
@@ -155,12 +160,8 @@ impl Access<'_> {
     }
 
     pub fn fate(&self) -> Fate {
-        let fetch = |address| self.gpu.load(address).map(u32::from_le_bytes);
-        match self.vector.effect {
-            Effect::Load => (self.launch.program)
-                .fate(self.pc, || Fate::of_load(self.launch.isa, self.pc, fetch)),
-            _ => Fate::Used,
-        }
+        let (pc, effect) = (self.pc, self.vector.effect);
+        self.launch.fate(self.gpu, Site { pc, effect })
     }
 
     #[cold]
@@ -173,9 +174,11 @@ impl Access<'_> {
             let severity = match fate {
                 _ if has_values(&share) || share.len() < self.vector.size.into() => continue,
                 Fate::Dropped | Fate::Masked => return,
-                Fate::Copied if has_values(&around) => continue,
+                Fate::Copied | Fate::Shuffled if has_values(&around) => continue,
                 // A buffer that is filled in part may be copied whole.
-                Fate::Copied if object.has_values() => warning(Kind::Uninitialised),
+                Fate::Copied | Fate::Shuffled if object.has_values() => {
+                    warning(Kind::Uninitialised)
+                }
                 _ => error(Kind::Uninitialised),
             };
             // Other software, such as HIP or MPI, writes device memory behind the runtime's back.
@@ -219,7 +222,7 @@ impl Access<'_> {
         let Some(kept) = page.host.as_deref() else {
             return;
         };
-        if kept[piece.bytes.clone()] == now[piece.bytes.clone()] {
+        if kept[piece.bytes.clone()] == now[piece.bytes.clone()] || self.is_shuffled {
             return;
         }
         let is_stale = |&byte: &usize| {

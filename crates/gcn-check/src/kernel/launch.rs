@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use gcn_debug::CodeObject;
-use gcn_interp::{Arch, Dispatch, WaveSize};
+use gcn_interp::{Arch, Dispatch, Effect, Fate, WaveSize};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -16,7 +16,7 @@ use crate::conflicts::Verdict;
 use crate::event::{Call, Storage};
 use crate::machine::Gpu;
 use crate::operation::Operation;
-use crate::program::Program;
+use crate::program::{Program, Site};
 use crate::schedule::HostChanges;
 use crate::shadow::{Accessor, Cell, Cells, Object, Page, Use};
 
@@ -164,6 +164,14 @@ impl Launch {
         self.operation
             .iter()
             .for_each(|it| it.is_exempt.store(true, SeqCst));
+    }
+
+    pub(super) fn fate(&self, gpu: &dyn Gpu, Site { pc, effect }: Site) -> Fate {
+        let fetch = |address| gpu.load(address).map(u32::from_le_bytes);
+        match effect {
+            Effect::Load => self.program.fate(pc, || Fate::of_load(self.isa, pc, fetch)),
+            _ => Fate::Used,
+        }
     }
 
     pub(super) fn note_stray(&self, pc: u64) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gcn_interp::{Addresses, Effect, Inspector, VectorAccess, WaveState};
+use gcn_interp::{Addresses, Effect, Fate, Inspector, VectorAccess, WaveState};
 
 use super::access::{Access, Run};
 use super::clock::{Clock, Releases};
@@ -40,7 +40,8 @@ pub struct Team {
     /// During a parallel region, the frames that came before it, and how many calls they are.
     shared_stack: Option<(Area, usize)>,
     areas: Vec<Area>,
-    sites: Box<[(Site, u16); KNOWN_SITES]>,
+    /// Each with its number, and whether it is a load whose lanes are shuffled.
+    sites: Box<[(Site, u16, bool); KNOWN_SITES]>,
 }
 
 impl Team {
@@ -55,7 +56,7 @@ impl Team {
             stack: None,
             shared_stack: None,
             areas: Vec::new(),
-            sites: Box::new([(Site { pc, effect }, 0); _]),
+            sites: Box::new([(Site { pc, effect }, 0, false); _]),
         }
     }
 
@@ -98,8 +99,14 @@ impl Team {
         (bytes.end <= area.range.end).then_some(area.object.is_some())
     }
 
+    /// Also returns whether the access is [shuffled](Access::is_shuffled).
     #[inline]
-    fn cell(&mut self, wave: WaveState<'_>, access: &VectorAccess<'_>) -> Cell {
+    fn cell(
+        &mut self,
+        gpu: &dyn Gpu,
+        wave: WaveState<'_>,
+        access: &VectorAccess<'_>,
+    ) -> (Cell, bool) {
         let thread = &mut self.threads[wave.index];
         let site = Site {
             pc: match thread.current().scrutiny {
@@ -110,15 +117,17 @@ impl Team {
         };
         let known = &mut self.sites[(wave.pc / 4) as usize % KNOWN_SITES];
         if known.0 != site {
-            *known = (site, self.launch.program.number(site));
+            let is_shuffled = self.launch.fate(gpu, site) == Fate::Shuffled;
+            *known = (site, self.launch.program.number(site), is_shuffled);
         }
-        Cell::new(
+        let cell = Cell::new(
             self.id,
             wave.index,
             thread.now(),
             known.1,
             access.synchronises,
-        )
+        );
+        (cell, known.2)
     }
 
     /// The address under which an access synchronises, and whether only this team can use it.
@@ -195,7 +204,7 @@ impl Inspection<'_> {
                 1 << lane,
                 &(start..start.saturating_add(size)),
             ) {
-                let cell = self.team.cell(wave, vector);
+                let cell = self.team.cell(self.gpu, wave, vector);
                 let is_possible = self.context(wave, vector, cell).stray(lane);
                 left_out |= u64::from(!is_possible) << lane;
             }
@@ -216,7 +225,7 @@ impl Inspection<'_> {
             return false;
         };
         if is_object {
-            let cell = self.team.cell(wave, vector);
+            let cell = self.team.cell(self.gpu, wave, vector);
             if let Some(object) = self
                 .team
                 .known_area(bytes.start)
@@ -234,7 +243,7 @@ impl Inspection<'_> {
         &'a self,
         wave: WaveState<'a>,
         vector: &'a VectorAccess<'a>,
-        cell: Cell,
+        (cell, is_shuffled): (Cell, bool),
     ) -> Access<'a> {
         Access {
             launch: &self.team.launch,
@@ -244,6 +253,7 @@ impl Inspection<'_> {
             pc: wave.pc,
             vector,
             cell,
+            is_shuffled,
         }
     }
 }

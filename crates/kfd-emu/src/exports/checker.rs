@@ -200,8 +200,7 @@ extern "C" fn leave() {
     with_checker(|checker| {
         let (mut entered, thread) = (ENTERED.lock(), this_thread());
         if let Some(position) = entered.iter().rposition(|it| it.0 == thread) {
-            entered.remove(position);
-            checker.leave();
+            checker.leave(&entered.remove(position).1);
         }
     });
 }
