@@ -59,10 +59,10 @@ pub fn test_problems(ours: &Verdicts, gcc: &Verdicts, known: &Known) -> Vec<Stri
             | (Verdict::Skipped, Some(Expectation::Skipped))
             | (Verdict::Pass | Verdict::Fail(_), Some(Expectation::Varies))
             | (Verdict::Pass, None) => continue,
-            (Verdict::Pass | Verdict::Excused, Some(_)) => format!("is listed in {}", known::FILE),
+            (Verdict::Pass | Verdict::Excused, Some(_)) => format!("is listed in {}", known::FILES),
             _ if gcc_passes => "passes with GCC's runtime".into(),
             (Verdict::Excused, None) | (_, Some(Expectation::Fails)) => continue,
-            _ => format!("is not listed so in {}", known::FILE),
+            _ => format!("is not listed so in {}", known::FILES),
         };
         problems.push(format!("{test} {verdict}, but {problem}"));
     }
@@ -73,7 +73,7 @@ pub fn test_problems(ours: &Verdicts, gcc: &Verdicts, known: &Known) -> Vec<Stri
 pub fn suite_problems(ours: &Verdicts, known: &Known, required_percent: u32) -> Vec<String> {
     let strays = known.keys().filter(|&test| !ours.contains_key(test));
     let mut problems: Vec<_> = strays
-        .map(|test| format!("{test} does not exist, but is listed in {}", known::FILE))
+        .map(|test| format!("{test} does not exist, but is listed in {}", known::FILES))
         .collect();
     let tally = Tally::of(ours, known);
     if tally.passed == 0 || tally.passed * 100 < tally.counted() * required_percent {

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use super::suite::Suite;
 use crate::{files, paths};
 
-pub const FILE: &str = "crates/xtask/known-failures.toml";
+/// Both lists, for a message.
+pub const FILES: &str = "crates/xtask/known-*.toml";
+const FAILURES: &str = "crates/xtask/known-failures.toml";
 /// Those that fail only under `gcn-offload check`.
 const FINDINGS: &str = "crates/xtask/known-findings.toml";
 
@@ -25,6 +27,8 @@ pub enum Expectation {
     NoKernel,
     /// It skips itself, as it would on hardware.
     Skipped,
+    /// It passes when checked, whatever the other list says.
+    Passes,
 }
 
 #[derive(Deserialize)]
@@ -48,10 +52,11 @@ pub type Known = BTreeMap<String, Expectation>;
 
 pub fn load(suite: &Suite, is_checked: bool) -> Result<Known> {
     let mut known = Known::new();
-    for file in [FILE].into_iter().chain(is_checked.then_some(FINDINGS)) {
+    for file in [FAILURES].into_iter().chain(is_checked.then_some(FINDINGS)) {
         let text = files::read_lossy(&paths::workspace().join(file))?;
         known.extend(parse(&text, suite).with_context(|| format!("in {file}"))?);
     }
+    known.retain(|_, it| *it != Expectation::Passes);
     Ok(known)
 }
 
