@@ -82,3 +82,13 @@ fn fortran_procedures_have_their_names_in_the_profile() {
         outcome.assert_says(&[&format!(" {name} at {}, 1 launch", place(SOURCE, mark))]);
     }
 }
+
+#[rstest]
+fn a_fortran_main_program_has_its_own_name(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let program = Program::openacc("names/kernels.f90").compiler(compiler);
+    let outcome = program.flag("-g").run().emulator(["--profile"]).finish();
+    outcome
+        .assert_passed()
+        .assert_says(&["weather at kernels.f90:"]);
+    outcome.check(!outcome.stderr.contains("MAIN__"), "expected no symbol");
+}

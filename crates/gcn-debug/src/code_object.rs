@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use addr2line::Context;
-use gimli::{Dwarf, EndianArcSlice, LittleEndian, SectionId};
+use gimli::{Dwarf, EndianArcSlice, LittleEndian, Reader as _, SectionId};
 use goblin::elf::header::{ELFMAG, EM_AMDGPU};
 use goblin::elf::sym::STT_OBJECT;
 use goblin::elf::{Elf, SectionHeader, Sym};
 use memchr::memmem;
 use parking_lot::Mutex;
 
-use crate::names::name_of;
+use crate::names::{name_of, printable};
 
 pub(crate) type Reader = EndianArcSlice<LittleEndian>;
 
@@ -24,6 +24,8 @@ pub struct CodeObject {
     variables: BTreeMap<u64, (u64, String)>,
     pub(crate) lines: Option<Mutex<Context<Reader>>>,
     pub(crate) call_frames: Reader,
+    dwarf: Option<Arc<Dwarf<Reader>>>,
+    program: OnceLock<Option<String>>,
 }
 
 pub(crate) struct Function {
@@ -88,13 +90,37 @@ impl CodeObject {
             whole.range(range.filter(is_inside).unwrap_or_default())
         };
         let dwarf = Dwarf::load(|id: SectionId| Ok::<_, gimli::Error>(contents(id.name())));
+        let dwarf = dwarf.ok().map(Arc::new);
+        let lines = dwarf
+            .clone()
+            .and_then(|it| Context::from_arc_dwarf(it).ok());
         Self {
             text: (text_address, contents(".text")),
             functions: functions(elf),
             variables: variables(elf),
-            lines: dwarf.and_then(Context::from_dwarf).ok().map(Mutex::new),
+            lines: lines.map(Mutex::new),
             call_frames: contents(".debug_frame"),
+            dwarf,
+            program: OnceLock::new(),
         }
+    }
+
+    /// What Fortran's `program` statement calls the function whose symbol is `MAIN__`.
+    pub(crate) fn fortran_program(&self) -> Option<&str> {
+        let in_unit = |dwarf: &Dwarf<Reader>, header| {
+            let unit = dwarf.unit(header).ok()?;
+            let mut entries = unit.entries();
+            while !(entries.next_dfs().ok()??).has_attr(gimli::DW_AT_main_subprogram) {}
+            let name = entries.current()?.attr_value(gimli::DW_AT_name)?;
+            let name = dwarf.attr_string(&unit, name).ok()?;
+            Some(printable(&name.to_string_lossy().ok()?))
+        };
+        let find = || {
+            let dwarf = self.dwarf.as_deref()?;
+            let mut headers = dwarf.units();
+            std::iter::from_fn(|| headers.next().ok()?).find_map(|it| in_unit(dwarf, it))
+        };
+        self.program.get_or_init(find).as_deref()
     }
 
     /// The address and the bytes of its code.

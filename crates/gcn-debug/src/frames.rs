@@ -72,8 +72,12 @@ impl CodeObject {
         let (_, line) = found.pop().unwrap_or_default();
         let outermost = self.function_at(address).map(|it| it.symbol.clone());
         found.push((outermost, line));
-        let frame =
-            |(name, line): (Option<String>, _)| Frame::new(name.as_deref().unwrap_or("?"), line);
+        let frame = |(name, line): (Option<String>, _)| {
+            let mut frame = Frame::new(name.as_deref().unwrap_or("?"), line);
+            let program = (frame.function == "MAIN__").then(|| self.fortran_program());
+            frame.function = program.flatten().map_or(frame.function, str::to_owned);
+            frame
+        };
         found.into_iter().map(frame).collect()
     }
 

@@ -192,7 +192,7 @@ fn model(name: &str) -> Result<&'static str, String> {
     let mut known = INTERPRETED.into_iter().chain(LISTED).chain(["auto"]);
     known.find(|&model| model == name).ok_or_else(|| {
         let (interpreted, listed) = (INTERPRETED.join(", "), LISTED.join(", "));
-        format!("choose auto or one of {interpreted}; or, without running kernels, {listed}")
+        format!("choose one of {interpreted} or auto; or, without running kernels, {listed}")
     })
 }
 
