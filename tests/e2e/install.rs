@@ -40,15 +40,17 @@ fn entry_points(text: &str) -> BTreeSet<&str> {
 }
 
 #[test]
-fn exports_every_entry_point_of_gcc_12_to_16_but_cudas_and_the_sessions_of_17() {
+fn exports_every_entry_point_of_gcc_12_to_16_but_cudas_and_those_that_we_serve_of_17() {
     let headers: String = (12..=16)
         .map(|release| gcc_source(release).join("libgomp/libgomp-plugin.h"))
         .map(|header| fs::read_to_string(header).unwrap())
         .collect();
-    let sessions = "GOMP_OFFLOAD_session_size GOMP_OFFLOAD_session_start \
-        GOMP_OFFLOAD_session_allocate_target_var_table GOMP_OFFLOAD_session_set_target_var_table";
+    let of_17 = "GOMP_OFFLOAD_session_size GOMP_OFFLOAD_session_start \
+        GOMP_OFFLOAD_session_allocate_target_var_table GOMP_OFFLOAD_session_set_target_var_table \
+        GOMP_OFFLOAD_get_numa_node GOMP_OFFLOAD_supported_teams_dim \
+        GOMP_OFFLOAD_supported_threads_dim";
     let mut wanted = entry_points(&headers);
-    wanted.extend(entry_points(sessions));
+    wanted.extend(entry_points(of_17));
     wanted.retain(|name| !name.contains("cuda"));
 
     let symbols = Command::new("nm")
