@@ -1,7 +1,8 @@
 /* Kernels of several kinds, for measuring the emulator.  Each is compiled
    twice, for the device and for the host, which gives the right answer.
    A line of output has a kernel's name, the wave instructions that it took,
-   and the emulator's CPU seconds.  Arguments select kernels.  */
+   the emulator's CPU seconds, and the process's peak memory in KiB.
+   Arguments select kernels.  */
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 /* SIDE is a power of two from the command line.  */
@@ -233,7 +235,10 @@ measure (const struct kernel *kernel)
 	       kernel->name);
       exit (1);
     }
-  printf ("%s %lld %f\n", kernel->name, (long long) instructions, seconds);
+  struct rusage usage;
+  getrusage (RUSAGE_SELF, &usage);
+  printf ("%s %lld %f %ld\n", kernel->name, (long long) instructions, seconds,
+	  usage.ru_maxrss);
 }
 
 int

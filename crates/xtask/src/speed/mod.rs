@@ -1,5 +1,7 @@
 //! `cargo xtask emulator-speed`: how fast the whole emulator runs GCC's code.
 
+mod checked;
+
 use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -16,6 +18,9 @@ pub struct Options {
     /// Also measure the emulator of this Git revision or installed prefix
     #[arg(long, value_name = "REVISION|PREFIX")]
     against: Option<String>,
+    /// Measure what `gcn-offload check` costs instead
+    #[arg(long, conflicts_with = "against")]
+    check: bool,
     /// Run everything this many times, and keep the best
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -26,71 +31,106 @@ pub struct Options {
     kernels: Vec<String>,
 }
 
-/// Millions of wave instructions, and CPU seconds.
-type Sample = (f64, f64);
+#[derive(Clone, Copy)]
+struct Sample {
+    million_instructions: f64,
+    /// Of CPU time.
+    seconds: f64,
+    /// The most memory that the process has had.
+    peak_bytes: f64,
+}
+
+/// A compiler, its GPU and a programming model.
+type Build = (Gcc, &'static str, &'static str);
+
+const BUILDS: [Build; 4] = [
+    (Gcc::V12, "gfx906", "openmp"),
+    (Gcc::V12, "gfx906", "openacc"),
+    (Gcc::V16, "gfx90a", "openmp"),
+    (Gcc::V16, "gfx90a", "openacc"),
+];
+
+/// Each kernel's fastest run, in each of two ways.
+type Best = BTreeMap<(Gcc, String), [Option<Sample>; 2]>;
 
 pub fn run(options: &Options) -> Result<()> {
     let (cache, target) = (Cache::locate()?, workspace::target_dir()?);
     let directory = target.join("emulator-speed");
     files::create_dir(&directory)?;
+    if options.check {
+        return checked::run(options, &cache, &directory);
+    }
     let mut emulators = vec![build_emulator(paths::workspace(), &target)?];
     if let Some(other) = &options.against {
         emulators.push(other_emulator(other, &directory)?);
     }
-    let mut best = BTreeMap::<(Gcc, String), [Option<Sample>; 2]>::new();
-    for (gcc, arch) in [(Gcc::V12, "gfx906"), (Gcc::V16, "gfx90a")] {
-        for model in ["openmp", "openacc"] {
-            let program = directory.join(format!("{model}-{}", gcc as u32));
-            (gcc.system().command(&cache, format!("gcc-{}", gcc as u32)))
-                .args(["-O3", "-no-pie", "-foffload=amdgcn-amdhsa"])
-                .arg(format!("-foffload-options=amdgcn-amdhsa=-march={arch}"))
-                .args([format!("-f{model}"), format!("-DSIDE={}", options.side)])
-                .arg(paths::workspace().join("crates/xtask/src/speed/kernels.c"))
-                .arg("-o")
+    let mut best = Best::new();
+    for (gcc, arch, model) in BUILDS {
+        let program = build_kernels(options, &cache, &directory, (gcc, arch, model))?;
+        // The emulators take turns, so that a change in the machine's load reaches both.
+        for (column, emulator) in (0..options.runs).flat_map(|_| emulators.iter().enumerate()) {
+            // GCC's own plugin serves both, so that nothing else differs.
+            let output = (gcc.system().command(&cache, emulator))
+                .args(["--arch", arch, "--host-threads", "1", "--doorbell", "trap"])
                 .arg(&program)
-                .run()?;
-            // The emulators take turns, so that a change in the machine's load reaches both.
-            for (column, emulator) in (0..options.runs).flat_map(|_| emulators.iter().enumerate()) {
-                // GCC's own plugin serves both, so that nothing else differs.
-                let output = (gcc.system().command(&cache, emulator))
-                    .args(["--arch", arch, "--host-threads", "1", "--doorbell", "trap"])
-                    .arg(&program)
-                    .args(&options.kernels)
-                    .env("OMP_WAIT_POLICY", "passive")
-                    .env_remove("LD_LIBRARY_PATH")
-                    .read()?;
-                for line in output.lines() {
-                    let (kernel, sample) = parse(line)?;
-                    let kept = &mut best.entry((gcc, kernel.into())).or_default()[column];
-                    *kept = kept.filter(|kept| kept.1 < sample.1).or(Some(sample));
-                }
-            }
+                .args(&options.kernels)
+                .env("OMP_WAIT_POLICY", "passive")
+                .env_remove("LD_LIBRARY_PATH")
+                .read()?;
+            keep_best(&mut best, gcc, column, &output)?;
         }
     }
     ensure!(!best.is_empty(), "there is no such kernel in kernels.c");
     println!("Million wave instructions per second of CPU time, on the emulator:");
     for ((gcc, kernel), [ours, other]) in best {
-        let (instructions, seconds) = ours.context("a kernel ran on one emulator only")?;
-        let comparison = other.map_or(String::new(), |(other_instructions, other_seconds)| {
-            let (rate, ratio) = (other_instructions / other_seconds, other_seconds / seconds);
-            format!("  against {rate:>4.0}: {ratio:.2} times as fast")
+        let ours = ours.context("a kernel ran on one emulator only")?;
+        let rate = |it: Sample| it.million_instructions / it.seconds;
+        let comparison = other.map_or(String::new(), |other| {
+            let ratio = other.seconds / ours.seconds;
+            format!("  against {:>4.0}: {ratio:.2} times as fast", rate(other))
         });
-        println!(
-            "{gcc}  {kernel:<12}{:>4.0}{comparison}",
-            instructions / seconds
-        );
+        println!("{gcc}  {kernel:<12}{:>4.0}{comparison}", rate(ours));
+    }
+    Ok(())
+}
+
+fn build_kernels(
+    options: &Options,
+    cache: &Cache,
+    directory: &Path,
+    (gcc, arch, model): Build,
+) -> Result<PathBuf> {
+    let program = directory.join(format!("{model}-{}", gcc as u32));
+    (gcc.system().command(cache, format!("gcc-{}", gcc as u32)))
+        .args(["-O3", "-no-pie", "-foffload=amdgcn-amdhsa"])
+        .arg(format!("-foffload-options=amdgcn-amdhsa=-march={arch}"))
+        .args([format!("-f{model}"), format!("-DSIDE={}", options.side)])
+        .arg(paths::workspace().join("crates/xtask/src/speed/kernels.c"))
+        .arg("-o")
+        .arg(&program)
+        .run()?;
+    Ok(program)
+}
+
+fn keep_best(best: &mut Best, gcc: Gcc, column: usize, output: &str) -> Result<()> {
+    for line in output.lines() {
+        let (kernel, sample) = parse(line)?;
+        let kept = &mut best.entry((gcc, kernel.into())).or_default()[column];
+        *kept = (kept.filter(|kept| kept.seconds < sample.seconds)).or(Some(sample));
     }
     Ok(())
 }
 
 fn parse(line: &str) -> Result<(&str, Sample)> {
-    let [kernel, instructions, seconds] = line.split(' ').collect::<Vec<_>>()[..] else {
+    let [kernel, instructions, seconds, kibibytes] = line.split(' ').collect::<Vec<_>>()[..] else {
         bail!("a program printed {line:?}, which is no measurement");
     };
-    Ok((
-        kernel,
-        (instructions.parse::<f64>()? / 1e6, seconds.parse()?),
-    ))
+    let sample = Sample {
+        million_instructions: instructions.parse::<f64>()? / 1e6,
+        seconds: seconds.parse()?,
+        peak_bytes: kibibytes.parse::<f64>()? * 1024.0,
+    };
+    Ok((kernel, sample))
 }
 
 fn build_emulator(source: &Path, target: &Path) -> Result<PathBuf> {
