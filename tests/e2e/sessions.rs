@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc16, Program, scratch_dir};
+use crate::support::{Gcc, Gcc16, Program, installed, scratch_dir};
 
 const SOURCE: &str = "sessions/program.c";
 
@@ -49,6 +49,20 @@ fn an_emulated_device_gives_its_node_and_limits(
         .args(file)
         .pass();
     outcome.assert_stdout(&format!("node {node}\nPASS\n"));
+}
+
+#[rstest]
+fn a_sessions_work_is_profiled(#[values(Gcc16)] compiler: Gcc) {
+    for (program, construct) in [
+        (Program::openmp(SOURCE), "target in main+"),
+        (Program::openacc(SOURCE), "acc compute in main+"),
+    ] {
+        let run = under_stand_in(program, compiler, "KNOWN").run();
+        let run = run.through(["profile", "--"]);
+        let outcome = run.through([installed("bin/gcn-offload")]).finish();
+        outcome.assert_passed().assert_offloaded();
+        outcome.assert_says(&["main._omp_fn.0", "main._omp_fn.1", "clause 2", construct]);
+    }
 }
 
 #[rstest]

@@ -47,6 +47,11 @@ void GOMP_PLUGIN_target_task_completion(void *task)
     sem_post(task);
 }
 
+static void finalise(void)
+{
+    CHECK(CALL(bool (*)(int), fini_device, 0));
+}
+
 void GOMP_offload_register_ver(unsigned version, void *const *host_table, int type,
                                void *const *data)
 {
@@ -64,9 +69,16 @@ void GOMP_offload_register_ver(unsigned version, void *const *host_table, int ty
     CHECK(CALL(int (*)(int, unsigned, const void *, void *, void *, void *), load_image, 0,
                IMAGE_VERSION, data + 1, &device_regions, NULL, NULL) > 0);
     sem_init(&completed, 0, 0);
+    atexit(finalise);
 }
 
 void GOMP_offload_unregister_ver(void) {}
+
+/* What the extension library asks.  There is one device, and no task is deferred.  */
+int omp_get_num_devices(void) { return 1; }
+int omp_get_default_device(void) { return 0; }
+int omp_target_is_present(const void *address, int device) { return 1; }
+int omp_in_final(void) { return 1; }
 
 /* These are behind omp_get_device_distances and omp_get_supported_teams_dim and its like.  */
 int stand_in_numa_node(int device)
