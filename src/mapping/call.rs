@@ -64,6 +64,11 @@ impl Call {
         }
     }
 
+    /// Tells it from all other calls, for as long as a reference to it is kept.
+    pub fn key(self: &Arc<Self>) -> usize {
+        Arc::as_ptr(self).addr()
+    }
+
     /// The first clause that names all of `size` bytes at `host`.
     pub fn clause_of(&self, host: usize, size: usize) -> Option<usize> {
         /// A descriptor's pointer, or a repeated clause, may start after the one that is wanted.

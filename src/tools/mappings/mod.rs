@@ -49,10 +49,6 @@ struct Unsettled {
     table: UploadedTable,
 }
 
-fn key(call: &Arc<Call>) -> usize {
-    Arc::as_ptr(call).addr()
-}
-
 fn of_devices_in_use() -> impl Iterator<Item = &'static Mappings> {
     let in_use = device::all().iter().filter(|it| it.is_initialized());
     in_use.filter_map(Device::observer)
@@ -78,9 +74,13 @@ impl Mappings {
 
     /// The mapped object that holds this host address.
     pub fn object_at(&self, host: usize) -> Option<Arc<Object>> {
+        Some(self.mapping_at(host)?.0)
+    }
+
+    fn mapping_at(&self, host: usize) -> Option<(Arc<Object>, &'static Libgomp)> {
         let state = self.state.lock();
-        let (_, (object, _)) = state.by_host.range(..=host).next_back()?;
-        object.on_host().contains(&host).then(|| Arc::clone(object))
+        let (_, entry) = state.by_host.range(..=host).next_back()?;
+        entry.0.on_host().contains(&host).then(|| entry.clone())
     }
 
     fn tell(&self, event: Mapping<'_>) {
@@ -92,28 +92,32 @@ impl Mappings {
 
     fn join(&self, call: &Arc<Call>) {
         let mut is_new = false;
-        self.state.lock().calls.entry(key(call)).or_insert_with(|| {
-            is_new = true;
-            Unsettled {
-                _call: Arc::clone(call),
-                blocks: Vec::new(),
-                table: UploadedTable::default(),
-            }
-        });
+        self.state
+            .lock()
+            .calls
+            .entry(call.key())
+            .or_insert_with(|| {
+                is_new = true;
+                Unsettled {
+                    _call: Arc::clone(call),
+                    blocks: Vec::new(),
+                    table: UploadedTable::default(),
+                }
+            });
         if is_new {
             self.tell(Mapping::Began(call));
         }
     }
 
     fn end(&self, call: &Arc<Call>) {
-        if !self.state.lock().calls.contains_key(&key(call)) {
+        if !self.state.lock().calls.contains_key(&call.key()) {
             return;
         }
         self.settle(call, None);
         if mapping::is_followed() {
             self.release_unmapped(call);
         }
-        self.state.lock().calls.remove(&key(call));
+        self.state.lock().calls.remove(&call.key());
         self.tell(Mapping::Ended(call));
     }
 
@@ -125,7 +129,7 @@ impl Mappings {
 
     /// Finds the objects that `call` has mapped. `table` is that of its launch.
     fn settle(&self, call: &Arc<Call>, table: Option<Table<'_>>) {
-        let (mut blocks, uploaded) = match self.state.lock().calls.get_mut(&key(call)) {
+        let (mut blocks, uploaded) = match self.state.lock().calls.get_mut(&call.key()) {
             Some(it) => (
                 std::mem::take(&mut it.blocks),
                 std::mem::take(&mut it.table),
@@ -197,12 +201,7 @@ impl Mappings {
             return;
         }
         for clause in call.clauses.iter().filter(|it| it.role != Role::Private) {
-            let state = self.state.lock();
-            let before = state.by_host.range(..=clause.host).next_back();
-            let known = before.map(|(_, (object, libgomp))| (Arc::clone(object), *libgomp));
-            drop(state);
-            if let Some((object, libgomp)) = known
-                && object.on_host().contains(&clause.host)
+            if let Some((object, libgomp)) = self.mapping_at(clause.host)
                 && !exit::is_exiting()
                 && self.address_of(libgomp, object.clause().host) != Some(object.device)
             {
@@ -261,7 +260,7 @@ impl Observer for Mappings {
                 let call = followed?;
                 let piece = table::piece(&call, from, size)?;
                 let mut state = self.state.lock();
-                state.calls.get_mut(&key(&call))?.table.add(to, piece);
+                state.calls.get_mut(&call.key())?.table.add(to, piece);
             }
             _ => {}
         }
@@ -282,7 +281,7 @@ impl Watch for Allocation {
         };
         let (call, size) = (self.call, self.size);
         let (libgomp, mut state) = (Libgomp::caller(), self.mappings.state.lock());
-        if let Some(unsettled) = state.calls.get_mut(&key(&call)) {
+        if let Some(unsettled) = state.calls.get_mut(&call.key()) {
             unsettled.blocks.push((start..start + size, libgomp));
         }
         state.blocks.insert(start, Block { size, call });

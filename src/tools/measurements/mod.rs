@@ -101,7 +101,7 @@ impl Measurer {
     }
 
     fn packing_of(&self, call: &Arc<Call>) -> Option<Arc<Packing>> {
-        self.packings.lock().get(&Arc::as_ptr(call).addr()).cloned()
+        self.packings.lock().get(&call.key()).cloned()
     }
 
     fn is_mapped_again(&self, object: &Object) -> bool {
@@ -200,7 +200,7 @@ impl Observer for Measurer {
         match event {
             Mapping::Began(call) => {
                 let packing = Arc::new(Packing::new(self, Arc::clone(call)));
-                (self.packings.lock()).insert(Arc::as_ptr(call).addr(), packing);
+                (self.packings.lock()).insert(call.key(), packing);
             }
             Mapping::Mapped(object) => {
                 if let Some(packing) = self.packing_of(&object.call) {
@@ -209,7 +209,7 @@ impl Observer for Measurer {
             }
             Mapping::Released(..) => {}
             Mapping::Ended(call) => {
-                let packing = self.packings.lock().remove(&Arc::as_ptr(call).addr());
+                let packing = self.packings.lock().remove(&call.key());
                 drop(packing);
             }
         }

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{BUILDS, Best, Options, build_kernels, keep_best};
-use crate::command::Run;
+use super::{Options, measure};
 use crate::install;
 use crate::paths::Cache;
 
@@ -14,23 +13,12 @@ const ELEMENT_BYTES: f64 = 40.0;
 
 pub fn run(options: &Options, cache: &Cache, directory: &Path) -> Result<()> {
     let prefix = install::stage()?;
-    let mut best = Best::new();
-    for (gcc, arch, model) in BUILDS {
-        let program = build_kernels(options, cache, directory, (gcc, arch, model))?;
-        for (column, verb) in (0..options.runs).flat_map(|_| ["run", "check"].iter().enumerate()) {
-            let output = (gcc.system().command(cache, prefix.join("bin/gcn-emu")))
-                .args(["--arch", arch, "--"])
-                .arg(prefix.join("bin/gcn-offload"))
-                .args([verb, "--"])
-                .arg(&program)
-                .args(&options.kernels)
-                .env("OMP_WAIT_POLICY", "passive")
-                .env_remove("LD_LIBRARY_PATH")
-                .read()?;
-            keep_best(&mut best, gcc, column, &output)?;
-        }
-    }
-    ensure!(!best.is_empty(), "there is no such kernel in kernels.c");
+    let side = |verb: &str| {
+        let tool = prefix.join("bin/gcn-offload").into();
+        let words = vec!["--".into(), tool, verb.into(), "--".into()];
+        (prefix.join("bin/gcn-emu"), words)
+    };
+    let best = measure(options, cache, directory, &["run", "check"].map(side))?;
     let data = ELEMENT_BYTES * options.side.parse::<f64>()?.powi(2);
     println!(
         "Checked against plain: CPU time, and the extra peak memory so far for each byte mapped:"

@@ -3,6 +3,7 @@
 mod checked;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
@@ -64,23 +65,10 @@ pub fn run(options: &Options) -> Result<()> {
     if let Some(other) = &options.against {
         emulators.push(other_emulator(other, &directory)?);
     }
-    let mut best = Best::new();
-    for (gcc, arch, model) in BUILDS {
-        let program = build_kernels(options, &cache, &directory, (gcc, arch, model))?;
-        // The emulators take turns, so that a change in the machine's load reaches both.
-        for (column, emulator) in (0..options.runs).flat_map(|_| emulators.iter().enumerate()) {
-            // GCC's own plugin serves both, so that nothing else differs.
-            let output = (gcc.system().command(&cache, emulator))
-                .args(["--arch", arch, "--host-threads", "1", "--doorbell", "trap"])
-                .arg(&program)
-                .args(&options.kernels)
-                .env("OMP_WAIT_POLICY", "passive")
-                .env_remove("LD_LIBRARY_PATH")
-                .read()?;
-            keep_best(&mut best, gcc, column, &output)?;
-        }
-    }
-    ensure!(!best.is_empty(), "there is no such kernel in kernels.c");
+    // GCC's own plugin serves both, so that nothing else differs.
+    let words = ["--host-threads", "1", "--doorbell", "trap"].map(OsString::from);
+    let sides = Vec::from_iter(emulators.into_iter().map(|it| (it, words.to_vec())));
+    let best = measure(options, &cache, &directory, &sides)?;
     println!("Million wave instructions per second of CPU time, on the emulator:");
     for ((gcc, kernel), [ours, other]) in best {
         let ours = ours.context("a kernel ran on one emulator only")?;
@@ -92,6 +80,34 @@ pub fn run(options: &Options) -> Result<()> {
         println!("{gcc}  {kernel:<12}{:>4.0}{comparison}", rate(ours));
     }
     Ok(())
+}
+
+/// Each side is an emulator, and the words that come before the program.
+fn measure(
+    options: &Options,
+    cache: &Cache,
+    directory: &Path,
+    sides: &[(PathBuf, Vec<OsString>)],
+) -> Result<Best> {
+    let mut best = Best::new();
+    for (gcc, arch, model) in BUILDS {
+        let program = build_kernels(options, cache, directory, (gcc, arch, model))?;
+        // The sides take turns, so that a change in the machine's load reaches both.
+        let turns = (0..options.runs).flat_map(|_| sides.iter().enumerate());
+        for (column, (emulator, words)) in turns {
+            let output = (gcc.system().command(cache, emulator))
+                .args(["--arch", arch])
+                .args(words)
+                .arg(&program)
+                .args(&options.kernels)
+                .env("OMP_WAIT_POLICY", "passive")
+                .env_remove("LD_LIBRARY_PATH")
+                .read()?;
+            keep_best(&mut best, gcc, column, &output)?;
+        }
+    }
+    ensure!(!best.is_empty(), "there is no such kernel in kernels.c");
+    Ok(best)
 }
 
 fn build_kernels(
