@@ -43,7 +43,7 @@ pub use launch::{
     Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
     ReverseCall, RunningKernel, SizeLimits, StdoutHost,
 };
-pub use memory::{Block, LiveBlock, Purpose, Usage};
+pub use memory::{Block, LiveBlock, Purpose, Usage, is_overrun};
 pub use module::{Kernel, Module};
 pub use output_path::ProcessIdentity;
 pub use settings::Settings;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gcn_runtime::{Bytes, DeviceAddress, LINE_HINT, PAGE, Purpose};
+use gcn_runtime::{Bytes, DeviceAddress, LINE_HINT, PAGE, Purpose, is_overrun};
 
 use super::Mappings;
 use crate::mapping::{Call, Object, Role};
@@ -100,7 +100,13 @@ impl Mappings {
         if holders.iter().all(|it| distance(it) > FURTHEST) {
             return listed(LARGEST, &holders);
         }
-        holders.sort_by_key(distance);
+        holders.sort_by_key(|it| {
+            let distance = distance(it);
+            (
+                distance != 0 && !is_overrun(it.addresses.end, page),
+                distance,
+            )
+        });
         listed("the nearest data on the device", &holders)
     }
 }

@@ -42,14 +42,23 @@ pub struct Neighbour {
     pub distance: usize,
 }
 
-/// ROCr takes memory from the driver in units of 2 MiB, and only smaller blocks share one.
+/// ROCr takes memory from the driver in units of this size, and only smaller blocks share one.
+const UNIT: usize = 2 << 20;
+
 fn rounding(capacity: usize) -> usize {
-    const UNIT: usize = 2 << 20;
     if capacity > UNIT / 2 {
         capacity.next_multiple_of(UNIT) - capacity
     } else {
         0
     }
+}
+
+/// Whether a loop that runs on past `end` may well fault in `page`. The rest of the unit can be
+/// read, so that page may lie nearer to the next block.
+pub fn is_overrun(end: usize, page: DeviceAddress) -> bool {
+    const NEAR: usize = 1 << 16;
+    let follows = |end| page.0.checked_sub(end).is_some_and(|gap| gap < NEAR);
+    follows(end) || end.checked_next_multiple_of(UNIT) == Some(page.0)
 }
 
 fn distance(block: &LiveBlock, address: DeviceAddress) -> usize {
@@ -211,7 +220,6 @@ impl<T> Ledger<T> {
     /// The block that contains `address`, or did so lately, or else the nearest one. Overruns are
     /// far more common than underruns, so a block that ends just before it wins over a closer one.
     pub fn neighbour(&self, address: DeviceAddress) -> Option<Neighbour> {
-        const JUST_BEFORE: usize = 1 << 16;
         let rate = |block: &LiveBlock, freed| Neighbour {
             block: *block,
             freed,
@@ -224,10 +232,9 @@ impl<T> Ledger<T> {
         let former = self.released.iter().map(|block| rate(block, true));
         current
             .chain(former.filter(|former| former.distance == 0))
-            .min_by_key(|neighbour| {
-                let overrun =
-                    neighbour.block.address <= address && neighbour.distance <= JUST_BEFORE;
-                (!overrun, neighbour.distance)
+            .min_by_key(|it| {
+                let end = it.block.address.0 + it.block.capacity;
+                (it.distance != 0 && !is_overrun(end, address), it.distance)
             })
     }
 }
@@ -314,6 +321,17 @@ mod tests {
         };
         assert_eq!(explain(freed.offset(5)), (freed, true, 0));
         assert_eq!(explain(kept.offset(2 * PAGE - 1)), (kept, false, PAGE));
+    }
+
+    #[test]
+    fn the_page_after_a_unit_is_blamed_on_the_block_in_it() {
+        let mut memory = Harness::new(0);
+        memory.top = UNIT;
+        let overrun = memory.allocate(UNIT + PAGE);
+        memory.top = 3 * UNIT + PAGE;
+        memory.allocate(PAGE);
+        let found = memory.ledger.neighbour(DeviceAddress(3 * UNIT)).unwrap();
+        assert_eq!(found.block.address, overrun);
     }
 
     proptest! {

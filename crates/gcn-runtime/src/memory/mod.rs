@@ -14,6 +14,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use crate::{DeviceAddress, Error, Gpu, PAGE, Result};
 use ledger::Ledger;
 pub(crate) use ledger::Neighbour;
+pub use ledger::is_overrun;
 
 /// The default cache is this share of the memory, up to [`LARGEST_DEFAULT_CACHE`], because other
 /// processes on the GPU cannot reclaim it.
