@@ -7,7 +7,7 @@ mod listing;
 mod table;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use gcn_runtime::DeviceAddress;
@@ -45,7 +45,8 @@ struct Block {
 struct Unsettled {
     /// Keeps the key in use.
     _call: Arc<Call>,
-    blocks: Vec<(Range<usize>, &'static Libgomp)>,
+    /// The libgomp that has allocated a block for it.
+    allocator: Option<&'static Libgomp>,
     table: UploadedTable,
 }
 
@@ -91,20 +92,14 @@ impl Mappings {
     }
 
     fn join(&self, call: &Arc<Call>) {
-        let mut is_new = false;
-        self.state
-            .lock()
-            .calls
-            .entry(call.key())
-            .or_insert_with(|| {
-                is_new = true;
-                Unsettled {
-                    _call: Arc::clone(call),
-                    blocks: Vec::new(),
-                    table: UploadedTable::default(),
-                }
+        let mut state = self.state.lock();
+        if let Entry::Vacant(entry) = state.calls.entry(call.key()) {
+            entry.insert(Unsettled {
+                _call: Arc::clone(call),
+                allocator: None,
+                table: UploadedTable::default(),
             });
-        if is_new {
+            drop(state);
             self.tell(Mapping::Began(call));
         }
     }
@@ -129,17 +124,12 @@ impl Mappings {
 
     /// Finds the objects that `call` has mapped. `table` is that of its launch.
     fn settle(&self, call: &Arc<Call>, table: Option<Table<'_>>) {
-        let (mut blocks, uploaded) = match self.state.lock().calls.get_mut(&call.key()) {
-            Some(it) => (
-                std::mem::take(&mut it.blocks),
-                std::mem::take(&mut it.table),
-            ),
+        let (allocator, uploaded) = match self.state.lock().calls.get_mut(&call.key()) {
+            Some(it) => (it.allocator.take(), std::mem::take(&mut it.table)),
             None => return,
         };
-        if call.action == Action::gcn_ext_associate {
-            blocks.push((0..usize::MAX, Libgomp::caller()));
-        }
-        let Some(&(_, libgomp)) = blocks.first() else {
+        let associates = call.action == Action::gcn_ext_associate;
+        let Some(libgomp) = allocator.or_else(|| associates.then(Libgomp::caller)) else {
             return;
         };
         for (index, clause) in call.clauses.iter().enumerate() {
@@ -148,19 +138,24 @@ impl Mappings {
                 _ if clause.is_mappable() => self.address_of(libgomp, clause.host),
                 _ => None,
             };
-            let is_new = |it: &DeviceAddress| blocks.iter().any(|(block, _)| block.contains(&it.0));
+            let is_new = |&it: &DeviceAddress| associates || self.is_allocated_by(call, it);
             if let Some(device) = address.filter(is_new) {
-                let (call, clause) = (Arc::clone(call), index);
-                self.add(
-                    &Arc::new(Object {
-                        call,
-                        clause,
-                        device,
-                    }),
-                    libgomp,
-                );
+                let object = Object {
+                    call: Arc::clone(call),
+                    clause: index,
+                    device,
+                };
+                self.add(&Arc::new(object), libgomp);
             }
         }
+    }
+
+    fn is_allocated_by(&self, call: &Arc<Call>, address: DeviceAddress) -> bool {
+        let state = self.state.lock();
+        let before = state.blocks.range(..=address.0).next_back();
+        before.is_some_and(|(start, block)| {
+            address.0 - start < block.size && Arc::ptr_eq(&block.call, call)
+        })
     }
 
     fn add(&self, object: &Arc<Object>, libgomp: &'static Libgomp) {
@@ -282,7 +277,7 @@ impl Watch for Allocation {
         let (call, size) = (self.call, self.size);
         let (libgomp, mut state) = (Libgomp::caller(), self.mappings.state.lock());
         if let Some(unsettled) = state.calls.get_mut(&call.key()) {
-            unsettled.blocks.push((start..start + size, libgomp));
+            unsettled.allocator = Some(libgomp);
         }
         state.blocks.insert(start, Block { size, call });
     }
