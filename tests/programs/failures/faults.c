@@ -2,6 +2,8 @@
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 #include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "device.h"
 #include "flag.h"
@@ -18,6 +20,21 @@ static void scribble(char *address)
         printf("device output\n");
         *address = 1;
     }
+}
+
+/* A block with host memory right before it.  That is a page of ours, unless one is there already.  */
+static char *block_after_host_memory(void)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    for (int attempt = 0; attempt < 8; attempt++) {
+        char *block = omp_target_alloc(BLOCK, 0);
+        mmap(block - PAGE, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
+        if (write(ends[1], block - PAGE, 1) == 1)
+            return block;
+    }
+    FAIL("no block has readable memory before it");
 }
 
 static void give_up(void)
@@ -89,6 +106,8 @@ int main(int argc, char **argv)
         scribble(block + BLOCK / 2);
     } else if (CASE("overrun")) {
         scribble(block + BLOCK + 8);
+    } else if (CASE("underrun")) {
+        scribble(block_after_host_memory() - 8);
     } else if (CASE("trap")) {
         give_up();
     } else if (CASE("illegal")) {
