@@ -40,22 +40,48 @@ impl Scope {
     }
 }
 
+/// The loader's description of an executable or library.
+pub struct Description<'a> {
+    /// Empty for the executable.
+    pub path: &'a CStr,
+    /// What the loader has added to the file's own addresses.
+    pub bias: u64,
+    pub headers: &'a [libc::Elf64_Phdr],
+}
+
+/// Shows `visit` each loaded object, which stays loaded meanwhile. The lock that this takes is not
+/// held over constructors.
+pub fn for_each_object<F: FnMut(&Description<'_>)>(mut visit: F) {
+    unsafe extern "C" fn call<F: FnMut(&Description<'_>)>(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a record with a C string and this many headers, all of which
+        // outlast the call, and the closure that it was given below.
+        unsafe {
+            let info = &*info;
+            (*visit.cast::<F>())(&Description {
+                path: CStr::from_ptr(info.dlpi_name),
+                bias: info.dlpi_addr,
+                headers: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            });
+        }
+        0
+    }
+    // SAFETY: `call` expects this closure, and does not keep the pointer.
+    unsafe { libc::dl_iterate_phdr(Some(call::<F>), (&raw mut visit).cast()) };
+}
+
 /// Whether `address` lies in the dynamic loader itself, as its lock does.
 pub fn owns(address: usize) -> bool {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, at: *mut c_void) -> c_int {
-        // SAFETY: the loader describes one object, with this many headers. `getauxval` has no
-        // preconditions.
-        let (base, headers, loader) = unsafe {
-            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            ((*info).dlpi_addr, headers, libc::getauxval(libc::AT_BASE))
-        };
-        let offset = (at.addr() as u64).wrapping_sub(base);
-        let holds =
-            |header: &libc::Elf64_Phdr| offset.wrapping_sub(header.p_vaddr) < header.p_memsz;
-        (loader != 0 && base == loader && headers.iter().any(holds)).into()
-    }
-    // SAFETY: `visit` only compares the address.
-    unsafe { libc::dl_iterate_phdr(Some(visit), std::ptr::without_provenance_mut(address)) != 0 }
+    // SAFETY: `getauxval` has no preconditions.
+    let loader = unsafe { libc::getauxval(libc::AT_BASE) };
+    let offset = (address as u64).wrapping_sub(loader);
+    let holds = |header: &libc::Elf64_Phdr| offset.wrapping_sub(header.p_vaddr) < header.p_memsz;
+    let mut is_found = false;
+    for_each_object(|object| is_found |= object.bias == loader && object.headers.iter().any(holds));
+    loader != 0 && is_found
 }
 
 /// # Safety

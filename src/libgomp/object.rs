@@ -1,13 +1,13 @@
 //! The executable or shared library that a call came from.
 
-use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
+use std::ffi::{CStr, OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr;
 
 use super::symbols::EXECUTABLE;
-use crate::loader::{Scope, function_at};
+use crate::loader::{Scope, for_each_object, function_at};
 
 #[derive(Default)]
 pub struct Object {
@@ -61,43 +61,27 @@ pub fn file_named(prefix: &str) -> Option<PathBuf> {
 }
 
 fn loaded_objects() -> Vec<Object> {
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        objects: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader describes one object, and `objects` is the vector below.
-        let (info, objects) = unsafe { (&*info, &mut *objects.cast::<Vec<Object>>()) };
-        // SAFETY: the description holds a C string and this many headers.
-        let (path, headers) = unsafe {
-            (
-                CStr::from_ptr(info.dlpi_name),
-                std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-            )
+    let mut objects = Vec::new();
+    for_each_object(|object| {
+        let segment = |header: &libc::Elf64_Phdr| {
+            let start = object.bias.wrapping_add(header.p_vaddr);
+            let [start, size] = [start, header.p_memsz].map(|value| value.try_into().unwrap_or(0));
+            Segment {
+                addresses: start..start + size,
+                read_only: header.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R,
+            }
         };
-        let segments = headers
+        let loaded = object
+            .headers
             .iter()
-            .filter(|header| header.p_type == libc::PT_LOAD)
-            .map(|header| {
-                let start = info.dlpi_addr.wrapping_add(header.p_vaddr);
-                let [start, size] =
-                    [start, header.p_memsz].map(|value| value.try_into().unwrap_or(0));
-                Segment {
-                    addresses: start..start + size,
-                    read_only: header.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R,
-                }
-            });
+            .filter(|it| it.p_type == libc::PT_LOAD);
         objects.push(Object {
-            path: OsStr::from_bytes(path.to_bytes()).to_owned(),
-            segments: segments.collect(),
-            bias: info.dlpi_addr.try_into().unwrap_or(0),
+            path: OsStr::from_bytes(object.path.to_bytes()).to_owned(),
+            segments: loaded.map(segment).collect(),
+            bias: object.bias.try_into().unwrap_or(0),
             scope: None,
         });
-        0
-    }
-    let mut objects = Vec::new();
-    // SAFETY: `visit` expects this vector.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut objects).cast()) };
+    });
     objects
 }
 

@@ -1,11 +1,13 @@
 //! What the executable and libraries that are loaded ask of libgomp.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::CStr;
 use std::{ptr, slice};
 
 use gcn_runtime::{Isa, code_objects};
 use goblin::elf64::dynamic::{DT_NULL, DT_STRSZ, DT_STRTAB, Dyn};
 use memchr::memmem;
+
+use crate::loader::{Description, for_each_object};
 
 /// The calls that some object imports. A libgomp that is linked statically hides its callers'.
 #[derive(Default)]
@@ -15,39 +17,21 @@ pub struct Imports {
     pub registers_images: bool,
 }
 
-/// Calls `visit` with the loader's description of each object, which stays loaded meanwhile.
-fn for_each_object<F: FnMut(&libc::dl_phdr_info)>(mut visit: F) {
-    unsafe extern "C" fn call<F: FnMut(&libc::dl_phdr_info)>(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        visit: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader describes an object, and `visit` is the closure below.
-        unsafe { (*visit.cast::<F>())(&*info) };
-        0
-    }
-    // SAFETY: `call` expects this closure.
-    unsafe { libc::dl_iterate_phdr(Some(call::<F>), (&raw mut visit).cast()) };
-}
-
 /// What the AMD GPU code is for in the objects that register images, before any has been loaded.
 pub fn offload_isas() -> Vec<Isa> {
     let mut isas = Vec::new();
     for_each_object(|object| {
         let mut imports = Imports::default();
         imports.add(object);
-        // SAFETY: the description holds this many headers.
-        let headers = unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        if !imports.registers_images {
+            return;
+        }
         // `mkoffload` does not declare the code constant.
         let is_data = |it: &&libc::Elf64_Phdr| {
             it.p_type == libc::PT_LOAD && it.p_flags & (libc::PF_R | libc::PF_X) == libc::PF_R
         };
-        for segment in headers
-            .iter()
-            .filter(is_data)
-            .filter(|_| imports.registers_images)
-        {
-            let start = object.dlpi_addr.wrapping_add(segment.p_vaddr);
+        for segment in object.headers.iter().filter(is_data) {
+            let start = object.bias.wrapping_add(segment.p_vaddr);
             // SAFETY: the segment is readable while the object is loaded. The program's threads may
             // be writing other variables in it, of which we use no more than a comparison.
             let bytes = unsafe { at(start, segment.p_filesz) }.unwrap_or_default();
@@ -64,12 +48,10 @@ impl Imports {
         imports
     }
 
-    fn add(&mut self, object: &libc::dl_phdr_info) {
+    fn add(&mut self, object: &Description<'_>) {
         // SAFETY: only `for_each_object` hands out descriptions, of objects that stay loaded.
-        let (is_executable, names) = unsafe {
-            let name = CStr::from_ptr(object.dlpi_name);
-            (name.is_empty(), dynamic_names(object).unwrap_or_default())
-        };
+        let names = unsafe { dynamic_names(object) }.unwrap_or_default();
+        let is_executable = object.path.is_empty();
         let mentions = |name: &CStr| memmem::find(names, name.to_bytes_with_nul()).is_some();
         // libgomp and the extension library mention these functions too. Only libgomp has routines
         // for plugins, and the extension library names no version.
@@ -88,10 +70,8 @@ impl Imports {
 ///
 /// # Safety
 /// `object` is the loader's description of an object that stays loaded.
-unsafe fn dynamic_names(object: &libc::dl_phdr_info) -> Option<&[u8]> {
-    let base = object.dlpi_addr;
-    // SAFETY: the description holds this many headers.
-    let headers = unsafe { slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+unsafe fn dynamic_names<'a>(object: &Description<'a>) -> Option<&'a [u8]> {
+    let (base, headers) = (object.bias, object.headers);
     let dynamic = headers.iter().find(|it| it.p_type == libc::PT_DYNAMIC)?;
     // SAFETY: the dynamic section lies in a readable segment, and holds such entries.
     let entries: &[Dyn] = unsafe { at(base.wrapping_add(dynamic.p_vaddr), dynamic.p_memsz)? };
