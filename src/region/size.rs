@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use gcn_runtime::{Error, Geometry, Kernel, KernelName, Model, Result, SizeLimits};
+use gcn_runtime::{Error, Geometry, Kernel, KernelName, MOST_THREADS, Model, Result, SizeLimits};
 use parking_lot::Mutex;
 
 use crate::complain;
@@ -173,7 +173,10 @@ fn warn_once(kernel: &Kernel, what: impl Display) {
 
 fn acc_defaults(gangs: Option<u32>, workers: Option<u32>, units: u32) -> Geometry {
     let fill_device = |gangs: u32| (units * ACC_WAVES_PER_UNIT / gangs).max(1);
-    let threads = workers.or(gangs.map(fill_device)).unwrap_or(8).min(16);
+    let threads = workers
+        .or(gangs.map(fill_device))
+        .unwrap_or(8)
+        .min(MOST_THREADS);
     let teams = gangs.unwrap_or(units * (ACC_WAVES_PER_UNIT / threads));
     Geometry { teams, threads }
 }

@@ -70,14 +70,20 @@ impl<'a> Environment<'a> {
         value
     }
 
-    fn on_or_off(&mut self, name: &str) -> Option<bool> {
-        self.parsed(name, "1 or 0", |text| {
-            match text.to_ascii_lowercase().as_str() {
-                "1" | "true" | "yes" | "on" => Some(true),
-                "0" | "false" | "no" | "off" => Some(false),
-                _ => None,
-            }
-        })
+    /// As [`Self::parsed`], for one of some words, in any case.
+    pub fn choice<T: Copy>(
+        &mut self,
+        name: &str,
+        expected: &str,
+        words: &[(&str, T)],
+    ) -> Option<T> {
+        self.parsed(name, expected, |text| meaning(text, words))
+    }
+
+    /// Whether it is set to anything but a word for "off".
+    pub fn is_on(&self, name: &str) -> bool {
+        self.text(name)
+            .is_some_and(|text| meaning(text.trim(), &ON_OR_OFF) != Some(false))
     }
 
     fn size(&mut self, name: &str) -> Option<usize> {
@@ -97,6 +103,24 @@ impl<'a> Environment<'a> {
         let count = self.parsed(name, "a whole number", |text| text.parse().ok());
         count.filter(|&count| count > 0)
     }
+}
+
+const ON_OR_OFF: [(&str, bool); 8] = [
+    ("1", true),
+    ("true", true),
+    ("yes", true),
+    ("on", true),
+    ("0", false),
+    ("false", false),
+    ("no", false),
+    ("off", false),
+];
+
+fn meaning<T: Copy>(text: &str, words: &[(&str, T)]) -> Option<T> {
+    let found = words
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text));
+    found.map(|&(_, value)| value)
 }
 
 /// Decimal bytes, or binary multiples such as `64K`, `1.5 MiB` and `1gb`.
@@ -150,13 +174,11 @@ impl Settings {
             "GCN_NUM_WORKERS",
         ]
         .map(|name| env.positive_count(name));
-        let mut copy = env.parsed("GCN_COPY", "blocking or engines", |text| {
-            match text.to_ascii_lowercase().as_str() {
-                "blocking" => Some(CopyMode::Blocking),
-                "engines" => Some(CopyMode::Engines),
-                _ => None,
-            }
-        });
+        let modes = [
+            ("blocking", CopyMode::Blocking),
+            ("engines", CopyMode::Engines),
+        ];
+        let mut copy = env.choice("GCN_COPY", "blocking or engines", &modes);
         // ROCr would then make them with kernels, on the queue that its blocking copies use.
         let has_no_engines = env.text("HSA_ENABLE_SDMA").is_some_and(|it| it == "0");
         if has_no_engines && copy.take() == Some(CopyMode::Engines) {
@@ -170,7 +192,9 @@ impl Settings {
             threads: threads.or(workers),
             heap_size: env.positive_size("GCN_HEAP_SIZE"),
             stack_size: env.positive_size("GCN_STACK_SIZE"),
-            stack_guards: env.on_or_off("GCN_STACK_GUARDS").unwrap_or(true),
+            stack_guards: env
+                .choice("GCN_STACK_GUARDS", "1 or 0", &ON_OR_OFF)
+                .unwrap_or(true),
             team_arena_size: env.positive_size("GCN_TEAM_ARENA_SIZE"),
             low_latency_pool: env.size("GOMP_GCN_LOWLAT_POOL"),
             memory_cache: env.size("GCN_MEMORY_CACHE"),

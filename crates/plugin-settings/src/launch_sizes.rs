@@ -4,12 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gcn_runtime::{KernelName, KernelPattern};
+use gcn_runtime::{KernelName, KernelPattern, MOST_THREADS};
 use serde::Deserialize;
 use toml::Spanned;
 
 const LARGEST_FILE: u64 = 1 << 20;
-const MOST_THREADS: u32 = 16;
 
 pub struct LaunchSizes {
     pub path: PathBuf,

@@ -66,12 +66,6 @@ pub enum OmptLog {
     File(PathBuf),
 }
 
-/// The value that `text` names, in any case.
-fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
-    let is_named = |(name, _): &&(&str, T)| name.eq_ignore_ascii_case(text.trim());
-    choices.iter().find(is_named).map(|&(_, value)| value)
-}
-
 impl Settings {
     /// Malformed values leave warnings in `env`.
     pub fn read(env: &mut Environment<'_>) -> Self {
@@ -83,28 +77,21 @@ impl Settings {
         Self {
             runtime: gcn_runtime::Settings::read(env),
             suppress_host_fallback: env.switch("GCN_SUPPRESS_HOST_FALLBACK"),
-            nowait: env.parsed("GCN_NOWAIT", "ordered or concurrent", |text| {
-                choice(text, &orders)
-            }),
+            nowait: env.choice("GCN_NOWAIT", "ordered or concurrent", &orders),
             libgomp_spins: env.text("GOMP_SPINCOUNT").is_some()
                 || (env.text("OMP_WAIT_POLICY"))
                     .is_some_and(|policy| policy.trim().eq_ignore_ascii_case("active")),
             rank: identity.rank,
             launch_sizes: launch_sizes(env),
-            profile: is_on(env, "GCN_PROFILE"),
+            profile: env.is_on("GCN_PROFILE"),
             profile_directory: env.path(gcn_profile::DIRECTORY).map(Into::into),
-            notify: is_on(env, "GCN_NOTIFY"),
+            notify: env.is_on("GCN_NOTIFY"),
             trace: trace_path(env, identity),
             record: RecordSettings::read(env, identity),
             ompt: OmptSettings::read(env, identity),
             hip_library: env.path("HIP_RUNTIME_LIB").map(Into::into),
         }
     }
-}
-
-fn is_on(env: &Environment<'_>, name: &str) -> bool {
-    let off = ["0", "false", "no", "off"].map(|word| (word, ()));
-    (env.text(name)).is_some_and(|text| choice(&text, &off).is_none())
 }
 
 fn launch_sizes(env: &mut Environment<'_>) -> Option<LaunchSizes> {
@@ -145,9 +132,8 @@ impl RecordSettings {
 
 impl OmptSettings {
     fn read(env: &mut Environment<'_>, identity: ProcessIdentity) -> Self {
-        let enabled = env.parsed("OMP_TOOL", "enabled or disabled", |text| {
-            choice(text, &[("enabled", true), ("disabled", false)])
-        });
+        let states = [("enabled", true), ("disabled", false)];
+        let enabled = env.choice("OMP_TOOL", "enabled or disabled", &states);
         let libraries = env.path("OMP_TOOL_LIBRARIES").unwrap_or_default();
         let libraries = libraries.as_bytes().split(|&byte| byte == b':');
         let libraries = libraries.map(trimmed).filter(|name| !name.is_empty());
