@@ -26,7 +26,7 @@ pub struct PeerCopy<'a> {
 
 impl PeerCopy<'_> {
     /// The device whose observers see the copy: its source, unless that is another plugin's.
-    pub fn witness(&self) -> Result<&'static Device> {
+    pub fn observed_device(&self) -> Result<&'static Device> {
         let ours = device::numbered(self.from).or(device::numbered(self.to));
         ours.ok_or(Error::OtherDevice(self.from))
     }

@@ -16,7 +16,7 @@ use gcn_runtime::{DeviceAddress, HostTarget};
 use super::{LARGEST_MERGED, Transfer, is_worth_merging};
 use crate::device::{Device, Region};
 use crate::error::Result;
-use crate::memory::Frame;
+use crate::memory::FrameMark;
 use crate::observe::{Outcome, Track};
 
 /// From a construct's function to us. It takes more where that function first runs other tasks,
@@ -25,11 +25,12 @@ const CALLS_TO_UNMAP: usize = 3;
 
 /// For each region, the part of its block that its small copies read. Regions may share an entry,
 /// which costs only time.
-static HABITS: [Habit; 509] = [const { Habit([const { AtomicUsize::new(0) }; 2]) }; 509];
+static PREDICTIONS: [Prediction; 509] =
+    [const { Prediction([const { AtomicUsize::new(0) }; 2]) }; 509];
 
-struct Habit([AtomicUsize; 2]);
+struct Prediction([AtomicUsize; 2]);
 
-impl Habit {
+impl Prediction {
     fn get(&self) -> Range<usize> {
         self.0[0].load(Relaxed)..self.0[1].load(Relaxed)
     }
@@ -42,8 +43,8 @@ impl Habit {
 
 /// The construct whose kernel this thread has just run.
 pub struct CopyBack {
-    habit: &'static Habit,
-    /// The addresses that the habit gave before the launch.
+    prediction: &'static Prediction,
+    /// The addresses that the prediction gave before the launch.
     expected: Range<usize>,
     /// Their bytes, if those came with the kernel's end.
     early: Option<Vec<u8>>,
@@ -60,7 +61,7 @@ pub struct CopyBack {
 struct Fetched {
     range: Range<usize>,
     bytes: Vec<u8>,
-    call: Frame,
+    call: FrameMark,
     /// Where the stack was.
     depth: usize,
     changes: u64,
@@ -122,14 +123,14 @@ fn covers(whole: &Range<usize>, part: &Range<usize>) -> bool {
 impl CopyBack {
     /// To be called before the launch. `entry` is libgomp's function for the construct.
     pub fn new(region: &Region, entry: usize, block: Range<usize>) -> Self {
-        let habit = &HABITS[std::ptr::from_ref(region).addr() % HABITS.len()];
-        let offsets = habit.get();
+        let prediction = &PREDICTIONS[std::ptr::from_ref(region).addr() % PREDICTIONS.len()];
+        let offsets = prediction.get();
         let expected = block.start + offsets.start..(block.start + offsets.end).min(block.end);
         let is_sound = (1..=LARGEST_MERGED).contains(&expected.len());
         // It is learnt anew, so that a region which has stopped copying stops fetching.
-        habit.set(0..0);
+        prediction.set(0..0);
         Self {
-            habit,
+            prediction,
             expected: if is_sound { expected } else { 0..0 },
             early: None,
             changes: region.device.gpu().changes() + 1,
@@ -158,7 +159,7 @@ impl CopyBack {
         }
         let asked = asked.start.min(range.start)..asked.end.max(range.end);
         let start = self.block.start;
-        self.habit.set(asked.start - start..asked.end - start);
+        self.prediction.set(asked.start - start..asked.end - start);
         self.asked = Some(asked);
         is_first
     }
@@ -169,7 +170,7 @@ impl CopyBack {
         if !covers(&range, first) || range == *first && early.is_none() {
             return Ok(());
         }
-        let Some(call) = Frame::of_calls_from(self.entry, depth, CALLS_TO_UNMAP) else {
+        let Some(call) = FrameMark::of_calls_from(self.entry, depth, CALLS_TO_UNMAP) else {
             return Ok(());
         };
         let mut bytes = early.unwrap_or_default();

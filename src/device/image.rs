@@ -167,12 +167,12 @@ impl LoadedImage {
     fn run_stage(&self, kernel: Option<&str>) -> Result<()> {
         let Some(kernel) = kernel else { return Ok(()) };
         let stage = Launch::bare(self.module.kernel(kernel)?, 0, DeviceAddress(0));
-        verdict(&stage, stage.run(&mut StdoutHost)?.ending)
+        check_ending(&stage, stage.run(&mut StdoutHost)?.ending)
     }
 }
 
 /// Anything but a normal end of a kernel ends the program.
-pub fn verdict(launch: &Launch, ending: Ending) -> Result<()> {
+pub fn check_ending(launch: &Launch, ending: Ending) -> Result<()> {
     match ending {
         Ending::Normal => Ok(()),
         Ending::Exit(status) => Err(Error::Exit(status)),

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::libgomp::Libgomp;
 use crate::observe::{Lifecycle, Observation, Observer, Operation, Order, Outcome};
 use icv::Icvs;
-pub use image::{LoadedImage, Region, verdict};
+pub use image::{LoadedImage, Region, check_ending};
 pub use preferred_size::PreferredSize;
 use queued::Urgency;
 pub use queued::{NEGLIGIBLE, QueuedWork, Ticket};

@@ -176,8 +176,8 @@ unsafe extern "C" fn copy(copy: *const gcn_ext_copy) -> bool {
             rectangle: &rectangle,
             others: copy,
         };
-        let witness = copy.witness()?;
-        Transfer::Peer(copy).run(witness)
+        let device = copy.observed_device()?;
+        Transfer::Peer(copy).run(device)
     })
 }
 

@@ -14,7 +14,7 @@ use crate::libgomp::{Libgomp, team_arguments};
 use crate::mapping;
 use crate::observe::{Order, Track};
 use crate::process::{boundary, exit};
-use crate::queue::construct::{self, Mapping};
+use crate::queue::construct::{self, InRegion};
 use crate::queue::{fill, nowait};
 use crate::region::{RegionLaunch, Variables};
 
@@ -37,7 +37,8 @@ unsafe fn prepare(
     )
 }
 
-fn held_or(table: *mut c_void) -> Variables {
+/// The table that libgomp believes to be at `table` may have been held back.
+fn variables_at(table: *mut c_void) -> Variables {
     let on_device = Variables::OnDevice(DeviceAddress::from_ptr(table));
     fill::take_table().map_or(on_device, Variables::OnHost)
 }
@@ -57,9 +58,9 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_can_run(region: *mut c_void) -> bool {
             Ok(())
         });
     }
-    construct::note_mapping(match region {
-        Some(region) if !region.may_end_unseen.load(SeqCst) => Mapping::Surely,
-        _ => Mapping::Perhaps,
+    construct::note_region(match region {
+        Some(region) if !region.may_end_unseen.load(SeqCst) => InRegion::Surely,
+        _ => InRegion::Perhaps,
     });
     true
 }
@@ -88,7 +89,7 @@ extern "C" fn find_run() -> *const () {
     ) {
         // SAFETY: a handle is the address of a `Region`, which lasts while its image is loaded, and
         // the export's contract makes `arguments` the list that `run` asks for.
-        boundary::or_exit(|| unsafe { run(&*region.cast(), held_or(variables), arguments) });
+        boundary::or_exit(|| unsafe { run(&*region.cast(), variables_at(variables), arguments) });
     }
     match session::are_wanted() {
         true => session::run as _,
@@ -144,7 +145,7 @@ extern "C" fn find_async_run() -> *const () {
         // SAFETY: the export's contract makes `region` the address of a live `Region`, and the rest
         // what `submit` asks for.
         boundary::or_exit(|| unsafe {
-            let (region, variables): (&Region, _) = (&*region.cast(), held_or(variables));
+            let (region, variables): (&Region, _) = (&*region.cast(), variables_at(variables));
             if let Variables::OnDevice(_) = variables {
                 region.may_end_unseen.store(true, SeqCst);
             }

@@ -14,7 +14,7 @@ use super::openmp;
 use crate::device::Region;
 use crate::libgomp::Libgomp;
 use crate::process::boundary;
-use crate::queue::construct::{self, Mapping};
+use crate::queue::construct::{self, InRegion};
 use crate::queue::fill;
 use crate::region::Variables;
 
@@ -86,10 +86,10 @@ pub unsafe extern "C" fn GOMP_OFFLOAD_session_allocate_target_var_table(
     let session = unsafe { &mut *session };
     boundary::report_or(ptr::null_mut(), || {
         // Only its table's address shows which block is an OpenACC construct's own.
-        let is_openmp = match construct::mapping() {
-            Mapping::No => false,
-            Mapping::Perhaps => !fill::is_openacc(),
-            Mapping::Surely => true,
+        let is_openmp = match construct::in_region() {
+            InRegion::No => false,
+            InRegion::Perhaps => !fill::is_openacc(),
+            InRegion::Surely => true,
         };
         let count = size.div_ceil(size_of::<usize>());
         let Some(words) = session.words.0.get_mut(..count).filter(|_| is_openmp) else {

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use gcn_runtime::{DeviceAddress, Geometry};
 
 use super::known;
-use super::object::Object;
+use super::object::LoadedObject;
 
 /// What a tool attaches to a start event, and expects back with the end.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +53,7 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn find(object: &Object) -> Option<Self> {
+    pub fn find(object: &LoadedObject) -> Option<Self> {
         // SAFETY: libgomp gives these functions these signatures.
         unsafe {
             Some(Self {

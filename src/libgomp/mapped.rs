@@ -5,7 +5,7 @@ use std::ptr;
 
 use gcn_runtime::DeviceAddress;
 
-use super::object::Object;
+use super::object::LoadedObject;
 
 type BeginData = unsafe extern "C" fn(c_int, usize, *mut *const c_void, *const usize, *const u16);
 
@@ -18,7 +18,7 @@ pub struct MappedData {
 }
 
 impl MappedData {
-    pub(super) fn find(object: &Object) -> Option<Self> {
+    pub(super) fn find(object: &LoadedObject) -> Option<Self> {
         // SAFETY: libgomp gives these functions these signatures.
         unsafe {
             Some(Self {

@@ -31,7 +31,7 @@ pub use callback::Callback;
 pub use image::{ImageDescription, KernelDescription};
 pub use language::Languages;
 pub use mapped::MappedData;
-use object::Object;
+use object::LoadedObject;
 pub use object::{Placement, file_at, file_named, placements};
 pub use program::{Imports, offload_isas};
 
@@ -63,7 +63,7 @@ fn known() -> impl Iterator<Item = &'static Libgomp> {
 }
 
 /// A caller with no marks at all is taken to follow our header.
-fn version_of(object: &Object) -> Result<Version, UnknownInterface> {
+fn version_of(object: &LoadedObject) -> Result<Version, UnknownInterface> {
     let is_shared = object.is_libgomp_library();
     let exports = |name: &_, version: &_| is_shared && object.exports(name, version);
     Ok(Version::identify(exports, &object.constants())?.unwrap_or(Version::Gcc16))
@@ -72,12 +72,12 @@ fn version_of(object: &Object) -> Result<Version, UnknownInterface> {
 impl Libgomp {
     /// Identifies the libgomp that is calling us, which may be a new one.
     pub fn meet() -> Result<&'static Self, UnknownInterface> {
-        let object = Object::of_caller().opened();
+        let object = LoadedObject::of_caller().opened();
         let version = version_of(&object)?;
         Ok(Self::remember(&object, version))
     }
 
-    fn remember(object: &Object, version: Version) -> &'static Self {
+    fn remember(object: &LoadedObject, version: Version) -> &'static Self {
         let examine = || Self::examine(object, version);
         let mut met = KNOWN.iter().map(|cell| cell.get_or_init(examine));
         met.find(|libgomp| libgomp.addresses == object.addresses())
@@ -90,13 +90,13 @@ impl Libgomp {
         match (KNOWN[0].get(), KNOWN[1].get()) {
             (Some(only), None) => only,
             (Some(first), _) => {
-                let addresses = Object::of_caller().addresses();
+                let addresses = LoadedObject::of_caller().addresses();
                 known()
                     .find(|it| it.addresses == addresses)
                     .unwrap_or(first)
             }
             // No libgomp goes on without asking for our version.
-            (None, _) => Self::remember(&Object::of_caller().opened(), Version::Gcc16),
+            (None, _) => Self::remember(&LoadedObject::of_caller().opened(), Version::Gcc16),
         }
     }
 
@@ -105,7 +105,7 @@ impl Libgomp {
         known().last()
     }
 
-    fn examine(object: &Object, version: Version) -> Self {
+    fn examine(object: &LoadedObject, version: Version) -> Self {
         // SAFETY: libgomp gives these functions these signatures. The last two are never called.
         unsafe {
             Self {

@@ -10,7 +10,7 @@ use super::symbols::EXECUTABLE;
 use crate::loader::{Scope, for_each_object, function_at};
 
 #[derive(Default)]
-pub struct Object {
+pub struct LoadedObject {
     /// Empty for the executable.
     path: OsString,
     segments: Vec<Segment>,
@@ -34,7 +34,7 @@ pub struct Placement {
 }
 
 pub fn placements() -> Vec<Placement> {
-    let placement = |object: &Object| Placement {
+    let placement = |object: &LoadedObject| Placement {
         path: object.file(),
         addresses: object.addresses(),
         bias: object.bias,
@@ -60,7 +60,7 @@ pub fn file_named(prefix: &str) -> Option<PathBuf> {
     })
 }
 
-fn loaded_objects() -> Vec<Object> {
+fn loaded_objects() -> Vec<LoadedObject> {
     let mut objects = Vec::new();
     for_each_object(|object| {
         let segment = |header: &libc::Elf64_Phdr| {
@@ -75,7 +75,7 @@ fn loaded_objects() -> Vec<Object> {
             .headers
             .iter()
             .filter(|it| it.p_type == libc::PT_LOAD);
-        objects.push(Object {
+        objects.push(LoadedObject {
             path: OsStr::from_bytes(object.path.to_bytes()).to_owned(),
             segments: loaded.map(segment).collect(),
             bias: object.bias.try_into().unwrap_or(0),
@@ -85,7 +85,7 @@ fn loaded_objects() -> Vec<Object> {
     objects
 }
 
-impl Object {
+impl LoadedObject {
     /// The object of the innermost stack frame beyond this library's own.
     pub fn of_caller() -> Self {
         const FRAMES: u8 = 32;

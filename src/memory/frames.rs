@@ -62,15 +62,15 @@ impl Backtrace {
         calls.filter(move |call| call.slot > address).take(CALLERS)
     }
 
-    pub fn frame_of(&self, bytes: HostBytes) -> Frame {
-        Frame(self.above(bytes.range().start).collect())
+    pub fn frame_of(&self, bytes: HostBytes) -> FrameMark {
+        FrameMark(self.above(bytes.range().start).collect())
     }
 }
 
-/// One activation of a function.
-pub struct Frame(Box<[ReturnAddress]>);
+/// Tells one activation of a function from later ones at the same place.
+pub struct FrameMark(Box<[ReturnAddress]>);
 
-impl Frame {
+impl FrameMark {
     /// The calls that have led from `function` to the frame at `depth`, if that function made them
     /// and they are at most `most`.
     pub fn of_calls_from(function: usize, depth: usize, most: usize) -> Option<Self> {
@@ -99,7 +99,7 @@ mod tests {
     use super::*;
 
     #[inline(never)]
-    fn frame_and_whether_gone(earlier: Option<&Frame>) -> (Frame, bool) {
+    fn frame_and_whether_gone(earlier: Option<&FrameMark>) -> (FrameMark, bool) {
         let local = black_box([0u8; 4]);
         // SAFETY: only the array's address is used.
         let bytes = unsafe { HostBytes::new(local.as_ptr(), local.len()) };

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use crate::device::{self, Device, PerDevice};
 use crate::error::{Error, Result};
 use chunked_heap::ChunkedHeap;
-pub use frames::{Backtrace, Frame};
+pub use frames::{Backtrace, FrameMark};
 pub use host_bytes::HostBytes;
 pub use writers::{has_other_writers, is_ordinary};
 
@@ -26,12 +26,11 @@ pub use writers::{has_other_writers, is_ordinary};
 const MANAGED_CHUNK: usize = 64 << 20;
 
 /// Memory that has one address on the host and on one device, and migrates between them.
-static MANAGED: PerDevice<Mutex<ChunkedHeap<Mapping>>> = PerDevice::new();
+static MANAGED: PerDevice<Mutex<ChunkedHeap<AnonymousPages>>> = PerDevice::new();
 
-/// Anonymous pages.
-struct Mapping(Range<usize>);
+struct AnonymousPages(Range<usize>);
 
-impl Mapping {
+impl AnonymousPages {
     fn new(size: usize) -> Result<Self> {
         let (access, kind) = (
             libc::PROT_READ | libc::PROT_WRITE,
@@ -49,7 +48,7 @@ impl Mapping {
     }
 }
 
-impl Drop for Mapping {
+impl Drop for AnonymousPages {
     fn drop(&mut self) {
         // SAFETY: the pages are ours, and the heap drops a chunk only when all of it is free.
         unsafe { libc::munmap(ptr::with_exposed_provenance_mut(self.0.start), self.0.len()) };
@@ -62,9 +61,9 @@ pub fn allocate_managed(device: &Device, size: usize) -> Result<Option<usize>> {
         if !agent.runtime().supports_svm() {
             return Err(Error::NoManagedMemory);
         }
-        let mapping = Mapping::new(size.max(MANAGED_CHUNK).next_multiple_of(PAGE))?;
-        agent.share(mapping.0.clone())?;
-        Ok(Some((mapping.0.clone(), mapping)))
+        let pages = AnonymousPages::new(size.max(MANAGED_CHUNK).next_multiple_of(PAGE))?;
+        agent.share(pages.0.clone())?;
+        Ok(Some((pages.0.clone(), pages)))
     })
 }
 

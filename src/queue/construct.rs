@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use gcn_runtime::DeviceAddress;
 
-use crate::memory::{Backtrace, Frame, HostBytes};
+use crate::memory::{Backtrace, FrameMark, HostBytes};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ConstructBlock {
@@ -24,7 +24,7 @@ enum Phase {
 
 /// Whether copies are an OpenMP region's own.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mapping {
+pub enum InRegion {
     No,
     /// Or the region is over, and libgomp has gone on to something else without a word.
     Perhaps,
@@ -34,7 +34,7 @@ pub enum Mapping {
 
 struct Thread {
     phase: Cell<Phase>,
-    mapping: Cell<Mapping>,
+    in_region: Cell<InRegion>,
     /// The copies into the block that is being filled.
     uploads: Cell<usize>,
     /// A pointer may have been stored in an older block since the mapping began.
@@ -47,7 +47,7 @@ thread_local! {
     static THREAD: Thread = const {
         Thread {
             phase: Cell::new(Phase::Outside),
-            mapping: Cell::new(Mapping::No),
+            in_region: Cell::new(InRegion::No),
             uploads: Cell::new(0),
             has_attached: Cell::new(false),
             backtrace: Cell::new(None),
@@ -62,9 +62,9 @@ impl ConstructBlock {
 }
 
 /// libgomp is about to map an OpenMP region's data, or to unmap that of a `nowait` region.
-pub fn note_mapping(mapping: Mapping) {
+pub fn note_region(in_region: InRegion) {
     THREAD.with(|thread| {
-        thread.mapping.set(mapping);
+        thread.in_region.set(in_region);
         thread.has_attached.set(false);
         // Its copies into older blocks may come before it allocates its own.
         thread.phase.set(Phase::Outside);
@@ -81,14 +81,14 @@ pub fn note_allocation(start: DeviceAddress, size: usize) {
 }
 
 pub fn note_free() {
-    THREAD.with(|thread| thread.mapping.set(Mapping::No));
+    THREAD.with(|thread| thread.in_region.set(InRegion::No));
 }
 
 /// Gives the block that was allocated last, unless a launch has come since. Under libgomp 12, an
 /// OpenACC construct whose data is all present has none of its own.
 pub fn note_launch() -> Option<ConstructBlock> {
     THREAD.with(|thread| {
-        thread.mapping.set(Mapping::No);
+        thread.in_region.set(InRegion::No);
         thread.backtrace.set(None);
         let block = match thread.phase.get() {
             Phase::Filling(block) => Some(block),
@@ -106,8 +106,8 @@ pub fn thread_key() -> usize {
     THREAD.with(|thread| std::ptr::from_ref(thread).addr())
 }
 
-pub fn mapping() -> Mapping {
-    THREAD.with(|thread| thread.mapping.get())
+pub fn in_region() -> InRegion {
+    THREAD.with(|thread| thread.in_region.get())
 }
 
 /// The block that a copy to `address` fills, if no launch has followed its allocation.
@@ -143,7 +143,7 @@ pub fn is_copy_back(address: DeviceAddress) -> bool {
 }
 
 /// The frame of a copy back's target, which is on this thread's stack.
-pub fn frame_of(target: HostBytes) -> Frame {
+pub fn frame_of(target: HostBytes) -> FrameMark {
     let known = THREAD.with(|thread| thread.backtrace.get());
     let backtrace = known.unwrap_or_else(|| Backtrace::up_to(target));
     THREAD.with(|thread| thread.backtrace.set(Some(backtrace)));

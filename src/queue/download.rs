@@ -9,7 +9,7 @@ use super::host_writes::{CertainWrite, ConditionalWrite, LARGEST_CONDITIONAL};
 use super::{construct, raw_pointers};
 use crate::copy::Transfer;
 use crate::error::Result;
-use crate::memory::{self, Frame, HostBytes};
+use crate::memory::{self, FrameMark, HostBytes};
 
 pub struct Download {
     to: HostBytes,
@@ -24,7 +24,7 @@ enum Write {
     Conditional {
         write: ConditionalWrite,
         /// `None` off the stack.
-        frame: Option<Frame>,
+        frame: Option<FrameMark>,
         _charge: Charge,
     },
 }

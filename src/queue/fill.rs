@@ -11,7 +11,7 @@ use std::sync::Arc;
 use gcn_runtime::settings::CopyMode;
 use gcn_runtime::{DeviceAddress, HostSource, Launch, Model};
 
-use super::construct::{self, ConstructBlock, Mapping};
+use super::construct::{self, ConstructBlock, InRegion};
 use super::unfilled;
 use super::words::{WORD, words_in};
 use crate::copy::Transfer;
@@ -66,7 +66,7 @@ pub fn try_copy(device: &'static Device, to: DeviceAddress, from: HostSource<'_>
         // What was held back was not the whole block after all.
         unfilled::fill(gpu, block.start)?;
     }
-    let is_openmp = construct::mapping() == Mapping::Surely;
+    let is_openmp = construct::in_region() == InRegion::Surely;
     // A session takes the table out of the block, where data could then be mistaken for it.
     let may_hold = is_openmp
         && construct::uploads() == 1

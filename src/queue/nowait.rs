@@ -12,7 +12,7 @@ use std::time::Duration;
 use gcn_runtime::DeviceAddress;
 use parking_lot::Mutex;
 
-use super::construct::{self, Mapping};
+use super::construct::{self, InRegion};
 use super::raw_pointers::RawPointers;
 use super::step::{QueuedLaunch, Step};
 use super::stream::Stream;
@@ -88,7 +88,7 @@ pub fn submit(region: &Region, launch: RegionLaunch, task: TargetTask) -> Result
 /// Waits for this thread's ordered regions, on which the region or `target update` that it is
 /// about to make may depend.
 pub fn await_ordered(device: &Device) {
-    if construct::mapping() == Mapping::No {
+    if construct::in_region() == InRegion::No {
         REGIONS.of(device).await_ordered(|regions| {
             regions
                 .last_ordered_by
@@ -103,7 +103,7 @@ pub fn await_ordered(device: &Device) {
 /// Mapping a region can rewrite data that earlier ones are using. For a Fortran pointer, libgomp
 /// even stores the host's address for a moment. And any thread may map a deferred region.
 pub fn await_ordered_before_upload(device: &Device, target: DeviceAddress) {
-    if construct::mapping() != Mapping::No && construct::filled_by(target).is_none() {
+    if construct::in_region() != InRegion::No && construct::filled_by(target).is_none() {
         REGIONS
             .of(device)
             .await_ordered(|regions| Some(regions.last_ordered.load(Relaxed)));

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use gcn_runtime::{Backoff, RunningKernel};
+use gcn_runtime::{Backoff, KernelState, RunningKernel};
 
 use super::batch::{Downloads, Uploads};
 use super::progress::Progress;
@@ -134,9 +134,9 @@ impl<'a> Pipeline<'a> {
             let mut finished = None;
             if let Some(Taken::Kernel(kernel, queued)) = self.taken.front_mut() {
                 match kernel.poll(&mut queued.launch)? {
-                    gcn_runtime::Progress::Finished(end) => finished = Some(end),
-                    gcn_runtime::Progress::Quiet => break,
-                    gcn_runtime::Progress::Talking => {
+                    KernelState::Finished(end) => finished = Some(end),
+                    KernelState::Quiet => break,
+                    KernelState::Talking => {
                         self.backoff.saw_output();
                         std::thread::yield_now();
                         return Ok(true);

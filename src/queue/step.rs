@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use gcn_runtime::{Backoff, DeviceAddress, Finished, Gpu, Progress, RunningKernel};
+use gcn_runtime::{Backoff, DeviceAddress, Finished, Gpu, KernelState, RunningKernel};
 
 use super::construct::ConstructBlock;
 use super::download::Download;
@@ -160,9 +160,9 @@ impl InFlight {
             return Ok((!is_complete).then_some(self));
         };
         match kernel.poll(&mut queued.launch)? {
-            Progress::Finished(finished) => return queued.conclude(&finished).map(|()| None),
-            Progress::Talking => backoff.saw_output(),
-            Progress::Quiet => {}
+            KernelState::Finished(finished) => return queued.conclude(&finished).map(|()| None),
+            KernelState::Talking => backoff.saw_output(),
+            KernelState::Quiet => {}
         }
         Ok(Some(Self::Kernel(kernel, queued)))
     }

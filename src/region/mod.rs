@@ -11,7 +11,7 @@ use gcn_runtime::{
     RunningKernel, stdio,
 };
 
-use crate::device::{Device, Region, TeamCount, TeamCountTurn, verdict};
+use crate::device::{Device, Region, TeamCount, TeamCountTurn, check_ending};
 use crate::error::Result;
 use crate::libgomp::Libgomp;
 use crate::observe::{Observation, Operation, Outcome, Table, Track};
@@ -207,7 +207,7 @@ impl RegionLaunch {
     pub fn conclude(self, finished: &Finished) -> Result<()> {
         self.device.gpu().note_change();
         self.observation.end(&Outcome::Ran(finished));
-        verdict(&self.launch, finished.ending)?;
+        check_ending(&self.launch, finished.ending)?;
         if self.launch.kernel.profile().sets_team_limits {
             self.device.read_back_icvs(self.launch.kernel.module())?;
         }

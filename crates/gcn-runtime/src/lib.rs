@@ -40,7 +40,7 @@ pub use image::{
 };
 pub use isa::{Isa, MOST_THREADS};
 pub use launch::{
-    Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, Launch, Model, Progress,
+    Admission, Backoff, Ending, Finished, Footprint, Geometry, Host, KernelState, Launch, Model,
     ReverseCall, RunningKernel, SizeLimits, StdoutHost,
 };
 pub use memory::{Block, LiveBlock, Purpose, Usage, is_overrun};

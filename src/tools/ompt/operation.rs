@@ -29,7 +29,7 @@ pub fn current_id() -> u64 {
 type Location = (Address, c_int);
 
 #[derive(Clone, Copy)]
-enum Subject {
+enum Details {
     Data {
         kind: DataOpKind,
         from: Location,
@@ -45,7 +45,7 @@ enum Subject {
 /// One operation, from the program's request until the device has done it.
 pub struct Report {
     ompt: &'static Ompt,
-    subject: Subject,
+    details: Details,
     region: Option<Arc<Construct>>,
     /// Stands in for a region's data outside any region, since tools follow those pointers.
     no_region: [Data; 2],
@@ -68,19 +68,19 @@ impl Ompt {
 
     /// Reports that `host` now stands for `size` bytes at `address`, or with `None` no longer does.
     pub fn report_association(&'static self, host: Address, address: Option<Address>, size: usize) {
-        let subject = Subject::Data {
+        let details = Details::Data {
             kind: address.map_or(DataOpKind::Disassociate, |_| DataOpKind::Associate),
             from: (host, self.tool.initial_device),
             to: (address.unwrap_or(0), self.number()),
             bytes: size,
         };
-        let mut report = Report::new(self, subject);
+        let mut report = Report::new(self, details);
         report.start_clock();
         report.dispatch(Endpoint::BeginEnd);
         report.record(&Outcome::Done);
     }
 
-    fn describe(&self, operation: &Operation<'_>) -> Subject {
+    fn describe(&self, operation: &Operation<'_>) -> Details {
         let (host, device) = (self.tool.initial_device, self.number());
         let locate = |place| match place {
             Place::Host(address) => (address, host),
@@ -90,7 +90,7 @@ impl Ompt {
             Operation::Launch {
                 requested, granted, ..
             } => {
-                return Subject::Kernel {
+                return Details::Kernel {
                     requested_teams: requested.teams,
                     granted_teams: granted.teams,
                 };
@@ -120,7 +120,7 @@ impl Ompt {
                 (DataOpKind::Memset, (0, host), (start.0, device), size)
             }
         };
-        Subject::Data {
+        Details::Data {
             kind,
             from,
             to,
@@ -130,13 +130,13 @@ impl Ompt {
 }
 
 impl Report {
-    fn new(ompt: &'static Ompt, subject: Subject) -> Self {
+    fn new(ompt: &'static Ompt, details: Details) -> Self {
         let context = current::context();
         let region = ompt.enter_region(context.region);
         ompt.unfinished.fetch_add(1, SeqCst);
         Self {
             ompt,
-            subject,
+            details,
             caller: region
                 .as_ref()
                 .map_or(context.caller, |region| region.caller),
@@ -181,8 +181,8 @@ impl Report {
         let outer = CURRENT_ID.replace(id.load(Relaxed));
         // SAFETY: these are the callbacks' types, and `self` outlives the calls.
         unsafe {
-            match self.subject {
-                Subject::Data {
+            match self.details {
+                Details::Data {
                     kind,
                     from,
                     to,
@@ -210,7 +210,7 @@ impl Report {
                         );
                     }
                 }
-                Subject::Kernel {
+                Details::Kernel {
                     requested_teams, ..
                 } => {
                     if let Some(callback) = tool.callback::<abi::SubmitEmi>(Event::SubmitEmi) {
@@ -239,8 +239,8 @@ impl Report {
         let span = activity::span(self.ompt.device, Duration::from_nanos(header.time), outcome);
         header.time = nanoseconds(span.start);
         let (host_op_id, end_time) = (self.host_op_id.load(Relaxed), nanoseconds(span.end));
-        match self.subject {
-            Subject::Data {
+        match self.details {
+            Details::Data {
                 kind,
                 from,
                 to,
@@ -263,7 +263,7 @@ impl Report {
                     RecordBody { data_op },
                 );
             }
-            Subject::Kernel {
+            Details::Kernel {
                 requested_teams,
                 granted_teams,
             } => {
@@ -296,8 +296,8 @@ impl Watch for Report {
     }
 
     fn end(mut self: Box<Self>, outcome: &Outcome<'_>) {
-        if let (Subject::Data { to, .. }, Outcome::Allocated(address)) =
-            (&mut self.subject, outcome)
+        if let (Details::Data { to, .. }, Outcome::Allocated(address)) =
+            (&mut self.details, outcome)
         {
             to.0 = address.0;
         }

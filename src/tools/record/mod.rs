@@ -42,13 +42,13 @@ impl Observer for Recorder {
     }
 
     fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
-        let later = |work| Bystander::Waiting(Arc::clone(&self.gate), work);
+        let later = |work| UnrecordedWork::Waiting(Arc::clone(&self.gate), work);
         Some(match *operation {
             // A block that is newer than a snapshot is unknown to its kernel.
             Operation::Allocate { .. } => return None,
             Operation::Launch { kernel, .. } => match self.recording.choose(kernel) {
                 None => Box::new(later(Work::Kernel)),
-                Some(occurrence) => Box::new(Chosen {
+                Some(occurrence) => Box::new(RecordedLaunch {
                     recorder: self,
                     occurrence,
                     pass: None,
@@ -66,9 +66,9 @@ impl Observer for Recorder {
                     .filter(|device| [to.device, from.device].contains(&device.number()));
                 let recorders = involved.filter_map(Device::observer::<Self>);
                 let passes = recorders.map(|recorder| recorder.gate.enter(Work::Transfer));
-                Box::new(Bystander::working(passes))
+                Box::new(UnrecordedWork::working(passes))
             }
-            _ => Box::new(Bystander::working([self.gate.enter(Work::Transfer)])),
+            _ => Box::new(UnrecordedWork::working([self.gate.enter(Work::Transfer)])),
         })
     }
 
@@ -98,20 +98,20 @@ impl Recorder {
     }
 }
 
-/// Work that is not recorded, and has to keep out of the way of what is.
-enum Bystander {
+/// It has to keep out of the way of a recorded launch.
+enum UnrecordedWork {
     Waiting(Arc<Gate>, Work),
     Working { _passes: Vec<Pass> },
 }
 
-impl Bystander {
+impl UnrecordedWork {
     fn working(passes: impl IntoIterator<Item = Pass>) -> Self {
         let _passes = Vec::from_iter(passes);
         Self::Working { _passes }
     }
 }
 
-impl Watch for Bystander {
+impl Watch for UnrecordedWork {
     fn starting(&mut self, _: Option<&Launch>) {
         if let Self::Waiting(gate, work) = self {
             *self = Self::working([gate.enter(*work)]);
@@ -121,7 +121,7 @@ impl Watch for Bystander {
     fn end(self: Box<Self>, _: &Outcome<'_>) {}
 }
 
-struct Chosen {
+struct RecordedLaunch {
     recorder: &'static Recorder,
     occurrence: u64,
     pass: Option<Pass>,
@@ -129,7 +129,7 @@ struct Chosen {
     is_current: bool,
 }
 
-impl Chosen {
+impl RecordedLaunch {
     fn with_capture(&self, action: impl FnOnce(&mut Capture)) {
         if self.is_current {
             self.recorder.current.lock().as_mut().map(action);
@@ -141,7 +141,7 @@ impl Chosen {
     }
 }
 
-impl Watch for Chosen {
+impl Watch for RecordedLaunch {
     fn starting(&mut self, launch: Option<&Launch>) {
         let Some(launch) = launch else { return };
         let Recorder {
@@ -190,7 +190,7 @@ impl Watch for Chosen {
     }
 }
 
-impl Drop for Chosen {
+impl Drop for RecordedLaunch {
     /// The capture goes before the pass, which lets the next launch in.
     fn drop(&mut self) {
         self.remove_capture();

@@ -15,7 +15,7 @@ pub struct Event<'a> {
     pub pid: usize,
     pub tid: u32,
     #[serde(flatten)]
-    pub subject: Subject<'a>,
+    pub label: Label<'a>,
 }
 
 #[derive(Serialize)]
@@ -32,7 +32,7 @@ pub enum Phase {
 
 /// The members of an event that say what was done, or what is being named.
 #[derive(Serialize)]
-pub struct Subject<'a> {
+pub struct Label<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     cat: Option<&'static str>,
     name: Cow<'a, str>,
@@ -59,7 +59,7 @@ enum Arguments<'a> {
     },
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Label<'a> {
     /// `what` is `process_name` or `thread_name`.
     pub fn naming(what: &'a str, name: &'a str) -> Self {
         Self {
@@ -116,7 +116,7 @@ mod tests {
             phase: Phase::Complete { dur, ts },
             pid: 1,
             tid: 1000,
-            subject: Subject::of(&activity),
+            label: Label::of(&activity),
         };
         let text = serde_json::to_string(&event).unwrap();
         assert_eq!(

@@ -14,7 +14,7 @@ use std::time::Duration;
 use gcn_runtime::Launch;
 use parking_lot::Mutex;
 
-use self::event::{Event, Microseconds, Phase, Subject};
+use self::event::{Event, Label, Microseconds, Phase};
 use self::file::TimelineFile;
 use super::activity::{self, Activity};
 use crate::device::Device;
@@ -74,7 +74,7 @@ impl Timeline {
             phase: Phase::Metadata,
             pid: process_id(device),
             tid: thread,
-            subject: Subject::naming(what, name),
+            label: Label::naming(what, name),
         });
     }
 
@@ -165,7 +165,7 @@ impl Slice {
             phase,
             pid: process_id(self.device),
             tid: lane,
-            subject: Subject::of(&self.activity),
+            label: Label::of(&self.activity),
         }
     }
 }

@@ -25,7 +25,7 @@ pub use admission::Admission;
 pub use backoff::Backoff;
 pub use console::{Host, ReverseCall, StdoutHost};
 pub(crate) use queues::Dispatched;
-pub use running::{Progress, RunningKernel};
+pub use running::{KernelState, RunningKernel};
 pub use sizing::Footprint;
 
 use crate::{DeviceAddress, Kernel, Result};

@@ -41,7 +41,7 @@ pub(super) struct Previous<'a> {
     pub uploads: &'a Uploads,
 }
 
-pub enum Progress {
+pub enum KernelState {
     Quiet,
     /// The kernel is using its console.
     Talking,
@@ -117,12 +117,12 @@ impl RunningKernel {
         let mut backoff = Backoff::eager();
         loop {
             match self.poll(host)? {
-                Progress::Finished(finished) => return Ok(finished),
-                Progress::Talking => {
+                KernelState::Finished(finished) => return Ok(finished),
+                KernelState::Talking => {
                     backoff.saw_output();
                     std::thread::yield_now();
                 }
-                Progress::Quiet => self.pause(&mut backoff),
+                KernelState::Quiet => self.pause(&mut backoff),
             }
         }
     }
@@ -137,7 +137,7 @@ impl RunningKernel {
 
     /// Serves the console, and looks for the kernel's end. After that end or an error, this
     /// is only good for dropping.
-    pub fn poll(&mut self, host: &mut dyn Host) -> Result<Progress> {
+    pub fn poll(&mut self, host: &mut dyn Host) -> Result<KernelState> {
         if self.mailbox.done.is_complete() {
             return self.collect(host);
         }
@@ -150,19 +150,19 @@ impl RunningKernel {
                 if let Some(guards) = &mut self.guards {
                     guards.after_stop(&self.launch)?;
                 }
-                return Ok(Progress::Finished(Finished { ending, time: None }));
+                return Ok(KernelState::Finished(Finished { ending, time: None }));
             }
         } else if let Some(guards) = &mut self.guards {
             guards.during_launch(&self.launch)?;
         }
         Ok(if talking {
-            Progress::Talking
+            KernelState::Talking
         } else {
-            Progress::Quiet
+            KernelState::Quiet
         })
     }
 
-    fn collect(&mut self, host: &mut dyn Host) -> Result<Progress> {
+    fn collect(&mut self, host: &mut dyn Host) -> Result<KernelState> {
         self.mailbox.drain(host);
         let ending = self
             .stopped
@@ -175,14 +175,14 @@ impl RunningKernel {
         if let Some(guards) = &mut self.guards
             && !guards.after_launch(&self.launch)?
         {
-            return Ok(Progress::Quiet);
+            return Ok(KernelState::Quiet);
         }
         if self
             .download
             .as_ref()
             .is_some_and(|it| !it.done().is_complete())
         {
-            return Ok(Progress::Quiet);
+            return Ok(KernelState::Quiet);
         }
         let gpu = self.launch.kernel.gpu();
         let time = self
@@ -194,7 +194,7 @@ impl RunningKernel {
         }
         let host = self.host.take().filter(|_| !has_spoilt_chain);
         gpu.return_resources(host, self.workspace.take());
-        Ok(Progress::Finished(Finished { ending, time }))
+        Ok(KernelState::Finished(Finished { ending, time }))
     }
 
     fn retire(&self) {

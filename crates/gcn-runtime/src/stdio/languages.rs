@@ -80,7 +80,7 @@ fn loads() -> u64 {
 
 /// Looks among libraries that have been loaded since the last search, unless the loader is busy.
 pub fn find_new_languages() {
-    static SEARCH: Errand = Errand::new();
+    static SEARCH: LockingWork = LockingWork::new();
     if SEARCHED.load(Acquire) != loads() {
         SEARCH.run(find_languages);
     }
@@ -88,7 +88,7 @@ pub fn find_new_languages() {
 
 /// Writes out Fortran's standard output, unless a statement is using it.
 pub fn flush_output_unit() {
-    static FLUSH: Errand = Errand::new();
+    static FLUSH: LockingWork = LockingWork::new();
     if let Some(&flush) = FORTRAN.get() {
         // SAFETY: libgfortran locks the unit, and ignores one that is not open.
         FLUSH.run(move || unsafe { flush(Some(&OUTPUT_UNIT)) });
@@ -118,12 +118,12 @@ pub fn flush_cout() {
 }
 
 /// Work that takes a lock which the caller, or a thread that waits for the caller, may hold.
-struct Errand {
+struct LockingWork {
     /// The last thread that was left waiting.
     abandoned: AtomicI32,
 }
 
-impl Errand {
+impl LockingWork {
     const fn new() -> Self {
         let abandoned = AtomicI32::new(0);
         Self { abandoned }
