@@ -53,6 +53,11 @@ pub fn numbered(number: usize) -> Option<&'static Device> {
     all().iter().find(is_it)
 }
 
+/// Each device's observer of one kind.
+pub fn all_observers<T: Observer>() -> impl Iterator<Item = &'static T> {
+    all().iter().filter_map(Device::observer)
+}
+
 /// What a higher layer keeps for each device.
 pub struct PerDevice<T>(OnceLock<Vec<T>>);
 

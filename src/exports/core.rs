@@ -3,12 +3,11 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
-use crate::device::LoadedImage;
-use crate::device::Text;
+use crate::device::{self, LoadedImage, Text};
 use crate::error::Error;
 use crate::libgomp::{ImageDescription, Libgomp};
 use crate::process::{boundary, exit, guest};
-use crate::{device, fallback, plugin};
+use crate::{fallback, plugin};
 
 /// A range of device addresses.
 #[repr(C)]

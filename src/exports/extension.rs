@@ -9,12 +9,13 @@ use gomp_abi::extension::{
 };
 
 use crate::copy::{Array, OtherDevices, PeerCopy, Rectangle, Transfer};
+use crate::device::{self, Device};
 use crate::error::Error;
 use crate::mapping::{self, current};
 use crate::process::{boundary, exit};
 use crate::tools::ompt::{Ompt, Tool};
 use crate::tools::{checker, mappings};
-use crate::{device, fallback, memory};
+use crate::{fallback, memory};
 
 /// Returns that `version` of the table for `libgomp-gcn-ext.so`, or null if there is none.
 #[unsafe(no_mangle)]
@@ -47,8 +48,12 @@ pub extern "C" fn gcn_ext_explain_fallback(device: c_int) {
     }
 }
 
+fn numbered(number: c_int) -> Option<&'static Device> {
+    device::numbered(number.try_into().ok()?)
+}
+
 extern "C" fn has_device(device: c_int) -> bool {
-    device.try_into().ok().and_then(device::numbered).is_some()
+    numbered(device).is_some()
 }
 
 extern "C" fn start_tool(
@@ -67,10 +72,8 @@ extern "C" fn start_tool(
 /// Does `work` if a tool listens to `device`. A child of `fork` reports nothing.
 fn with_ompt(device: c_int, work: impl FnOnce(&'static Ompt)) {
     boundary::release(|| {
-        let device = device.try_into().ok().and_then(device::numbered);
-        if let Some(ompt) = Tool::active()
-            .and(device)
-            .and_then(|device| device.observer())
+        if Tool::active().is_some()
+            && let Some(ompt) = numbered(device).and_then(Device::observer)
         {
             work(ompt);
         }
@@ -146,7 +149,7 @@ extern "C" fn pause(number: c_int) {
     boundary::release(|| {
         if number == ALL_DEVICES {
             device::all().iter().for_each(memory::release_idle);
-        } else if let Some(device) = number.try_into().ok().and_then(device::numbered) {
+        } else if let Some(device) = numbered(number) {
             memory::release_idle(device);
         }
         Ok(())

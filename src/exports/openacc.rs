@@ -6,15 +6,12 @@ use std::ptr;
 use gcn_runtime::{DeviceAddress, Model};
 
 use super::{resolved_by, session};
-use crate::device;
-use crate::device::Region;
-use crate::device::Text;
+use crate::device::{self, Region, Text};
 use crate::error::Result;
 use crate::libgomp::Callback;
 use crate::memory::HostBytes;
 use crate::observe::Track;
-use crate::process::boundary;
-use crate::process::exit;
+use crate::process::{boundary, exit};
 use crate::queue::construct;
 use crate::queue::openacc::AccQueue;
 use crate::region::{RegionLaunch, Variables};

@@ -6,10 +6,11 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use gcn_runtime::hsa::{Agent, AgentId, Queue};
-use gcn_runtime::{PAGE, live_stack};
+use gcn_runtime::live_stack;
 
 use crate::device::Device;
 use crate::error::Result;
+use crate::memory::pages_of;
 use crate::process::exit;
 
 const QUEUE_PACKETS: u32 = 256;
@@ -85,7 +86,7 @@ enum Handles {
 /// of their variables mapped; ours are staged.
 fn share_stack(gpu: &Agent) {
     let stack = live_stack();
-    let pages = stack.start / PAGE * PAGE..stack.end.next_multiple_of(PAGE);
+    let pages = pages_of(&stack);
     let runtime = gpu.runtime();
     if !stack.is_empty() && runtime.supports_svm() && !runtime.shares_all_memory() {
         _ = (gpu.share(pages)).inspect_err(|error| log::info!("cannot share a stack: {error}"));

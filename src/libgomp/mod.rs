@@ -200,7 +200,6 @@ impl Libgomp {
             addresses,
             sizes,
             kinds,
-            ..
         } = call;
         let (device, null) = (device_number.try_into().unwrap_or(0), ptr::null_mut());
         if let Some(target_rev) = self.target_rev {

@@ -87,7 +87,7 @@ pub fn can_reach(device: &Device, range: Range<usize>) -> Result<bool> {
             || runtime.supports_svm() && agent.is_shared(pages_of(&range)).unwrap_or(false)))
 }
 
-fn pages_of(range: &Range<usize>) -> Range<usize> {
+pub fn pages_of(range: &Range<usize>) -> Range<usize> {
     range.start / PAGE * PAGE..range.end.div_ceil(PAGE).saturating_mul(PAGE)
 }
 

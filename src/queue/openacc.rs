@@ -69,7 +69,11 @@ impl AccQueue {
 
     /// Whether it is idle.
     pub fn test(&self) -> bool {
-        self.stream.is_idle().then(|| self.note_awaited()).is_some()
+        let is_idle = self.stream.is_idle();
+        if is_idle {
+            self.note_awaited();
+        }
+        is_idle
     }
 
     pub fn close(self) {

@@ -84,7 +84,7 @@ impl Profile {
 
     /// A device that is in use may have work queued, so its summary waits until it is finalised.
     fn exiting() {
-        for profile in device::all().iter().filter_map(Device::observer::<Self>) {
+        for profile in device::all_observers::<Self>() {
             let mut state = profile.state.lock();
             state.is_exiting = true;
             if !state.is_initialized {
@@ -131,10 +131,10 @@ impl Observer for Profile {
         }
     }
 
-    fn begin(&self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
-        let device = self.device;
+    fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
+        let (profile, device) = (self, self.device);
         match *operation {
-            Operation::Allocate { size } => Some(Box::new(Allocation { device, size })),
+            Operation::Allocate { size } => Some(Box::new(Allocation { profile, size })),
             Operation::Free { address } => {
                 let size = device.gpu().live_block_at(address)?.size;
                 let totals = &mut self.state.lock().totals;
@@ -142,7 +142,7 @@ impl Observer for Profile {
                 None
             }
             _ => Some(Box::new(Timing {
-                device,
+                profile,
                 activity: Activity::of(device, operation)?.0,
                 stopwatch: Stopwatch::start(),
             })),
@@ -150,28 +150,21 @@ impl Observer for Profile {
     }
 }
 
-fn update(device: &Device, change: impl FnOnce(&mut Totals)) {
-    if let Some(profile) = device.observer::<Profile>() {
-        change(&mut profile.state.lock().totals);
-    }
-}
-
 struct Allocation {
-    device: &'static Device,
+    profile: &'static Profile,
     size: usize,
 }
 
 impl Watch for Allocation {
     fn end(self: Box<Self>, _: &Outcome<'_>) {
-        update(self.device, |totals| {
-            totals.data += self.size;
-            totals.peak_data = totals.peak_data.max(totals.data);
-        });
+        let totals = &mut self.profile.state.lock().totals;
+        totals.data += self.size;
+        totals.peak_data = totals.peak_data.max(totals.data);
     }
 }
 
 struct Timing {
-    device: &'static Device,
+    profile: &'static Profile,
     activity: Activity,
     stopwatch: Stopwatch,
 }
@@ -183,7 +176,7 @@ impl Watch for Timing {
 
     fn end(self: Box<Self>, outcome: &Outcome<'_>) {
         let time = self.stopwatch.read(outcome);
-        update(self.device, |totals| totals.add(self.activity, time));
+        self.profile.state.lock().totals.add(self.activity, time);
     }
 }
 

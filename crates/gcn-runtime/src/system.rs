@@ -34,10 +34,12 @@ impl System {
         let runtime = stdio::sparing_closed(|| Runtime::open(&settings.runtime_library))?;
         let (mut gpus, mut left_out) = (Vec::new(), Vec::new());
         for agent in runtime.agents()? {
-            let gpu = |_| Ok(Gpu::new(gpus.len(), agent.clone(), settings, on_failure)?);
-            let is_wanted = is_wanted(&agent, settings, &code);
-            match is_wanted.and_then(|it| it.then_some(()).map(gpu).transpose()) {
-                Ok(gpu) => gpus.extend(gpu.map(Arc::new)),
+            match is_wanted(&agent, settings, &code) {
+                Ok(true) => match Gpu::new(gpus.len(), agent, settings, on_failure) {
+                    Ok(gpu) => gpus.push(Arc::new(gpu)),
+                    Err(error) => left_out.push(error.into()),
+                },
+                Ok(false) => {}
                 Err(reason) => left_out.push(reason),
             }
         }

@@ -24,10 +24,7 @@ pub fn current() -> Option<Arc<Construct>> {
         0 => context().region,
         on_helper => on_helper,
     };
-    let mut observers = device::all()
-        .iter()
-        .filter_map(|device| device.observer::<Ompt>());
-    observers.find_map(|ompt| ompt.regions.lock().get(&key).cloned())
+    device::all_observers::<Ompt>().find_map(|ompt| ompt.regions.lock().get(&key).cloned())
 }
 
 pub struct Construct {

@@ -23,10 +23,7 @@ lookup! {
 /// The device with this handle, or for null every one that the tool knows. The handle is compared
 /// and never followed, so a wrong one is only an error.
 fn named(handle: Address) -> impl Iterator<Item = &'static Ompt> {
-    let observers = device::all()
-        .iter()
-        .filter_map(|device| device.observer::<Ompt>());
-    observers.filter(move |ompt| handle == 0 || ompt.handle() == handle)
+    device::all_observers::<Ompt>().filter(move |ompt| handle == 0 || ompt.handle() == handle)
 }
 
 /// All devices have one clock.
@@ -136,10 +133,13 @@ extern "C" fn ompt_advance_buffer_cursor(
 ) -> c_int {
     let following = current.saturating_add(size_of::<Record>());
     let fits = following.saturating_add(size_of::<Record>()) <= buffer.saturating_add(size);
-    next.filter(|_| fits)
-        .map(|next| *next = following)
-        .is_some()
-        .into()
+    match next {
+        Some(next) if fits => {
+            *next = following;
+            1
+        }
+        _ => 0,
+    }
 }
 
 extern "C" fn ompt_get_record_type(buffer: Address, cursor: usize) -> c_uint {

@@ -26,13 +26,17 @@ extern "C" fn ompt_set_callback(event: c_uint, callback: *mut c_void) -> SetResu
 }
 
 extern "C" fn ompt_get_callback(event: c_uint, callback: Option<&mut *mut c_void>) -> c_int {
-    let find = || {
-        let address = Tool::active()?.callback_address(Event::numbered(event)?);
-        (!address.is_null()).then_some(())?;
-        *callback? = address;
-        Some(1)
+    let (Some(tool), Some(event), Some(callback)) =
+        (Tool::active(), Event::numbered(event), callback)
+    else {
+        return 0;
     };
-    find().unwrap_or(0)
+    let address = tool.callback_address(event);
+    if address.is_null() {
+        return 0;
+    }
+    *callback = address;
+    1
 }
 
 extern "C" fn ompt_finalize_tool() {

@@ -32,8 +32,7 @@ use parking_lot::Mutex;
 pub use tool::Tool;
 
 use super::activity;
-use crate::device;
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::libgomp::Libgomp;
 use crate::observe::{Lifecycle, Observer, Operation, Watch};
 use crate::process::worker;

@@ -99,9 +99,7 @@ impl Tool {
         if self.is_ending.swap(true, SeqCst) {
             return;
         }
-        for device in device::all() {
-            device.observer::<Ompt>().inspect(|ompt| ompt.wind_up());
-        }
+        device::all_observers().for_each(Ompt::wind_up);
         self.is_active.store(false, Release);
         if let Some(finalize) = self.start.finalize {
             // SAFETY: OpenMP gives the finaliser this contract.

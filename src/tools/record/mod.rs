@@ -14,8 +14,7 @@ use gcn_recording::{Ending, Obstacle};
 use gcn_runtime::{Failure, Launch};
 use parking_lot::Mutex;
 
-use crate::device;
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::observe::{Lifecycle, Observer, Operation, Outcome, Track, Watch};
 use capture::Capture;
 use gate::{Gate, Pass, Work};

@@ -9,8 +9,7 @@ use gcn_recording::{
 use gcn_runtime::{Block, DeviceAddress, Gpu, Launch, Module, Purpose};
 
 use super::recording::SaveError;
-use crate::device::Device;
-use crate::device::LoadedImage;
+use crate::device::{Device, LoadedImage};
 
 /// How much is read from the device at a time.
 const PIECE: usize = 1 << 20;

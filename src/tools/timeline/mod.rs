@@ -69,16 +69,16 @@ impl Timeline {
         })
     }
 
-    fn add_name(&self, what: &str, device: &Device, thread: u32, name: &str) {
+    fn add_name(&self, what: &str, thread: u32, name: &str) {
         self.file.lock().add(&Event {
             phase: Phase::Metadata,
-            pid: process_id(device),
+            pid: process_id(self.device),
             tid: thread,
             label: Label::naming(what, name),
         });
     }
 
-    fn occupy_lane(&self, device: &Device, track: Track) -> u32 {
+    fn occupy_lane(&self, track: Track) -> u32 {
         /// Viewers expect thread ids to differ from each other and from the ids of processes.
         static NEXT_ID: AtomicU32 = AtomicU32::new(1000);
         let mut lanes = self.lanes.lock();
@@ -93,7 +93,7 @@ impl Timeline {
             Track::Queue(serial) => format!("OpenACC queue {serial}"),
         };
         let id = first_id() + NEXT_ID.fetch_add(1, Relaxed);
-        self.add_name("thread_name", device, id, &name);
+        self.add_name("thread_name", id, &name);
         lanes.push(Lane { id, is_busy: true });
         id
     }
@@ -120,7 +120,7 @@ impl Observer for Timeline {
                     device.number(),
                     device.gpu().info().processor
                 );
-                self.add_name("process_name", device, 0, &name);
+                self.add_name("process_name", 0, &name);
             }
             // OpenACC's queues have gone, and their numbers never come back.
             Lifecycle::Finalized => self
@@ -132,13 +132,11 @@ impl Observer for Timeline {
     }
 
     fn begin(&'static self, operation: &Operation<'_>) -> Option<Box<dyn Watch>> {
-        let device = self.device;
-        let (activity, track) = Activity::of(device, operation)?;
+        let (activity, track) = Activity::of(self.device, operation)?;
         // Only launches and queued copies announce their start.
         let starts_now = track == Track::Caller && matches!(activity, Activity::Transfer(..));
         let mut slice = Slice {
             timeline: self,
-            device,
             activity,
             track,
             started: None,
@@ -152,7 +150,6 @@ impl Observer for Timeline {
 
 struct Slice {
     timeline: &'static Timeline,
-    device: &'static Device,
     activity: Activity,
     track: Track,
     /// The lane, and when it was taken.
@@ -163,7 +160,7 @@ impl Slice {
     fn event(&self, lane: u32, phase: Phase) -> Event<'_> {
         Event {
             phase,
-            pid: process_id(self.device),
+            pid: process_id(self.timeline.device),
             tid: lane,
             label: Label::of(&self.activity),
         }
@@ -172,8 +169,8 @@ impl Slice {
 
 impl Watch for Slice {
     fn starting(&mut self, launch: Option<&Launch>) {
-        let lane = self.timeline.occupy_lane(self.device, self.track);
-        let now = activity::now(self.device);
+        let lane = self.timeline.occupy_lane(self.track);
+        let now = activity::now(self.timeline.device);
         self.started = Some((lane, now));
         // The kernel that faults or hangs is the one that the reader will look for.
         if launch.is_some() {
@@ -187,7 +184,7 @@ impl Watch for Slice {
         let Some((lane, started)) = self.started else {
             return;
         };
-        let span = activity::span(self.device, started, outcome);
+        let span = activity::span(self.timeline.device, started, outcome);
         let [ts, dur] = [span.start, span.end - span.start].map(Microseconds);
         let event = self.event(lane, Phase::Complete { dur, ts });
         let mut file = self.timeline.file.lock();

@@ -42,7 +42,7 @@ const _: () = {
     assert!(offset_of!(Console, consumed) == 270_344 && size_of::<Console>() == 270_352);
 };
 
-/// A request to run a `target` region on the host. All but the counts are device addresses.
+/// A request to run a `target` region on the host. All but the count are device addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ReverseCall {
     pub function: u64,
@@ -50,7 +50,6 @@ pub struct ReverseCall {
     pub addresses: u64,
     pub sizes: u64,
     pub kinds: u64,
-    pub device_number: u64,
 }
 
 /// The host's side of a running kernel.
@@ -222,7 +221,6 @@ impl Reader {
                     addresses: word(2),
                     sizes: word(3),
                     kinds: word(4),
-                    device_number: word(5),
                 });
             }
             // Clearing the slot would tell the wave that its call was made.

@@ -136,21 +136,20 @@ impl<T> Ledger<T> {
         self.usage.peak = self.usage.peak.max(self.usage.live);
     }
 
-    /// Frees a live block. Gives its size, and whatever the cache has no room for now.
-    pub fn free(&mut self, address: DeviceAddress, purpose: Purpose) -> Option<(usize, Vec<T>)> {
+    /// Frees a live block. Gives whatever the cache has no room for now.
+    pub fn free(&mut self, address: DeviceAddress, purpose: Purpose) -> Option<Vec<T>> {
         let entry = self.entries.get_mut(&address);
         let entry = entry.filter(|entry| entry.live && entry.block.purpose == purpose)?;
         self.clock += 1;
         (entry.live, entry.freed) = (false, self.clock);
-        let made = entry.made;
-        let LiveBlock { size, capacity, .. } = entry.block;
+        let (made, capacity) = (entry.made, entry.block.capacity);
         self.usage.live -= capacity;
         self.usage.rounding -= rounding(capacity);
         if purpose.is_for_launches() {
             self.usage.for_launches -= capacity;
         }
         if capacity > self.cache_limit {
-            return Some((size, self.release(address).into_iter().collect()));
+            return Some(self.release(address).into_iter().collect());
         }
         let mut evicted = Vec::new();
         if self.usage.cached + capacity > self.cache_limit {
@@ -160,7 +159,7 @@ impl<T> Ledger<T> {
         let key = (capacity, made, address);
         self.cache.extend(self.last_freed.replace(key));
         self.usage.cached += capacity;
-        Some((size, evicted))
+        Some(evicted)
     }
 
     /// Removes the blocks that were freed longest ago, until at most `bytes` are cached.
@@ -285,9 +284,7 @@ mod tests {
         }
 
         fn free(&mut self, address: DeviceAddress) -> Option<Vec<DeviceAddress>> {
-            self.ledger
-                .free(address, Purpose::Data)
-                .map(|(_, evicted)| evicted)
+            self.ledger.free(address, Purpose::Data)
         }
     }
 

@@ -139,15 +139,15 @@ impl DeviceMemory {
         Ok(Some(address))
     }
 
-    fn free(&self, address: DeviceAddress, purpose: Purpose) -> Result<usize> {
+    fn free(&self, address: DeviceAddress, purpose: Purpose) -> Result<()> {
         let (mut ledger, device) = (self.ledger.lock(), self.device);
-        let Some((size, evicted)) = ledger.free(address, purpose) else {
+        let Some(evicted) = ledger.free(address, purpose) else {
             return Err(Error::NotAllocated { device, address });
         };
         if !evicted.is_empty() {
             self.release(ledger, evicted);
         }
-        Ok(size)
+        Ok(())
     }
 
     pub fn empty_cache(&self) {
@@ -241,8 +241,8 @@ impl Gpu {
         address.ok_or_else(|| self.out_of_memory(size, Purpose::Data))
     }
 
-    /// Frees what [`Gpu::allocate`] returned, and gives its size.
-    pub fn free(&self, address: DeviceAddress) -> Result<usize> {
+    /// Frees what [`Gpu::allocate`] returned.
+    pub fn free(&self, address: DeviceAddress) -> Result<()> {
         self.memory.free(address, Purpose::Data)
     }
 
