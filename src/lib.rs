@@ -1,8 +1,6 @@
 //! The libgomp offload plugin for AMD GPUs, for GCC 12 to 17.
 //!
-//! A module imports only what lies below it. From the top: `exports`; `plugin`; `fallback`; `tools`; `queue`;
-//! `region`, `copy`, `memory` and `interop`; `device`; `observe`; `mapping`; `libgomp`; `process`; `settings`
-//! and `error`. See `docs/architecture.md`.
+//! A module imports only what lies below it, in the order that `docs/architecture.md` gives.
 
 #![deny(clippy::print_stdout)]
 

@@ -104,7 +104,7 @@ extern "C" fn close_region(device: c_int, key: u32) {
 /// # Safety
 /// `call` and its lists are valid, and stay in place until this thread leaves it.
 unsafe extern "C" fn enter_call(call: *mut gcn_ext_call) {
-    // SAFETY: both functions have one contract.
+    // SAFETY: the contract keeps the record and its lists in place until this thread leaves it.
     unsafe { current::enter(call) };
     if mapping::is_followed() {
         boundary::release(|| {
@@ -123,7 +123,7 @@ unsafe extern "C" fn enter_call(call: *mut gcn_ext_call) {
 /// # Safety
 /// `call` is the innermost that this thread has entered.
 unsafe extern "C" fn leave_call(call: *mut gcn_ext_call) {
-    // SAFETY: both functions have one contract.
+    // SAFETY: the contract makes this the thread's innermost call.
     if let Some(call) = unsafe { current::leave(call) } {
         boundary::release(|| {
             mappings::end_call(&call);

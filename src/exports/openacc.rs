@@ -96,7 +96,8 @@ extern "C" fn find_exec() -> *const () {
         dims: *mut c_uint,
         mappings: *mut c_void,
     ) {
-        // SAFETY: both functions have the export's contract.
+        // SAFETY: by the export's contract, libgomp 12's arrays have `count` entries, and `dims`
+        // and `mappings` are this launch's.
         boundary::or_exit(|| unsafe {
             let variables = variables_of(region, count, host_addresses, device_addresses);
             run(region, variables, dims, mappings)
@@ -117,7 +118,7 @@ pub unsafe fn run(
     mappings: *mut c_void,
 ) -> Result<()> {
     let block = construct::note_launch();
-    // SAFETY: `prepare` has this function's contract.
+    // SAFETY: the contract makes `dims` and `mappings` this launch's.
     let (launch, own) = unsafe { prepare(region, variables, dims, mappings, Track::Caller) }?;
     super::run_synchronously(region, launch, block.filter(|it| it.contains(own)))
 }
@@ -150,7 +151,8 @@ extern "C" fn find_async_exec() -> *const () {
         mappings: *mut c_void,
         queue: &goacc_asyncqueue,
     ) {
-        // SAFETY: both functions have the export's contract.
+        // SAFETY: by the export's contract, libgomp 12's arrays have `count` entries, and `dims`
+        // and `mappings` are this launch's.
         boundary::or_exit(|| unsafe {
             let variables = variables_of(region, count, host_addresses, device_addresses);
             submit(region, variables, count, dims, mappings, queue)
@@ -172,7 +174,7 @@ pub unsafe fn submit(
     mappings: *mut c_void,
     goacc_asyncqueue(queue): &goacc_asyncqueue,
 ) -> Result<()> {
-    // SAFETY: `prepare` has this function's contract.
+    // SAFETY: the contract makes `dims` and `mappings` this launch's.
     let (launch, own) = unsafe { prepare(region, variables, dims, mappings, queue.track()) }?;
     queue.launch(launch, count, own);
     Ok(())

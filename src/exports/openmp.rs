@@ -170,7 +170,8 @@ pub unsafe fn submit(
     task: *mut c_void,
 ) -> Result<()> {
     read_ahead::forget();
-    // SAFETY: this function's contract covers both calls.
+    // SAFETY: by the contract `arguments` is null or ends in a null word, and this libgomp passed
+    // `task`.
     unsafe {
         let launch = prepare(region, variables, arguments, Track::Nowait)?;
         nowait::submit(region, launch, region.libgomp.target_task(task))

@@ -122,8 +122,8 @@ pub unsafe extern "C" fn run(
     region: *mut c_void,
     arguments: *mut *mut c_void,
 ) {
-    // SAFETY: a handle is the address of a live `Region`, and the other arguments are passed on
-    // under the same contract.
+    // SAFETY: a handle is the address of a live `Region`. By the contract, the session's table is
+    // filled, and `arguments` is null or ends in a null word.
     boundary::or_exit(|| unsafe {
         openmp::run(&*region.cast(), (*session).variables(), arguments)
     });
@@ -137,7 +137,8 @@ pub unsafe extern "C" fn async_run(
     arguments: *mut *mut c_void,
     task: *mut c_void,
 ) {
-    // SAFETY: as in `run`.
+    // SAFETY: a handle is the address of a live `Region`. By the contract, the session's table is
+    // filled, `arguments` is null or ends in a null word, and `task` is libgomp's.
     boundary::or_exit(|| unsafe {
         let region: &Region = &*region.cast();
         // With its table here, it may have no block whose free would show that it has ended.
@@ -156,7 +157,8 @@ pub unsafe extern "C" fn openacc_exec(
     dims: *mut c_uint,
     mappings: *mut c_void,
 ) {
-    // SAFETY: as in `run`.
+    // SAFETY: by the contract the region is live, the session's table is filled, and `dims` and
+    // `mappings` are this launch's.
     boundary::or_exit(|| unsafe { openacc::run(&*region, (*session).variables(), dims, mappings) });
 }
 
@@ -171,7 +173,8 @@ pub unsafe extern "C" fn openacc_async_exec(
     mappings: *mut c_void,
     queue: *mut goacc_asyncqueue,
 ) {
-    // SAFETY: as in `run`.
+    // SAFETY: by the contract the region and the queue are live, the session's table is filled,
+    // and `dims` and `mappings` are this launch's.
     boundary::or_exit(|| unsafe {
         let variables = (*session).variables();
         openacc::submit(&*region, variables, count, dims, mappings, &*queue)

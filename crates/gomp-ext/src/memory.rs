@@ -30,7 +30,7 @@ unsafe fn outside_regions<T>(routine: Call, call: impl FnOnce(&'static Libgomp) 
         true => context::within(caller, None, || call(libgomp)),
         false => call(libgomp),
     };
-    // SAFETY: both functions have one contract.
+    // SAFETY: the contract gives the lists their stated length, and keeps them while `work` runs.
     unsafe { libgomp.during(routine, work) }
 }
 

@@ -180,7 +180,7 @@ pub struct HostAllocation {
 
 // SAFETY: this is only ownership of plain memory; access goes through a raw pointer.
 unsafe impl Send for HostAllocation {}
-// SAFETY: a shared reference gives only the address and the size, which never change.
+// SAFETY: a shared reference gives only the address, which never changes.
 unsafe impl Sync for HostAllocation {}
 
 impl HostAllocation {

@@ -264,10 +264,8 @@ impl Gpu {
         };
         self.memory.check_range(from, size)?;
         // SAFETY: this function's contract keeps the signal.
-        Ok(Some((
-            unsafe { self.start_download(from, size, Some(kernel)) }?,
-            turn,
-        )))
+        let copy = unsafe { self.start_download(from, size, Some(kernel)) }?;
+        Ok(Some((copy, turn)))
     }
 
     /// To be called after each kernel or copy that may have changed the program's data.

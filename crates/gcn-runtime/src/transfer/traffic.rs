@@ -38,7 +38,7 @@ impl Gpu {
         from: *const u8,
         size: usize,
     ) -> hsa::Result<()> {
-        // SAFETY: both functions have one contract.
+        // SAFETY: the contract makes both sides valid, and keeps other copies off their host pages.
         unsafe { self.agent().runtime().copy(to, from, size) }?;
         self.traffic.add(size);
         Ok(())

@@ -23,7 +23,7 @@ unsafe fn during<T>(libgomp: &Libgomp, call: Call, work: impl FnOnce(Kinds) -> T
     if IS_IN_CALL.replace(true) {
         return work(call.kinds);
     }
-    // SAFETY: both functions have one contract.
+    // SAFETY: the contract gives the lists their stated length, and keeps them while `work` runs.
     let result = unsafe { libgomp.during(call, work) };
     IS_IN_CALL.set(false);
     result
