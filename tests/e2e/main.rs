@@ -43,6 +43,7 @@ mod profile;
 mod queued;
 mod record_replay;
 mod report;
+mod report_files;
 mod round_trips;
 mod sessions;
 mod settings;

@@ -1,7 +1,6 @@
 //! `gcn-offload profile`, `GCN_NOTIFY` and failures name constructs and mapped objects.
 
 use std::fs;
-use std::path::Path;
 
 use rstest::rstest;
 use serde_json::Value;
@@ -285,21 +284,10 @@ fn a_job_that_is_stopped_still_gets_its_report() {
 }
 
 #[test]
-fn the_status_is_the_commands_and_a_bad_file_is_refused_first() {
-    let shell = |script| Run::new("sh").args(["-c", script]).without_gpu();
-    let outcome = profiled(shell("exit 7"), &[]).finish();
+fn a_command_that_uses_no_gpu_is_explained() {
+    let run = Run::new("sh").args(["-c", "exit 7"]).without_gpu();
+    let outcome = profiled(run, &[]).finish();
     outcome.assert_status(7).assert_says(&["used no GPU"]);
-    let missing = profiled(Run::new("/no/such").without_gpu(), &[]).finish();
-    missing.assert_status(127);
-    for (options, cause) in [
-        (&["--json=no/such.json"][..], "cannot write no/such.json"),
-        (&["--json=same", "--html=same"], "the same file"),
-    ] {
-        let outcome = profiled(shell("echo ran"), options).finish();
-        outcome.assert_status(125).assert_stdout("");
-        outcome.assert_says(&[cause]);
-        assert!(!Path::exists(&outcome.dir().join("same")));
-    }
 }
 
 #[rstest]

@@ -13,17 +13,19 @@ mod profile;
 mod program;
 mod record;
 mod replay;
+mod report_files;
 mod run;
 mod stacks;
 mod tune;
 
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use serde::Serializer;
+use serde::{Serialize, Serializer};
 
 const NAME: &str = "gcn-offload";
 
@@ -80,6 +82,14 @@ fn main() -> ExitCode {
         eprintln!("{NAME}: {error:#}");
         ExitCode::from(OWN_FAILURE)
     })
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
+}
+
+fn json(report: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(report)? + "\n")
 }
 
 /// JSON has no way to spell a path that is not UTF-8.

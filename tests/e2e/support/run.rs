@@ -83,10 +83,15 @@ impl Run {
         self
     }
 
+    /// Goes through `gcn-offload TASK OPTION... --`.
+    pub fn under(self, task: &str, options: &[&str]) -> Self {
+        self.through([&[task], options, &["--"]].concat())
+            .through([setup::installed("bin/gcn-offload")])
+    }
+
     /// Goes through `gcn-offload run`, which preloads the extension library.
     pub fn extended(self) -> Self {
-        self.through(["run", "--"])
-            .through([setup::installed("bin/gcn-offload")])
+        self.under("run", &[])
     }
 
     /// Adds to a list of paths in the environment, after what the harness and the emulator put there.

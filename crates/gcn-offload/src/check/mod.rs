@@ -6,9 +6,8 @@ mod suppressions;
 mod text;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
@@ -17,10 +16,10 @@ use clap::ValueHint;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use gcn_runtime::ProcessIdentity;
 use gcn_runtime::settings::Environment;
-use serde::Serialize;
+use tool_exec::{CANNOT_RUN, NOT_FOUND};
 
-use crate::NAME;
 use crate::installation::Installation;
+use crate::{NAME, OWN_FAILURE, json, report_files};
 use results::Results;
 use suppressions::Suppressions;
 
@@ -86,9 +85,9 @@ fn kind() -> impl TypedValueParser<Value = Kind> {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let suppressions = Suppressions::read(&options.suppressions)?;
-    // A bad path is found before the run, and not after it.
-    let json = options.json.as_deref().map(Report::create).transpose()?;
-    let sarif = options.sarif.as_deref().map(Report::create).transpose()?;
+    let identity = ProcessIdentity::read(&Environment::of_process());
+    let files = [("--json", &options.json), ("--sarif", &options.sarif)];
+    report_files::check(files, identity, &options.command[0])?;
     let directory =
         tempfile::tempdir().context("cannot make a directory for the findings; set TMPDIR")?;
 
@@ -106,6 +105,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         Err(status) => return Ok(status),
     };
 
+    // The emulator has then said why it could not start the command, so there is nothing to report.
+    let not_started = [OWN_FAILURE, CANNOT_RUN, NOT_FOUND].map(ExitCode::from);
+    if not_started.contains(&status) && directory.path().read_dir()?.next().is_none() {
+        return Ok(status);
+    }
+
     let is_wanted = |kind| {
         (options.only.is_empty() || options.only.contains(&kind)) && !options.skip.contains(&kind)
     };
@@ -115,32 +120,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     // The status and the files still count if no one reads this.
     let _ = io::stderr().write_all(text::render(&results).as_bytes());
-    json.map(|report| report.write(&results)).transpose()?;
-    sarif
-        .map(|report| report.write(&sarif::log(&results)))
-        .transpose()?;
+    if let Some(pattern) = &options.json {
+        report_files::write(pattern, identity, json(&results)?)?;
+    }
+    if let Some(pattern) = &options.sarif {
+        report_files::write(pattern, identity, json(&sarif::log(&results))?)?;
+    }
     Ok(match results.count(Severity::Error) {
         0 => status,
         _ => ExitCode::FAILURE,
     })
-}
-
-struct Report {
-    path: PathBuf,
-    file: File,
-}
-
-impl Report {
-    fn create(pattern: &Path) -> Result<Self> {
-        let path = ProcessIdentity::read(&Environment::of_process()).output_path(pattern);
-        let file =
-            File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path, file })
-    }
-
-    fn write(mut self, contents: &impl Serialize) -> Result<()> {
-        let text = serde_json::to_string_pretty(contents)? + "\n";
-        let written = self.file.write_all(text.as_bytes());
-        written.with_context(|| format!("cannot write {}", self.path.display()))
-    }
 }

@@ -1,8 +1,7 @@
 //! The libgomp that a program would get, and the plugin that this libgomp would load.
 
 use std::ffi::CStr;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use gomp_abi::{UnknownInterface, Version};
@@ -11,7 +10,7 @@ use serde::Serialize;
 use super::problems::Problems;
 use crate::installation::{Installation, PLUGIN};
 use crate::loader::{self, Dependency, Object};
-use crate::lossy;
+use crate::{is_same_file, lossy};
 
 const LIBGOMP: &str = "libgomp.so.1";
 
@@ -129,7 +128,7 @@ fn check_plugin(path: Option<PathBuf>, problems: &mut Problems) -> Option<Plugin
     let plugin = Object::read(&path).inspect_err(|error| {
         problems.error("damaged-plugin", format!("{error:#}"), "reinstall it");
     });
-    let origin = if ours.is_ok_and(|ours| same_file(&ours, &path)) {
+    let origin = if ours.is_ok_and(|ours| is_same_file(&ours, &path)) {
         Origin::ThisInstallation
     } else if plugin.is_ok_and(|plugin| plugin.imports("GOMP_PLUGIN_fatal")) {
         Origin::Gcc
@@ -144,8 +143,4 @@ fn check_plugin(path: Option<PathBuf>, problems: &mut Problems) -> Option<Plugin
         );
     }
     Some(Plugin { path, origin })
-}
-
-fn same_file(a: &Path, b: &Path) -> bool {
-    matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
 }

@@ -62,7 +62,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         .transpose()?;
     let report = examine(program.as_ref())?;
     let output = match options.json {
-        true => serde_json::to_string_pretty(&report)? + "\n",
+        true => crate::json(&report)?,
         false => report.to_string(),
     };
     crate::print(&output)?;

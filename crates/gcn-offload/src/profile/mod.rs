@@ -8,18 +8,18 @@ mod text;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use gcn_profile::Measurements;
 use gcn_runtime::ProcessIdentity;
 use gcn_runtime::settings::Environment;
-use gcn_runtime::stdio::{self, Standard};
+use gcn_runtime::stdio;
 
 use crate::run::offloading_command;
-use crate::{NAME, OWN_FAILURE};
+use crate::{NAME, OWN_FAILURE, json, report_files};
 use report::Report;
 
 const AFTER_HELP: &str = "\
@@ -55,16 +55,8 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let own = ProcessIdentity::read(&Environment::of_process());
-    let files = [&options.json, &options.html].map(|it| it.as_ref().map(|it| own.output_path(it)));
-    ensure!(
-        files[0].is_none() || files[0] != files[1],
-        "--json and --html name the same file"
-    );
-    // The job has not begun, so nothing is lost by refusing.
-    files
-        .iter()
-        .flatten()
-        .try_for_each(|it| check_writable(it))?;
+    let files = [("--json", &options.json), ("--html", &options.html)];
+    report_files::check(files, own, &options.command[0])?;
 
     let directory = tempfile::Builder::new().prefix("gcn-profile-").tempdir();
     let directory = directory.context("cannot make a temporary directory")?;
@@ -99,24 +91,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(status)
 }
 
-/// Leaves the file as it is.
-fn check_writable(path: &Path) -> Result<()> {
-    let is_new = path.symlink_metadata().is_err();
-    if let Some(stream) = Standard::stored_at(path) {
-        anyhow::bail!(
-            "{} is the command's {stream}; give the report a file of its own",
-            path.display()
-        );
-    }
-    let opened = OpenOptions::new().append(true).create(true).open(path);
-    opened.with_context(|| format!("cannot write {}", path.display()))?;
-    if is_new {
-        // Another rank may have come first.
-        let _ = fs::remove_file(path);
-    }
-    Ok(())
-}
-
 /// The devices of a rank are added up, and so are the processes of a script.
 fn read_ranks(directory: &Path) -> Result<BTreeMap<Option<u32>, Measurements>> {
     let mut ranks = BTreeMap::<_, Measurements>::new();
@@ -132,15 +106,11 @@ fn read_ranks(directory: &Path) -> Result<BTreeMap<Option<u32>, Measurements>> {
 }
 
 fn save(options: &Options, report: &Report, identity: ProcessIdentity) -> Result<()> {
-    let write = |pattern: &Path, text: String| {
-        let path = identity.output_path(pattern);
-        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))
-    };
     if let Some(pattern) = &options.json {
-        write(pattern, serde_json::to_string_pretty(report)? + "\n")?;
+        report_files::write(pattern, identity, json(report)?)?;
     }
     if let Some(pattern) = &options.html {
-        write(pattern, html::page(report).into_string())?;
+        report_files::write(pattern, identity, html::page(report).into_string())?;
     }
     Ok(())
 }
