@@ -50,7 +50,8 @@ pub fn exec(tool: &str, command: &mut Command) -> ExitCode {
     cannot_run(tool, command, &error)
 }
 
-fn prepare(command: &mut Command) -> &mut Command {
+/// Lets `command` start with a library preloaded, and with the caller's `SIGPIPE`.
+pub fn prepare(command: &mut Command) -> &mut Command {
     command.env("ASAN_OPTIONS", sanitizer_options());
     // SAFETY: the closure only reads an atomic and calls `signal`, which a forked child may do.
     unsafe {

@@ -161,7 +161,7 @@ fn run_command(
     command.env(variable, literal_pattern(directory).join("%r-%p"));
     command.envs(kernels.map(|kernels| (variables::KERNEL, kernels)));
     let program = options.command[0].display();
-    let status = command
+    let status = tool_exec::prepare(&mut command)
         .status()
         .with_context(|| format!("cannot run {program}"))?;
     ensure!(status.success(), "{program} ended with {status}");
