@@ -168,6 +168,16 @@ fn no_advice_drops_a_copy_that_the_answer_needs() {
 }
 
 #[test]
+fn a_section_whose_size_varies_is_mapped_afresh_too() {
+    let (_, report) = report_of(c(Gcc12).run().arg("shrinking"));
+    let line = place(C, "shrinking");
+    assert_eq!(
+        entries(&report, "findings", &["kind", "count"]),
+        [format!("target at {line} mapped_in_loop 3")]
+    );
+}
+
+#[test]
 fn swapped_arrays_keep_their_names_and_always_is_blamed() {
     let (outcome, report) = report_of(c(Gcc12).run().arg("swapping"));
     let rows = entries(&report, "copies", &["variable", "direction", "count"]);

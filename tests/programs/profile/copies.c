@@ -109,6 +109,17 @@ static void filling(void)
     CHECK(sum == 10);
 }
 
+/* One array is mapped again and again, though never with the same size.  */
+static void shrinking(void)
+{
+    double *front = filled(N, 1), sum = 0;
+    for (int count = N; count > N - STEPS; count--) {
+#pragma omp target map(to : front[:count]) map(tofrom : sum) // shrinking
+        sum += front[0];
+    }
+    CHECK(sum == STEPS);
+}
+
 static void swapping(void)
 {
     static double even[N], odd[N];
@@ -132,13 +143,16 @@ int main(int argc, char **argv)
         restoring();
     else if (CASE("filling"))
         filling();
+    else if (CASE("shrinking"))
+        shrinking();
     else if (CASE("swapping"))
         swapping();
     else
         wasteful();
     if (CASE("stopped")) {
-        /* The measurements are saved several times a second.  */
-        sleep(2);
+        /* The plugin saves its measurements by itself, while the program makes no call.  */
+        while (system("grep -qs 'target exit data' \"$GCN_PROFILE_DIRECTORY\"/*.json") != 0)
+            usleep(50000);
         kill(getppid(), SIGTERM);
         pause();
     }
