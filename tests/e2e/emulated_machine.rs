@@ -89,13 +89,8 @@ fn without_pcie_atomics_output_hangs_no_kernel(#[values(Gcc::Gcc12, Gcc::Gcc16)]
 #[test]
 fn too_much_lds_is_not_taken_for_a_lack_of_memory() {
     let program = Program::openmp("runtime/probe.c").compiler(Gcc::Gcc16);
-    let shim = Program::host("runtime/more_lds.c")
-        .compiler(Gcc::Gcc12)
-        .shared();
-    let run = program.run().arg("0").env(
-        "HSA_RUNTIME_LIB",
-        shim.flag("-Wl,--no-as-needed").with_rocr().build(),
-    );
+    let rocr = Program::host("runtime/more_lds.c").build_as_rocr();
+    let run = program.run().arg("0").env("HSA_RUNTIME_LIB", rocr);
     run.finish()
         .assert_error(&["more LDS than the GPU has", "GOMP_GCN_LOWLAT_POOL"]);
 }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use rstest::rstest;
-use serde_json::Value;
 
 use crate::support::{Gcc, Gcc12, Gcc16, Outcome, Program, Run, installed, place, scratch_dir};
 
@@ -44,8 +43,7 @@ fn cpp_kernels_in_the_profile_and_the_trace(#[values(Gcc12, Gcc16)] compiler: Gc
     assert_lacks(&outcome, "_omp_fn");
     assert_lacks(&outcome, HINT);
 
-    let trace = fs::read(outcome.dir().join("trace.json")).unwrap();
-    let trace: Value = serde_json::from_slice(&trace).unwrap();
+    let trace = outcome.json("trace.json");
     let mut events = trace["traceEvents"].as_array().unwrap().iter();
     let arguments = &events.find(|it| it["name"] == *single).unwrap()["args"];
     assert_eq!(arguments["symbol"], "_ZL5solvei._omp_fn.0");

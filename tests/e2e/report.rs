@@ -5,9 +5,7 @@ use std::fs;
 use rstest::rstest;
 use serde_json::Value;
 
-use crate::support::{
-    Gcc, Gcc12, Gcc14, Gcc16, Outcome, Program, Run, installed, place, scratch_dir, source,
-};
+use crate::support::{Gcc, Gcc12, Gcc14, Gcc16, Outcome, Program, Run, place, scratch_dir, source};
 
 const C: &str = "profile/copies.c";
 const FORTRAN: &str = "profile/copies.f90";
@@ -18,19 +16,13 @@ fn c(compiler: Gcc) -> Program {
 }
 
 fn profiled(run: Run, options: &[&str]) -> Run {
-    let run = run.through(options.iter().chain(&["--"]));
-    run.through(["profile"])
-        .through([installed("bin/gcn-offload")])
-}
-
-fn json_in(outcome: &Outcome, name: &str) -> Value {
-    serde_json::from_slice(&fs::read(outcome.dir().join(name)).unwrap()).unwrap()
+    run.under("profile", options)
 }
 
 fn report_of(run: Run) -> (Outcome, Value) {
     let outcome = profiled(run, &["--json=report.json"]).finish();
     outcome.assert_passed().assert_offloaded();
-    let report = json_in(&outcome, "report.json");
+    let report = outcome.json("report.json");
     (outcome, report)
 }
 
@@ -279,7 +271,7 @@ fn each_rank_gets_its_files_whichever_command_comes_first() {
         let outcome = run.finish();
         outcome.assert_passed().assert_offloaded();
         for rank in [0, 1] {
-            assert_eq!(json_in(&outcome, &format!("r.{rank}.json"))["rank"], rank);
+            assert_eq!(outcome.json(&format!("r.{rank}.json"))["rank"], rank);
             assert!(outcome.dir().join(format!("r{rank}.html")).exists());
             outcome.assert_says(&[&format!("in rank {rank}\n")]);
         }
@@ -373,6 +365,6 @@ fn the_manuals_example_loses_its_findings_and_keeps_its_answer() {
         let outcome = profiled(program.run(), &["--json=report.json"]).finish();
         outcome.assert_status(0).assert_offloaded();
         outcome.assert_stdout("the middle has warmed to 73.69\n");
-        assert_eq!(findings(&json_in(&outcome, "report.json")).len(), count);
+        assert_eq!(findings(&outcome.json("report.json")).len(), count);
     }
 }

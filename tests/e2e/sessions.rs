@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rstest::rstest;
 
-use crate::support::{Gcc, Gcc16, Program, installed, scratch_dir};
+use crate::support::{Gcc, Gcc16, Program, scratch_dir};
 
 const SOURCE: &str = "sessions/program.c";
 
@@ -58,8 +58,7 @@ fn a_sessions_work_is_profiled(#[values(Gcc16)] compiler: Gcc) {
         (Program::openacc(SOURCE), "acc compute in main+"),
     ] {
         let run = under_stand_in(program, compiler, "KNOWN").run();
-        let run = run.through(["profile", "--"]);
-        let outcome = run.through([installed("bin/gcn-offload")]).finish();
+        let outcome = run.under("profile", &[]).finish();
         outcome.assert_passed().assert_offloaded();
         outcome.assert_says(&["main._omp_fn.0", "main._omp_fn.1", "clause 2", construct]);
     }

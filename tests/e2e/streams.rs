@@ -28,8 +28,7 @@ fn output_never_lands_in_our_files() {
         .env("GCN_RECORD", "recording");
     let outcome = run.finish();
     outcome.assert_status(0).assert_kernels_ran();
-    let trace = fs::read(outcome.dir().join("t.json")).unwrap();
-    let trace: serde_json::Value = serde_json::from_slice(&trace).unwrap();
+    let trace = outcome.json("t.json");
     assert_ne!(trace["traceEvents"], serde_json::json!([]));
     let replay = Run::tool("gcn-offload").args(["replay", "--verify"]);
     let replayed = replay.arg(outcome.dir().join("recording")).finish();

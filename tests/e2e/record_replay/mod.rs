@@ -6,13 +6,12 @@ mod limits;
 mod options;
 mod verify;
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::support::{Outcome, Program, Run, installed, scratch_dir};
+use crate::support::{Outcome, Program, Run, scratch_dir};
 
 const VERIFIED: &str = "verified: memory and output match the recording";
 
@@ -49,11 +48,9 @@ impl Recording {
     }
 
     fn record(&self, options: &[&str]) -> Run {
-        let (tool, path) = (installed("bin/gcn-offload"), self.path());
-        let command = [tool.as_os_str(), "record".as_ref(), "--output".as_ref()];
-        let options = options.iter().chain(&["--"]).map(OsStr::new);
-        let words = command.into_iter().chain([path.as_os_str()]).chain(options);
-        self.program.run().through(words)
+        let path = self.path();
+        let options = [&["--output", path.to_str().unwrap()], options].concat();
+        self.program.run().under("record", &options)
     }
 
     fn replay(&self, options: &[&str]) -> Run {

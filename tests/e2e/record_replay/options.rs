@@ -5,7 +5,7 @@ use std::fs;
 use rstest::rstest;
 
 use super::{Recording, assert_verifies, cases, launches, list, pointers};
-use crate::support::{Gcc12, Program, installed, scratch_dir};
+use crate::support::{Gcc12, Program, scratch_dir};
 
 #[test]
 fn the_first_launch_of_each_kernel_is_taken_and_listed() {
@@ -53,9 +53,8 @@ fn variables_give_each_rank_a_recording() {
 
 #[test]
 fn a_relative_directory_is_the_callers() {
-    let (tool, run) = (installed("bin/gcn-offload"), pointers().run());
-    let record = ["record", "--output", "here", "--", "env", "--chdir=/"];
-    let outcome = run.through(record).through([tool]).pass();
+    let run = pointers().run().through(["env", "--chdir=/"]);
+    let outcome = run.under("record", &["--output", "here"]).pass();
     assert_eq!(launches(&outcome.dir().join("here")).len(), 2);
 }
 

@@ -51,6 +51,14 @@ impl Outcome {
         self.dir.path()
     }
 
+    /// A JSON file that the command has written there.
+    #[track_caller]
+    pub fn json(&self, name: &str) -> Value {
+        let parsed = serde_json::from_str(&read(&self.dir().join(name)));
+        self.check(parsed.is_ok(), format_args!("expected JSON in {name}"));
+        parsed.unwrap_or_default()
+    }
+
     /// Like `assert!`, but reports the command and its output too.
     #[track_caller]
     pub fn check(&self, holds: bool, complaint: impl Display) -> &Self {
