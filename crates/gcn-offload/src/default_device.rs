@@ -24,8 +24,7 @@ fn choose(command: &[OsString]) -> Option<usize> {
     let is_choice = |name: &str| VARIABLES.iter().any(|it| name.starts_with(it));
     let has_chosen =
         env::vars_os().any(|(name, it)| is_choice(&name.to_string_lossy()) && !it.is_empty());
-    // OpenMP would number NVIDIA's GPUs before ours.
-    if has_chosen || Path::new("/dev/nvidiactl").exists() {
+    if has_chosen || machine::has_nvidia_driver() {
         return None;
     }
     // Starting ROCr takes time, which a machine with one kind of GPU is spared.

@@ -1,5 +1,7 @@
 //! This machine's GPUs, for a command that only looks at them.
 
+use std::path::Path;
+
 use gcn_runtime::settings::Environment;
 use gcn_runtime::{Failure, Isa, Result, Settings, System, stdio};
 
@@ -15,6 +17,11 @@ pub fn discover(code: impl Fn() -> Vec<Isa>) -> Result<System> {
 fn end_after_failure(failure: Failure) -> ! {
     stdio::complain(NAME, failure);
     std::process::exit(OWN_FAILURE.into())
+}
+
+/// If so, OpenMP numbers NVIDIA's GPUs before ours.
+pub fn has_nvidia_driver() -> bool {
+    Path::new("/dev/nvidiactl").exists()
 }
 
 pub const EMULATED_TIMES: &str = "these times are the emulator's, and mean nothing for a GPU";

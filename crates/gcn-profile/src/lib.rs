@@ -94,6 +94,13 @@ pub struct Copies {
     pub have_restored: bool,
 }
 
+impl Item {
+    /// That of its construct.
+    pub fn place(&self) -> Option<&Place> {
+        self.construct.as_ref()?.place.as_ref()
+    }
+}
+
 impl AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.count += other.count;

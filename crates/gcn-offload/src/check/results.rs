@@ -62,10 +62,11 @@ impl Results {
         {
             match serde_json::from_slice(line)? {
                 Entry::Found(finding) => findings.push(*finding),
-                Entry::Count { finding, count } => findings
-                    .get_mut(finding)
-                    .into_iter()
-                    .for_each(|it| it.count = count),
+                Entry::Count { finding, count } => {
+                    if let Some(finding) = findings.get_mut(finding) {
+                        finding.count = count;
+                    }
+                }
                 Entry::Regions(count) => regions = count,
                 Entry::Trouble(note) if self.notes.contains(&note) => {}
                 Entry::Trouble(note) => self.notes.push(note),

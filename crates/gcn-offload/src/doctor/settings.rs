@@ -11,6 +11,7 @@ use gcn_runtime::{Isa, System};
 use plugin_settings::Settings;
 
 use super::problems::Problems;
+use crate::machine;
 
 /// How the variables of the emulator and of the project's tests begin.
 const OTHERS_PREFIXES: [&str; 2] = ["GCN_EMU_", "GCN_TEST_"];
@@ -75,10 +76,8 @@ fn check_directories(settings: &Settings, problems: &mut Problems) {
 /// Checks the variables that name a device or a model.
 pub fn check_against(system: &System, problems: &mut Problems) {
     let count = system.gpus.len();
-    // OpenMP's numbers count other plugins' devices too.
-    let has_others = Path::new("/dev/nvidiactl").exists();
     for (name, is_ours) in [
-        ("OMP_DEFAULT_DEVICE", !has_others),
+        ("OMP_DEFAULT_DEVICE", !machine::has_nvidia_driver()),
         ("ACC_DEVICE_NUM", true),
     ] {
         let number = process_variable(name).and_then(|it| it.trim().parse::<usize>().ok());

@@ -10,6 +10,7 @@ use super::gpus::{Build, Gpu, Rocr};
 use super::libraries::{Libgomp, Origin, Plugin};
 use super::problems::{Problem, Severity};
 use super::program::DeviceImage;
+use crate::counted;
 
 const LABEL_WIDTH: usize = 10;
 
@@ -115,9 +116,8 @@ impl Display for Gpu {
 
 impl Display for DeviceImage {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (file, count) = (self.file.display(), self.kernels.len());
-        let plural = if count == 1 { "" } else { "s" };
-        write!(f, "{file}: {count} kernel{plural} for {}, ", self.isa)?;
+        let (file, kernels) = (self.file.display(), counted(self.kernels.len(), "kernel"));
+        write!(f, "{file}: {kernels} for {}, ", self.isa)?;
         let devices: Vec<_> = self.runs_on.iter().map(usize::to_string).collect();
         match devices.is_empty() {
             true => write!(f, "matches no GPU here"),

@@ -90,8 +90,7 @@ impl Page<'_> {
     }
 
     fn link_to_construct(&self, text: &str, item: &Item) -> Markup {
-        let place = item.construct.as_ref().and_then(|it| it.place.as_ref());
-        self.link(text, place, item.device)
+        self.link(text, item.place(), item.device)
     }
 
     fn findings(&self) -> Markup {

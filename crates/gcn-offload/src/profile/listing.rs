@@ -33,15 +33,14 @@ pub struct AnnotatedFile<'a> {
 impl<'a> Listing<'a> {
     pub fn of(report: &'a Report) -> Self {
         let mut listing = Self(BTreeMap::new());
-        let place_of = |item: &'a gcn_profile::Item| item.construct.as_ref()?.place.as_ref();
         for row in &report.kernels {
             listing.add(row.kernel.place.as_ref(), |it| it.kernels.push(row));
         }
         for row in &report.copies {
-            listing.add(place_of(&row.item), |it| it.copies.push(row));
+            listing.add(row.item.place(), |it| it.copies.push(row));
         }
         for finding in &report.findings {
-            listing.add(place_of(&finding.item), |it| it.findings.push(finding));
+            listing.add(finding.item.place(), |it| it.findings.push(finding));
         }
         listing
     }

@@ -81,7 +81,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     for (rank, measurements) in ranks {
         let report = Report::new(&options.command, rank, measurements);
         if !report.is_empty() {
-            stdio::complain(NAME, text::Text(&report, options.top));
+            let (report, top) = (&report, options.top);
+            stdio::complain(NAME, text::Text { report, top });
         }
         if let Err(error) = save(options, &report, own.of_rank(rank, is_only_rank)) {
             stdio::complain(NAME, format_args!("{error:#}"));

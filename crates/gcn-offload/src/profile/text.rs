@@ -7,8 +7,11 @@ use gcn_runtime::Bytes;
 
 use super::report::{CopyRow, KernelRow, Report, milliseconds, percent, total};
 
-/// With the number of rows to show of each table.
-pub struct Text<'a>(pub &'a Report, pub usize);
+pub struct Text<'a> {
+    pub report: &'a Report,
+    /// How many rows of each table to show.
+    pub top: usize,
+}
 
 /// What every row begins with. The names come last, since they may be of any length.
 fn figures(share: f64, cost: Cost) -> String {
@@ -18,7 +21,7 @@ fn figures(share: f64, cost: Cost) -> String {
 
 impl Text<'_> {
     fn kernels(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(report, top) = *self;
+        let Self { report, top } = *self;
         let (shown, rest) = report.kernels.split_at(top.min(report.kernels.len()));
         write!(f, "\n\n  share    total ms launches  kernel")?;
         for row in shown {
@@ -37,7 +40,7 @@ impl Text<'_> {
     }
 
     fn copies(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(report, top) = *self;
+        let Self { report, top } = *self;
         let (shown, rest) = report.copies.split_at(top.min(report.copies.len()));
         let width = shown.iter().map(|row| row.object().chars().count());
         let width = width.fold("object".len(), usize::max).min(32);
@@ -68,7 +71,7 @@ impl Text<'_> {
     }
 
     fn findings(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(report, top) = *self;
+        let Self { report, top } = *self;
         if report.findings.is_empty() {
             return write!(f, "\n\nNo needless copies or mappings were found.");
         }
@@ -88,14 +91,14 @@ impl Text<'_> {
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.title())?;
-        for note in self.0.notes() {
+        f.write_str(&self.report.title())?;
+        for note in self.report.notes() {
             write!(f, "\nNote: {note}.")?;
         }
-        if !self.0.kernels.is_empty() {
+        if !self.report.kernels.is_empty() {
             self.kernels(f)?;
         }
-        if !self.0.copies.is_empty() {
+        if !self.report.copies.is_empty() {
             self.copies(f)?;
         }
         self.findings(f)

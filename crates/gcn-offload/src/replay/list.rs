@@ -5,7 +5,8 @@ use gcn_recording::{Launch, MemoryKind};
 use gcn_runtime::{Bytes, Geometry, LINE_HINT};
 
 use super::entry::Catalogue;
-use super::{counted, say};
+use super::say;
+use crate::counted;
 
 pub fn show(catalogue: &mut Catalogue<'_>, numbers: &[u32]) -> Result<()> {
     let recording = catalogue.recording;
@@ -43,7 +44,7 @@ fn rows(launch: &Launch) -> Vec<(&'static str, String)> {
                 "{}, a {} with {}",
                 device.number,
                 device.isa,
-                counted(device.compute_units as usize, "compute unit")
+                counted(device.compute_units, "compute unit")
             ),
         ),
     ];

@@ -152,7 +152,3 @@ fn warn(text: impl Display) {
     stdio::flush();
     stdio::complain(NAME, text);
 }
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -11,7 +11,8 @@ use serde::Deserialize;
 const MOST_KERNELS: usize = 10;
 const LEAST_SHARE: f64 = 0.02;
 
-pub struct Cost {
+/// A kernel that is worth tuning.
+pub struct Candidate {
     pub symbol: String,
     pub label: String,
     /// Of all kernels' time.
@@ -31,8 +32,8 @@ struct Arguments {
     symbol: String,
 }
 
-/// Those worth tuning, costliest first.
-pub fn costliest(traces: &[PathBuf]) -> Result<Vec<Cost>> {
+/// The costliest comes first.
+pub fn costliest(traces: &[PathBuf]) -> Result<Vec<Candidate>> {
     let mut kernels = BTreeMap::<String, (String, f64)>::new();
     for path in traces {
         let unreadable = || format!("cannot read {}", path.display());
@@ -45,11 +46,15 @@ pub fn costliest(traces: &[PathBuf]) -> Result<Vec<Cost>> {
         }
     }
     let total: f64 = kernels.values().map(|(_, time)| time).sum();
-    let mut costs = Vec::from_iter(kernels.into_iter().map(|(symbol, (label, time))| Cost {
-        symbol,
-        label,
-        share: time / total.max(f64::MIN_POSITIVE),
-    }));
+    let mut costs = Vec::from_iter(
+        kernels
+            .into_iter()
+            .map(|(symbol, (label, time))| Candidate {
+                symbol,
+                label,
+                share: time / total.max(f64::MIN_POSITIVE),
+            }),
+    );
     costs.sort_by(|a, b| b.share.total_cmp(&a.share));
     let worthy = costs.iter().filter(|it| it.share >= LEAST_SHARE).count();
     costs.truncate(worthy.clamp(1, MOST_KERNELS));

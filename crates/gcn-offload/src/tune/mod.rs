@@ -21,7 +21,7 @@ use crate::record::literal_pattern;
 use crate::replay::Tolerance;
 use crate::run::offloading_command;
 use crate::{NAME, machine};
-use costs::Cost;
+use costs::Candidate;
 
 const AFTER_HELP: &str = "\
 The command runs twice: once to rank its kernels, and once to record the first launch of each costly
@@ -96,7 +96,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if let Ok(start) = start {
         input.seek(SeekFrom::Start(start))?;
     }
-    let symbols = Vec::from_iter(costly.iter().map(|cost| cost.symbol.as_str())).join(",");
+    let symbols = Vec::from_iter(costly.iter().map(|kernel| kernel.symbol.as_str())).join(",");
     let directory = work.path().join("recordings");
     let recordings = run_command(options, &directory, variables::DIRECTORY, Some(&symbols))
         .context("on its second run; input from a pipe can be read only once")?;
@@ -106,17 +106,17 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         writeln!(text, "# Note: {EMULATED_TIMES}.")?;
     }
     let mut saving = 0.0;
-    for (cost, number) in costly.iter().zip(1..) {
-        let share = 100.0 * cost.share;
+    for (kernel, number) in costly.iter().zip(1..) {
+        let share = 100.0 * kernel.share;
         tell(format_args!(
             "[{number}/{}] {}, {share:.0}% of the kernels' time",
             costly.len(),
-            cost.label
+            kernel.label
         ));
-        match tune(options, cost, &recordings, work.path()) {
+        match tune(options, kernel, &recordings, work.path()) {
             Ok(Some(gain)) => {
                 tell(format_args!("  {gain}"));
-                let (label, symbol) = (&cost.label, serde_json::to_string(&cost.symbol)?);
+                let (label, symbol) = (&kernel.label, serde_json::to_string(&kernel.symbol)?);
                 let (teams, threads) = (gain.best.teams, gain.best.threads);
                 write!(
                     text,
@@ -174,7 +174,7 @@ fn run_command(
 /// Uses the first process that launched the kernel.
 fn tune(
     options: &Options,
-    cost: &Cost,
+    kernel: &Candidate,
     recordings: &[PathBuf],
     work: &Path,
 ) -> Result<Option<sweep::Gain>> {
@@ -182,7 +182,7 @@ fn tune(
         let recording = Recording::open(path)?;
         for number in recording.numbers() {
             let launch = recording.launch(number)?;
-            if launch.kernel == cost.symbol {
+            if launch.kernel == kernel.symbol {
                 return sweep::run(path, &launch, options.repeat, &options.tolerance, work);
             }
         }

@@ -15,8 +15,8 @@ use anyhow::Result;
 use gcn_recording::{self as format, Content, ContentReader, Ending, MemoryKind, Recording};
 use gcn_runtime::{Bytes, DeviceAddress, Geometry, Gpu};
 
-use super::counted;
 use super::stage::PIECE;
+use crate::counted;
 use arguments::Arguments;
 use numbers::Mismatch;
 pub use numbers::Tolerance;

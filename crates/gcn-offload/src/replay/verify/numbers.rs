@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::replay::counted;
+use crate::counted;
 
 const WORD: usize = 4;
 
