@@ -2,7 +2,6 @@
 //!
 //! It builds them as `cargo fuzz --sanitizer none` does, which a stable compiler can.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -79,11 +78,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn all_targets(source: &Path) -> Result<Vec<String>> {
-    let mut targets = Vec::new();
-    for file in fs::read_dir(source.join("fuzz_targets"))? {
-        let name = file?.file_name().to_string_lossy().into_owned();
-        targets.extend(name.strip_suffix(".rs").map(str::to_owned));
-    }
-    targets.sort();
-    Ok(targets)
+    let names = files::entries(&source.join("fuzz_targets"))?;
+    let targets = names.iter().filter_map(|name| name.strip_suffix(".rs"));
+    Ok(targets.map(str::to_owned).collect())
 }

@@ -74,15 +74,18 @@ pub fn stage() -> Result<PathBuf> {
     Ok(prefix)
 }
 
+/// Cargo's options that select the packages of [`ARTEFACTS`].
+pub fn package_options() -> impl Iterator<Item = String> {
+    ARTEFACTS.iter().filter_map(|(_, origin)| match origin {
+        Origin::Built { package, .. } => Some(format!("--package={package}")),
+        _ => None,
+    })
+}
+
 /// Returns the directory that holds the results.
 fn build() -> Result<PathBuf> {
     let mut build = cargo();
-    build.args(["build", "--release"]);
-    for (_, origin) in ARTEFACTS {
-        if let Origin::Built { package, .. } = origin {
-            build.args(["--package", package]);
-        }
-    }
+    build.args(["build", "--release"]).args(package_options());
     sysroot::select(&mut build);
     build.run()?;
     Ok(workspace::target_dir()?.join("release"))

@@ -2,6 +2,7 @@
 //!
 //! Verdicts, and the logs of failed tests, go to `target/conformance`.
 
+mod batches;
 mod emulation;
 mod gcc;
 mod interop;
@@ -16,28 +17,20 @@ mod suite;
 
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use regex::Regex;
 
 use self::job::{Job, Runtime, Subject};
 use self::journal::{Journal, Verdicts};
 use self::judge::Tally;
-use self::outcome::Outcome;
 use self::suite::{Gpu, InteropSuite, Kind, Suite, Test};
 use crate::paths::Cache;
-use crate::progress::Meter;
 use crate::setup::Extra;
 use crate::snapshot::Snapshot;
-use crate::{command, files, install, setup, workspace};
-
-/// Enough tests to pay for starting DejaGnu, and few enough to lose to an interruption.
-const BATCH_SIZE: usize = 20;
+use crate::{command, install, setup, workspace};
 
 #[derive(clap::Parser)]
 #[command(after_help = "Example: cargo xtask conformance --suite libgomp-16 'fortran/target-'")]
@@ -100,6 +93,10 @@ impl Options {
             && (self.patterns.is_empty() || self.patterns.iter().any(matches))
     }
 
+    fn jobs(&self) -> usize {
+        self.jobs.map_or_else(command::cores, usize::from)
+    }
+
     fn timeout(&self) -> Duration {
         Duration::from_secs(self.timeout.get())
     }
@@ -144,7 +141,7 @@ pub fn run(options: &Options) -> Result<()> {
                 subject: None,
                 timeout: options.timeout(),
             };
-            work(&job, &tests.iter().collect::<Vec<_>>(), options, |_| Ok(()))
+            batches::run(&job, &Vec::from_iter(tests), options.jobs(), |_| Ok(()))
         });
     }
 
@@ -218,16 +215,12 @@ impl Session<'_> {
         }
         let mut problems = judge::test_problems(&ours, &gcc, &known);
         if !ours.is_empty() && !self.options.is_subset() {
-            problems.extend(judge::suite_problems(
-                &ours,
-                &known,
+            let percent = match self.options.check {
                 // Many tests make a mistake on purpose.
-                if self.options.check {
-                    0
-                } else {
-                    suite.required_percent()
-                },
-            ));
+                true => 0,
+                false => suite.required_percent(),
+            };
+            problems.extend(judge::suite_problems(&ours, &known, percent));
         }
         for problem in &problems {
             println!("{}: {problem}", suite.label());
@@ -268,64 +261,12 @@ impl Session<'_> {
             subject,
             timeout: options.timeout(),
         };
-        work(&job, &pending, options, |outcome| journal.record(outcome))?;
+        batches::run(&job, &pending, options.jobs(), |outcome| {
+            journal.record(outcome)
+        })?;
         let verdicts = tests.iter().map(|test| &test.name);
         Ok(verdicts
             .filter_map(|name| journal.verdicts.remove_entry(name))
             .collect())
-    }
-}
-
-/// Shares batches of tests among worker threads, and hands each outcome to `record`.
-fn work(
-    job: &Job,
-    tests: &[&Test],
-    options: &Options,
-    mut record: impl FnMut(Outcome) -> Result<()>,
-) -> Result<()> {
-    let jobs = options.jobs.map_or_else(command::cores, usize::from);
-    let batch_size = tests.len().div_ceil(jobs).clamp(1, BATCH_SIZE);
-    let groups = tests.chunk_by(|a, b| a.group == b.group);
-    let batches = Mutex::new(groups.flat_map(|group| group.chunks(batch_size)));
-    let next_batch = || batches.lock().ok()?.next();
-    let label = match job.subject {
-        Some(subject) => format!("{}, {}", job.suite.label(), subject.runtime),
-        None => format!("building {}", job.suite.label()),
-    };
-    let mut meter = Meter::start(label, tests.len());
-
-    thread::scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        for sender in vec![sender; jobs] {
-            scope.spawn(move || {
-                while let Some(batch) = next_batch() {
-                    // The receiver goes away at the first error.
-                    if sender.send(run_batch(job, batch)).is_err() {
-                        break;
-                    }
-                }
-            });
-        }
-        for outcomes in receiver {
-            let outcomes = outcomes?;
-            meter.advance(outcomes.len());
-            outcomes.into_iter().try_for_each(&mut record)?;
-        }
-        Ok(())
-    })
-}
-
-fn run_batch(job: &Job, tests: &[&Test]) -> Result<Vec<Outcome>> {
-    // Beside the kept executables, so that a new one is moved there and not copied.
-    let parent = job.cache.join("conformance/scratch");
-    files::create_dir(&parent)?;
-    let scratch = tempfile::Builder::new()
-        .prefix("batch")
-        .tempdir_in(&parent)
-        .with_context(|| format!("cannot write in {}", parent.display()))?;
-    match job.suite.kind {
-        Kind::Gcc(suite) => gcc::run(suite, job, tests, scratch.path()),
-        Kind::Interop(suite) => interop::run(suite, job, tests, scratch.path()),
-        Kind::Rocm(suite) => rocm::run(suite, job, tests, scratch.path()),
     }
 }

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::command::{Run, cargo};
-use crate::files;
-use crate::install::{ARTEFACTS, Origin};
+use crate::{files, install};
 
 const PREAMBLE: &str = "\
 These programs and libraries contain Rust's standard library (MIT OR Apache-2.0)
@@ -61,11 +60,7 @@ pub fn collect() -> Result<String> {
 fn linked_crates() -> Result<BTreeSet<String>> {
     let mut tree = cargo();
     tree.args(["tree", "--edges=normal,no-proc-macro", "--prefix=none"]);
-    for (_, origin) in ARTEFACTS {
-        if let Origin::Built { package, .. } = origin {
-            tree.args(["--package", package]);
-        }
-    }
+    tree.args(install::package_options());
     let title = |line: &str| line.split(" (").next().map(str::to_owned);
     Ok(tree.read()?.lines().filter_map(title).collect())
 }

@@ -1,5 +1,6 @@
 //! What the host's apt knows about reaching Debian's archive.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -32,6 +33,19 @@ fn listed_mirror() -> Result<Option<String>> {
         .read()?;
     let direct = mirrors.lines().find(|uri| !uri.starts_with("mirror"));
     Ok(direct.map(|uri| uri.trim_end_matches('/').to_owned()))
+}
+
+/// Makes a minimal Debian in `directory`, from the host's mirror.
+pub fn debootstrap(codename: &str, directory: &Path, log: &Path) -> Result<()> {
+    as_root("env")
+        .args(proxies()?)
+        .args(["debootstrap", "--variant=minbase", "--force-check-gpg"])
+        .arg(codename)
+        .arg(directory)
+        .arg(mirror()?)
+        // Debian 12 predates forky, but all recent releases share one script.
+        .arg("/usr/share/debootstrap/scripts/sid")
+        .run_logged(log)
 }
 
 /// The proxies that the host's apt names, as `http_proxy=...` assignments for `env`.

@@ -123,7 +123,6 @@ fn bootstrap(root: Root, cache: &Cache) -> Result<()> {
     let codename = root.codename();
     let directory = root.directory(cache);
     let partial = directory.with_extension("partial");
-    let mirror = apt::mirror()?;
     progress::step(format!(
         "making a Debian {codename} root in {}",
         directory.display()
@@ -145,15 +144,8 @@ fn bootstrap(root: Root, cache: &Cache) -> Result<()> {
         .arg(&partial)
         .run()?;
 
-    as_root("env")
-        .args(apt::proxies()?)
-        .args(["debootstrap", "--variant=minbase", "--force-check-gpg"])
-        .arg(codename)
-        .arg(&partial)
-        .arg(mirror)
-        // Debian 12 predates forky, but all recent releases share one script.
-        .arg("/usr/share/debootstrap/scripts/sid")
-        .run_logged(&cache.log(&format!("{}-bootstrap", root.name())))?;
+    let log = cache.log(&format!("{}-bootstrap", root.name()));
+    apt::debootstrap(codename, &partial, &log)?;
     put(
         &partial.join("etc/dpkg/dpkg.cfg.d/test-root"),
         DPKG_SETTINGS.as_bytes(),

@@ -94,14 +94,8 @@ fn download(version: u32, cache: &Cache, scratch: &Path) -> Result<PathBuf> {
 
 /// The file in `directory` whose name starts with `prefix` and holds `kind`.
 fn find(directory: &Path, prefix: &str, kind: &str) -> Result<PathBuf> {
-    let missing = || format!("no {prefix}*{kind}* in {}", directory.display());
-    fs::read_dir(directory)
-        .with_context(missing)?
-        .flatten()
-        .find(|entry| {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            name.starts_with(prefix) && name.contains(kind)
-        })
-        .map(|entry| entry.path())
-        .with_context(missing)
+    let mut names = files::entries(directory)?.into_iter();
+    let name = names.find(|name| name.starts_with(prefix) && name.contains(kind));
+    let name = name.with_context(|| format!("no {prefix}*{kind}* in {}", directory.display()))?;
+    Ok(directory.join(name))
 }

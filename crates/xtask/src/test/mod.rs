@@ -2,6 +2,8 @@
 
 mod hardware;
 
+use std::process::Command;
+
 use anyhow::Result;
 use clap::Parser;
 
@@ -65,21 +67,24 @@ pub fn run(options: &Options) -> Result<()> {
     with_engines()
 }
 
+/// Runs the end-to-end tests. Further arguments are for their harness.
+fn end_to_end() -> Command {
+    let mut command = cargo();
+    command.args(["test", "--workspace", "--test", "e2e", "--"]);
+    command
+}
+
 fn under_snapshot() -> Result<()> {
     let versions = Snapshot::of(&Cache::locate()?).versions()?;
     progress::step(format!("running the version matrix under {versions}"));
-    cargo()
-        .args(["test", "--workspace", "--test", "e2e", "--"])
-        .args(["--ignored", "under_the_snapshot"])
-        .run()
+    end_to_end().args(["--ignored", "under_the_snapshot"]).run()
 }
 
 /// Repeats what copies the most with `GCN_COPY=engines`.
 fn with_engines() -> Result<()> {
     const MODULES: [&str; 4] = ["host_side::", "offload::", "peer::", "queued::"];
     progress::step("repeating some of these with the copy engines");
-    cargo()
-        .args(["test", "--workspace", "--test", "e2e", "--"])
+    end_to_end()
         .args(MODULES)
         .env("GCN_COPY", "engines")
         .run()?;

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use super::compiler::Compiler;
-use crate::conformance::job::Job;
+use crate::conformance::job::{Job, Subject};
 use crate::conformance::outcome::{Outcome, Verdict};
 use crate::conformance::plugin;
 use crate::conformance::suite::Test;
@@ -73,27 +73,9 @@ fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
     let sources = compiler.sources.canonicalize()?;
     // As position-independent executables, GCC 12's programs link with a warning.
     let pie = if gcc == 12 { "-no-pie " } else { "" };
-    let (launcher, libraries) = match job.subject {
-        Some(subject) => (
-            format!(
-                "{}{{{}}} {}",
-                match subject.is_checked {
-                    true => format!(
-                        "{{{}}} check -- ",
-                        subject.prefix.join("bin/gcn-offload").display()
-                    ),
-                    false => String::new(),
-                },
-                subject.emulator().display(),
-                subject.emulator_options(job.suite).join(" ")
-            ),
-            String::from_iter(
-                (plugin::libraries(subject).iter())
-                    .map(|library| format!(":{}", library.with_file_name("").display())),
-            ),
-        ),
-        None => Default::default(),
-    };
+    let launcher = job.subject.map(|subject| launcher(subject, job));
+    let libraries = job.subject.into_iter().flat_map(plugin::libraries);
+    let library_dirs = libraries.map(|it| format!(":{}", it.with_file_name("").display()));
     let settings = [
         ("srcdir", sources.display().to_string()),
         ("tmpdir", scratch.display().to_string()),
@@ -109,17 +91,31 @@ fn site_file(job: &Job, compiler: &Compiler, scratch: &Path) -> Result<String> {
             "offload_additional_options",
             format!("{pie}-foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={march}"),
         ),
-        ("offload_additional_lib_paths", libraries),
+        ("offload_additional_lib_paths", library_dirs.collect()),
         ("gcn_built", compiler.built.display().to_string()),
         (
             "gcn_has_xnack",
             u8::from(job.suite.gpu.has_xnack()).to_string(),
         ),
-        ("gcn_launcher", launcher),
+        ("gcn_launcher", launcher.unwrap_or_default()),
         ("gcn_timeout", job.timeout.as_secs().to_string()),
     ];
     let lines = settings.map(|(name, value)| format!("set {name} {{{value}}}\n"));
     Ok(lines.concat())
+}
+
+/// The command that starts a test's program, as a Tcl list.
+fn launcher(subject: Subject, job: &Job) -> String {
+    let word = |path: &Path| format!("{{{}}}", path.display());
+    let options = subject.emulator_options(job.suite).join(" ");
+    let emulator = format!("{} {options}", word(&subject.emulator()));
+    match subject.is_checked {
+        true => {
+            let tool = word(&subject.prefix.join("bin/gcn-offload"));
+            format!("{tool} check -- {emulator}")
+        }
+        false => emulator,
+    }
 }
 
 /// One test at one optimisation level, as the board's events tell it.
@@ -168,19 +164,17 @@ impl<'a> Attempt<'a> {
         let error = output
             .lines()
             .find_map(|line| line.strip_prefix("gcn-offload: error: "));
-        let verdict = match (self.verdict(job.timeout.as_secs()), job.subject) {
-            (Verdict::Excused, _) => Verdict::Excused,
-            _ if error.is_some() => {
-                Verdict::Fail(format!("gets an error: {}", error.unwrap_or_default()))
-            }
-            (Verdict::Pass, Some(subject)) => {
+        let verdict = match (self.verdict(job.timeout.as_secs()), error, job.subject) {
+            (Verdict::Excused, ..) => Verdict::Excused,
+            (_, Some(error), _) => Verdict::Fail(format!("gets an error: {error}")),
+            (Verdict::Pass, None, Some(subject)) => {
                 let loader_log = format!("{}.loader", self.number);
                 plugin::failure(subject, scratch, &loader_log).unwrap_or_else(|| {
                     let reports = [&*file("report"), &file("stacks")];
                     subject.judge(test, Path::new(self.executable), reports)
                 })
             }
-            (verdict, _) => verdict,
+            (verdict, ..) => verdict,
         };
         let results = self
             .results

@@ -60,15 +60,7 @@ impl FreshRoot {
             "making a Debian {codename} root in {}",
             fresh.top().display()
         ));
-        as_root("env")
-            .args(apt::proxies()?)
-            .args(["debootstrap", "--variant=minbase", "--force-check-gpg"])
-            .arg(codename)
-            .arg(fresh.top())
-            .arg(apt::mirror()?)
-            // Debian 12 predates forky, but all recent releases share one script.
-            .arg("/usr/share/debootstrap/scripts/sid")
-            .run_logged(&cache.log("fresh-bootstrap"))?;
+        apt::debootstrap(codename, &fresh.top(), &cache.log("fresh-bootstrap"))?;
         Ok(fresh)
     }
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
 use super::machine::Machine;
-use crate::command::{Run, cargo};
+use crate::command::Run;
 use crate::progress;
-use crate::test::Options;
+use crate::test::{Options, end_to_end};
 
 pub struct Suite {
     selected: Vec<String>,
@@ -18,16 +18,10 @@ pub struct Suite {
     omitted: BTreeMap<String, Vec<String>>,
 }
 
-fn tests() -> Command {
-    let mut command = cargo();
-    command.args(["test", "--workspace", "--test", "e2e", "--"]);
-    command
-}
-
 impl Suite {
     pub fn select(options: &Options, machine: &Machine) -> Result<Self> {
         progress::step("building the end-to-end tests");
-        let list = tests().arg("--list").read()?;
+        let list = end_to_end().arg("--list").read()?;
         let mut suite = Self {
             selected: Vec::new(),
             omitted: BTreeMap::new(),
@@ -62,7 +56,7 @@ impl Suite {
         // With no names, the harness would run all tests, the destructive ones too.
         ensure!(!self.selected.is_empty(), "no test is left to run");
         add("Those with `Stock` or `stock` in their names use GCC's plugin.\n\n```text\n")?;
-        let mut child = tests()
+        let mut child = end_to_end()
             .args(["--test-threads=1", "--color=never", "--exact"])
             .args(&self.selected)
             .env("GCN_TEST_HARDWARE", &machine.march)
