@@ -76,11 +76,12 @@ impl Rule {
             "{name} needs a function, a variable, a file or FILE:LINE after it, or * for all"
         );
         ensure!(
-            !pattern.contains(['"', '\'']),
+            !pattern.contains(['"', '\'', '`', '“', '”', '‘', '’']),
             "{} has quotes; write the pattern without them",
             pattern.escape_debug()
         );
-        let pattern = pattern.trim().to_owned();
+        // A file matches with any of its directories, and `.` is none of those.
+        let pattern = pattern.trim().trim_start_matches("./").to_owned();
         Ok(Some(Self { kind, pattern }))
     }
 
@@ -150,6 +151,7 @@ mod tests {
         for text in [
             "race a.c:42",
             "* my src/a.c",
+            "race ./a.c:42",
             "\u{feff}Race\tgr?d # why\r\n",
             "#\rrace f::{lambda#1}",
             "race *",
@@ -174,6 +176,7 @@ mod tests {
             ("\r\nrace:f", "line 2: \"race:f\" is not a kind"),
             ("race # f", "line 1: race needs"),
             ("race 'f'", r"line 1: \'f\' has quotes"),
+            ("race “f”", "line 1: “f” has quotes"),
         ] {
             let error = suppresses(text).unwrap_err();
             assert!(error.starts_with(start), "{error}");
