@@ -10,15 +10,15 @@ use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
 use super::control::ControlBlock;
 use super::failure::{Failure, QueueError};
 use super::group::Group;
-use super::kernel::{self, GroupSlot, Kernel, Observers, TakenSlots};
+use super::kernel::{self, GroupSlot, Kernel, TakenSlots};
 use super::latency::DelayLine;
+use super::observers::Observers;
 use super::packet::{Body, DispatchPacket, PACKET_SIZE, Packet, Scope, TYPE_INVALID};
-use super::profile::KernelProfile;
 use super::scratch::Handshake;
-use super::signal::{self, Signal};
+use super::signal::Signal;
 use super::strict::{self, Watch};
 use super::transfer::Transfer;
-use super::{Activity, Context, QueueLayout, blit, clock_at, sources};
+use super::{Activity, Context, QueueLayout, blit, clock_at, pm4};
 use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::gpu::{LDS_APERTURE, SCRATCH_APERTURE};
@@ -153,7 +153,7 @@ impl AqlEngine {
             let event = bus.read_u32(save_area + EXCEPTION_EVENT)?;
             if word != 0 {
                 bus.atomic_u64(word)?.fetch_or(1 << (exception - 1), SeqCst);
-                signal::interrupt(context, event);
+                context.device.interrupt(event);
                 return Ok(());
             }
         }
@@ -180,9 +180,13 @@ impl AqlEngine {
         }
         while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
             let (ticket, kernel) = self.kernels.remove(position);
-            kernel.observers.check.iter().for_each(|it| it.finish());
+            if let Some(launch) = &kernel.observers.check {
+                launch.finish();
+            }
             let watch = kernel.observers.watch.as_deref();
-            watch.inspect(|it| it.check_slot(context.bus, self.slot(ticket.index), &ticket.bytes));
+            if let Some(watch) = watch {
+                watch.check_slot(context.bus, self.slot(ticket.index), &ticket.bytes);
+            }
             self.complete(context, ticket, watch)?;
         }
         Ok(())
@@ -246,7 +250,7 @@ impl AqlEngine {
                 None => true,
             },
             &Body::Pm4 { address, words } => {
-                if invalidates_code(bus, address, words)? {
+                if pm4::invalidates_code(bus, address, words)? {
                     context.device.invalidate_code();
                 }
                 true
@@ -257,7 +261,7 @@ impl AqlEngine {
         }
         self.take_packet(context)?;
         if let Some(strict) = &context.device.strict {
-            strict.begin(context, (ticket.acquire, ticket.completion))?;
+            strict.begin(context, ticket.acquire, ticket.completion)?;
         }
         self.complete(context, ticket, None)?;
         Ok(None)
@@ -273,8 +277,11 @@ impl AqlEngine {
         let descriptor = KernelDescriptor::parse(&bus.read(packet.kernel_object)?);
         let strict = context.device.strict.as_ref();
         let watch = |name| {
-            let (start, arguments) = ((ticket.acquire, ticket.completion), packet.kernarg_address);
-            (strict.map(|it| it.begin_kernel(context, start, name, arguments))).transpose()
+            let (acquire, completion) = (ticket.acquire, ticket.completion);
+            let arguments = packet.kernarg_address;
+            let begun =
+                strict.map(|it| it.begin_kernel(context, acquire, completion, name, arguments));
+            begun.transpose()
         };
         let config = context.device.config;
         if let Some(transfer) = blit::recognise(bus, packet, &descriptor) {
@@ -334,39 +341,10 @@ impl AqlEngine {
         }
         dispatch.validate()?;
         kernel::check_registers(&dispatch)?;
-        let is_gccs = symbol.as_ref().is_some_and(|symbol| symbol.is_gccs());
-        dispatch.measures_stack = config.stack_report.is_some() && is_gccs;
-        let profiled = symbol
-            .as_ref()
-            .filter(|it| config.profile && it.is_region());
-        let profile = profiled.map(|symbol| KernelProfile::launch(bus, symbol, &dispatch));
-        dispatch.counts_instructions = profile.is_some();
-        dispatch.announces_accesses = watch.is_some();
-        let checked = context
-            .device
-            .checker
-            .zip(symbol.as_ref().filter(|_| is_gccs));
-        let check = checked.and_then(|(checker, symbol)| {
-            let code = symbol
-                .code
-                .get_or_init(|| sources::loaded_at(bus, symbol.base));
-            checker.launch(
-                &bus,
-                &dispatch,
-                (symbol.base, code.clone()),
-                symbol.is_region(),
-            )
-        });
-        dispatch.is_inspected = check.is_some();
+        let observers = Observers::start(context, &mut dispatch, symbol, watch);
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
-        let watch = watch.map(Arc::new);
-        kernel.observers = Observers {
-            symbol,
-            profile,
-            watch,
-            check: check.map(Arc::new),
-        };
+        kernel.observers = observers;
         self.kernels.push((ticket, kernel));
         self.kernels_changed = true;
         Ok(None)
@@ -437,8 +415,8 @@ impl AqlEngine {
         let oldest = running.into_iter().flatten().fold(self.next, u64::min);
         self.give_back_slots(bus, oldest)?;
         let strict = context.device.strict.as_ref();
-        let end = (ticket.release, ticket.completion);
-        let _signals = strict.map(|it| it.end(context, end, watch)).transpose()?;
+        let ended = strict.map(|it| it.end(context, ticket.release, ticket.completion, watch));
+        let _signals_lock = ended.transpose()?;
         self.handshake
             .release(context, self.control, ticket.index)?;
 
@@ -466,26 +444,4 @@ fn barrier_is_open(bus: Bus<'_>, signals: &[Option<Signal>], all: bool) -> Resul
         }
     }
     Ok(!closed || !all && open)
-}
-
-/// Whether PM4 commands invalidate the instruction cache, the only cache that is modelled.
-fn invalidates_code(bus: Bus<'_>, address: u64, words: u32) -> Result<bool, PageFault> {
-    const ACQUIRE_MEM: u32 = 0x58;
-    /// For each length of the command, the word and the bits that mean the instruction cache.
-    /// RDNA's command is a word longer than gfx9's.
-    const INSTRUCTION_CACHE: [(u32, u32, u32); 2] = [(7, 1, 1 << 29), (8, 7, 3)];
-    let word = |index: u32| bus.read_u32(address + 4 * u64::from(index));
-    let mut index = 0;
-    while index < words {
-        let header = word(index)?;
-        let length = (header >> 16 & 0x3fff) + 2;
-        if header >> 8 & 0xff == ACQUIRE_MEM
-            && let Some((_, at, bits)) = INSTRUCTION_CACHE.iter().find(|it| it.0 == length)
-            && word(index + at)? & bits != 0
-        {
-            return Ok(true);
-        }
-        index += length;
-    }
-    Ok(false)
 }

@@ -8,9 +8,10 @@ use gcn_check::Team;
 use gcn_interp::{CodeCache, Dispatch, Inspector, Schedule, Status, WorkGroup};
 
 use super::failure::Failure;
-use super::kernel::{GroupSlot, Observers};
+use super::kernel::GroupSlot;
+use super::observers::Observers;
 use super::strict::Occupant;
-use super::{Device, Engine, Queue, post_mortem, stack_report};
+use super::{Device, Engine, Queue, post_mortem};
 use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::memory::{Bus, KernelMemory};
@@ -154,8 +155,7 @@ impl Group {
             };
             executed += progress.instructions;
             for event in memory.interrupts.drain(..) {
-                // The driver drops an interrupt whose event does not exist.
-                let _ = device.events.raise(event);
+                device.interrupt(event);
             }
             if progress.invalidated_code {
                 // The group's next slice may be on another worker.
@@ -172,7 +172,7 @@ impl Group {
                     let failure = Failure::of_wave(&stop, |fault| memory.explain(fault));
                     if let Some(kernel) = self.observers.symbol.as_ref().filter(|it| it.is_gccs()) {
                         let team = self.group_slot.id[0];
-                        post_mortem::report(bus, memory, kernel, (team, waves), &stop);
+                        post_mortem::report(bus, memory, kernel, team, waves, &stop);
                     }
                     break Outcome::Ended(Err(failure));
                 }
@@ -195,17 +195,7 @@ impl Group {
             }
         };
         COUNTERS.wave_instructions.add(executed);
-        // After every slice, since a kernel that aborts or faults never ends.
-        if let Some(symbol) = &self.observers.symbol {
-            if let Some(path) = &device.config.stack_report
-                && self.dispatch.measures_stack
-            {
-                stack_report::update(path, symbol, self.group_slot.id, waves);
-            }
-            if let Some(profile) = &self.observers.profile {
-                profile.collect(symbol.base, code);
-            }
-        }
+        (self.observers).end_slice(device.config, self.group_slot.id, waves, code);
         outcome
     }
 }

@@ -6,10 +6,9 @@ use gcn_interp::{Dispatch, WaveSize};
 use rangemap::RangeSet;
 
 use super::failure::{Failure, QueueError};
-use super::profile::KernelProfile;
-use super::strict::Watch;
-use super::symbols::Symbol;
+use super::observers::Observers;
 
+/// RDNA hands out vector registers in blocks, of which every register file has this many.
 const RDNA_BLOCKS: u32 = 64;
 
 /// A work-group's place in its grid and in the queue's scratch.
@@ -21,15 +20,6 @@ pub struct GroupSlot {
 
 /// The scratch slots of a queue that resident waves occupy.
 pub type TakenSlots = RangeSet<u32>;
-
-/// What follows a kernel's groups as they run.
-#[derive(Clone, Default)]
-pub struct Observers {
-    pub symbol: Option<Arc<Symbol>>,
-    pub profile: Option<Arc<KernelProfile>>,
-    pub watch: Option<Arc<Watch>>,
-    pub check: Option<Arc<gcn_check::Launch>>,
-}
 
 pub struct Kernel {
     pub dispatch: Arc<Dispatch>,
@@ -113,7 +103,6 @@ pub fn waves_per_simd(dispatch: &Dispatch) -> u32 {
         WaveSize::Wave64 => per_simd,
     };
     let asked = dispatch.descriptor.vgprs(dispatch.arch);
-    // RDNA hands them out in blocks, of which every register file has as many.
     match dispatch.arch.features().is_rdna() {
         true => RDNA_BLOCKS / asked.div_ceil(registers / RDNA_BLOCKS),
         false => registers / asked,

@@ -19,7 +19,9 @@ mod group;
 mod image;
 mod kernel;
 mod latency;
+mod observers;
 mod packet;
+mod pm4;
 mod poller;
 mod post_mortem;
 mod profile;
@@ -362,6 +364,11 @@ impl Device {
             COUNTERS.memory_faults.add(1);
             self.events.raise_fault(gpu, fault);
         }
+    }
+
+    /// Raises an event. Like the driver, it drops an interrupt whose event does not exist.
+    fn interrupt(&self, event: u32) {
+        let _ = self.events.raise(event);
     }
 
     fn invalidate_code(&self) {

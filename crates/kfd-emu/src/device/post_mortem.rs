@@ -5,7 +5,6 @@ use std::sync::Once;
 use gcn_debug::StoppedWave;
 use gcn_interp::{Access, Memory, Stop, StopReason, WorkGroup};
 
-use super::sources;
 use super::symbols::Symbol;
 use crate::memory::Bus;
 use crate::os;
@@ -20,7 +19,8 @@ pub fn report(
     bus: Bus<'_>,
     memory: &mut dyn Memory,
     kernel: &Symbol,
-    (team, group): (u32, &WorkGroup),
+    team: u32,
+    group: &WorkGroup,
     stop: &Stop,
 ) {
     static REPORTED: Once = Once::new();
@@ -34,7 +34,7 @@ pub fn report(
             "{reason} in team {team}, thread {thread}{lane}"
         ));
 
-        let Some(object) = sources::loaded_at(bus, kernel.base) else {
+        let Some(object) = kernel.code(bus) else {
             return;
         };
         let scalars = group.scalar_registers(stop.wave);

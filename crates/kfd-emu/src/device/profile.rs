@@ -9,7 +9,6 @@ use gcn_debug::{CodeObject, Frame};
 use gcn_interp::{CodeCache, Counts, Dispatch, WAVE_SIZE};
 use parking_lot::Mutex;
 
-use super::sources;
 use super::symbols::Symbol;
 use crate::memory::Bus;
 use crate::os;
@@ -44,12 +43,13 @@ impl KernelProfile {
         let index = *symbol
             .profile_index
             .get_or_init(|| Self::index_of(bus, symbol));
-        let profile = &Arc::clone(&KERNELS.lock()[index]);
+        let profile = Arc::clone(&KERNELS.lock()[index]);
         let groups: u64 = dispatch.group_counts().map(u64::from).iter().product();
         let mut totals = profile.totals.lock();
         totals.launches += 1;
         totals.waves += groups * u64::from(dispatch.waves_per_group());
-        Arc::clone(profile)
+        drop(totals);
+        profile
     }
 
     fn index_of(bus: Bus<'_>, symbol: &Symbol) -> usize {
@@ -57,7 +57,7 @@ impl KernelProfile {
             os::at_exit(print);
             process::id()
         });
-        let object = sources::loaded_at(bus, symbol.base);
+        let object = symbol.code(bus).cloned();
         let identity = |object: &Option<Arc<CodeObject>>| object.as_ref().map(Arc::as_ptr);
         let mut kernels = KERNELS.lock();
         let mut all = kernels.iter();

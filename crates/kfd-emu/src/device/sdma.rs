@@ -7,7 +7,7 @@ use super::failure::{Failure, QueueError};
 use super::latency::DelayLine;
 use super::strict::Watch;
 use super::transfer::{Rows, Transfer};
-use super::{Activity, Context, QueueLayout, clock_at, signal};
+use super::{Activity, Context, QueueLayout, clock_at};
 use crate::config::trace;
 use crate::counters::COUNTERS;
 use crate::memory::{Bus, PageFault};
@@ -135,7 +135,7 @@ fn execute(context: Context<'_>, command: &mut Command) -> Result<Option<Activit
             mask,
         } => return Ok((bus.read_u32(address)? & mask != value).then_some(Activity::Stalled)),
         Command::Store { address, value } => bus.write(address, &value.to_le_bytes())?,
-        Command::Interrupt { event } => signal::interrupt(context, event),
+        Command::Interrupt { event } => context.device.interrupt(event),
         Command::Add { address, amount } => {
             bus.atomic_u64(address)?.fetch_add(amount, SeqCst);
         }

@@ -58,13 +58,8 @@ impl Signal {
         value.fetch_add(amount.cast_unsigned(), SeqCst);
         if mailbox != 0 {
             bus.write(mailbox, &u64::from(event).to_le_bytes())?;
-            interrupt(context, event);
+            context.device.interrupt(event);
         }
         Ok(())
     }
-}
-
-/// Raises an event. The driver drops an interrupt whose event no longer exists.
-pub fn interrupt(context: Context<'_>, event: u32) {
-    let _ = context.device.events.raise(event);
 }

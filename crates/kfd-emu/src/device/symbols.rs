@@ -8,6 +8,7 @@ use gcn_debug::CodeObject;
 use gcn_interp::{Access, CodeCache, Dispatch, Fault, Memory, Schedule, Status, WorkGroup};
 
 use super::image::Image;
+use super::sources;
 use crate::memory::Bus;
 use crate::os;
 
@@ -22,13 +23,18 @@ pub struct Symbol {
     pub entry: u64,
     /// Its place among the kernels that `--profile` counts.
     pub profile_index: OnceLock<usize>,
-    /// The file that it came from, once a checker has asked for that.
-    pub code: OnceLock<Option<Arc<CodeObject>>>,
+    code: OnceLock<Option<Arc<CodeObject>>>,
     /// One more than the deepest stack that has been reported for it, or 0 if none has.
     pub reported_stack: AtomicU64,
 }
 
 impl Symbol {
+    /// Its code object, if one of the program's files has that. The first call may read them.
+    pub fn code(&self, bus: Bus<'_>) -> Option<&Arc<CodeObject>> {
+        let find = || sources::loaded_at(bus, self.base);
+        self.code.get_or_init(find).as_ref()
+    }
+
     /// Whether it is the user's own work: a region that GCC or LLVM outlined, or the whole of a
     /// standalone program.
     pub fn is_region(&self) -> bool {

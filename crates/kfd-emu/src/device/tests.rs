@@ -5,7 +5,8 @@ use std::thread;
 use gcn_interp::{Arch, Dispatch, KernelDescriptor, Scratch};
 
 use super::group::{Group, InstructionCache};
-use super::kernel::{GroupSlot, Observers};
+use super::kernel::GroupSlot;
+use super::observers::Observers;
 use super::*;
 use crate::gpu::{GpuSet, LDS_APERTURE, SCRATCH_APERTURE};
 use crate::memory::{Backing, Buffer, Vram};

@@ -52,7 +52,8 @@ impl Strict {
     pub(super) fn begin(
         &self,
         context: Context<'_>,
-        (acquire, completion): (Scope, Option<Signal>),
+        acquire: Scope,
+        completion: Option<Signal>,
     ) -> Result<(), PageFault> {
         if let Some(signal) = completion {
             self.signals.lock().begin(context, signal)?;
@@ -69,7 +70,8 @@ impl Strict {
     pub(super) fn begin_kernel(
         &'static self,
         context: Context<'_>,
-        (acquire, completion): (Scope, Option<Signal>),
+        acquire: Scope,
+        completion: Option<Signal>,
         name: &str,
         arguments: u64,
     ) -> Result<Watch, PageFault> {
@@ -79,7 +81,7 @@ impl Strict {
             context.queue.gpu,
             context.queue.id,
         );
-        self.begin(context, (acquire, completion))?;
+        self.begin(context, acquire, completion)?;
         Ok(Watch::new(self, context.bus, party, Some(arguments)))
     }
 
@@ -87,17 +89,22 @@ impl Strict {
     pub(super) fn end(
         &self,
         context: Context<'_>,
-        (release, completion): (Scope, Option<Signal>),
+        release: Scope,
+        completion: Option<Signal>,
         watch: Option<&Watch>,
     ) -> Result<MutexGuard<'_, Signals>, PageFault> {
         let mut signals = self.signals.lock();
         if let Some(signal) = completion {
             signals.end(context, signal)?;
         }
-        watch.inspect(|watch| watch.complete(context.bus));
+        if let Some(watch) = watch {
+            watch.complete(context.bus);
+        }
         let mut caches = self.caches.lock();
         caches.release(context.queue.gpu, release);
-        watch.inspect(|watch| watch.party.end());
+        if let Some(watch) = watch {
+            watch.party.end();
+        }
         if context.device.config.large_bar {
             (self.protection.lock()).cover(context.bus, caches.hidden_from_host());
         }
