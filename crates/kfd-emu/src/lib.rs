@@ -7,7 +7,8 @@
 //! - `device` works through the queues, and hands kernels to `gcn_interp`;
 //! - `memory` is the GPUs' page table, through which every device access goes.
 //!
-//! Until a process opens `/dev/kfd` it has no extra thread, descriptor or signal handler.
+//! Until a process opens `/dev/kfd` or starts a checker, it has no extra thread, descriptor or
+//! signal handler.
 //!
 //! Requests and packets are untrusted, and fail as they would on hardware. A panic is a bug in
 //! the emulator and aborts the process.
@@ -23,6 +24,7 @@ mod driver;
 mod events;
 mod exports;
 mod gpu;
+mod host_fault;
 mod memory;
 mod os;
 mod program;

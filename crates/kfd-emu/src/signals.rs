@@ -11,10 +11,8 @@ use std::{mem, ptr};
 
 use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t};
 
-use crate::device::doorbell_trap;
-use crate::driver::Driver;
 use crate::exports::next;
-use crate::{check, report};
+use crate::{host_fault, report};
 
 /// What the program wants done about one signal. Atomics, since handlers read and write it.
 pub struct Disposition {
@@ -104,52 +102,23 @@ fn kernel_action(signal: c_int, new: Option<&sigaction>) -> sigaction {
 
 type InfoHandler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut c_void);
 
-/// The address of a `SIGSEGV` on a page that is mapped, but protected.
-pub fn protected_address(info: &siginfo_t) -> Option<u64> {
-    /// `SEGV_ACCERR`
-    const PROTECTION_FAULT: i32 = 2;
-    // SAFETY: a protection fault has an address.
-    (info.si_code == PROTECTION_FAULT).then(|| unsafe { info.si_addr() }.addr() as u64)
-}
-
-/// Whether a `SIGSEGV` is for a harmless access to a page that `--strict` has protected.
-fn is_excused(info: &siginfo_t) -> bool {
-    let fault = Driver::current().zip(protected_address(info));
-    fault.is_some_and(|(driver, address)| driver.device.excuses_host_fault(address))
-}
-
-/// Shows a `SIGSEGV` to the checker. Returns whether the access can be tried again.
-fn is_checkers(info: &siginfo_t, context: &libc::ucontext_t) -> bool {
-    /// In the processor's error code.
-    const WRITE: i64 = 2;
-    let [code, pc] = [libc::REG_ERR, libc::REG_RIP]
-        .map(|it| context.uc_mcontext.gregs[it.unsigned_abs() as usize]);
-    let fault = check::inherited().zip(protected_address(info));
-    fault.is_some_and(|(checker, address)| {
-        checker.host_fault(address, code & WRITE != 0, pc.cast_unsigned())
-    })
-}
-
 /// The program's handler may jump or throw out of this frame, so it owns nothing.
+///
+/// # Safety
+/// Only the kernel calls this, as a handler that was installed with `SA_SIGINFO`.
 unsafe extern "C-unwind" fn deliver(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes the details and the context of the signal being handled.
-    if signal == libc::SIGSEGV && unsafe { doorbell_trap::handle(&*info, &mut *context.cast()) } {
-        return;
-    }
-    // SAFETY: as above.
-    if signal == libc::SIGSEGV && is_excused(unsafe { &*info }) {
-        return;
-    }
-    // SAFETY: the kernel's details and context last while the signal is handled.
-    if signal == libc::SIGSEGV && unsafe { is_checkers(&*info, &*context.cast()) } {
+    // SAFETY: under `SA_SIGINFO` the pointers lead to this signal's details and context, which lie
+    // in this thread's signal frame until we return.
+    if signal == libc::SIGSEGV && unsafe { host_fault::resolve(&*info, &mut *context.cast()) } {
         return;
     }
     let Some(disposition) = disposition(signal) else {
         return;
     };
-    // SAFETY: as above. A positive code marks a fault, which cannot be ignored.
+    // SAFETY: `info` lies in this thread's signal frame.
     let sent_by_a_process = unsafe { (*info).si_code } <= 0;
     match disposition.handler.load(SeqCst) {
+        // A fault cannot be ignored.
         SIG_IGN if sent_by_a_process => {}
         SIG_DFL | SIG_IGN => {
             report::write();

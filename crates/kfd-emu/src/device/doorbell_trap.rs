@@ -8,11 +8,10 @@
 use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
 
-use libc::{REG_RIP, siginfo_t, ucontext_t};
+use libc::{REG_RIP, ucontext_t};
 
-use crate::driver::Driver;
+use super::Device;
 use crate::os::{Errno, to_usize};
-use crate::signals;
 
 /// Where the signal context keeps each register, in the order of the instruction encoding.
 const REGISTERS: [i32; 16] = [
@@ -66,12 +65,8 @@ impl Store {
 /// Carries out the faulting instruction if it rings a doorbell, and returns whether it did.
 ///
 /// # Safety
-/// The arguments describe the `SIGSEGV` that the calling thread is handling.
-pub unsafe fn handle(info: &siginfo_t, context: &mut ucontext_t) -> bool {
-    let Some((driver, address)) = Driver::current().zip(signals::protected_address(info)) else {
-        return false;
-    };
-    let device = &driver.device;
+/// `context` is that of a fault at `address`, which the calling thread is handling.
+pub unsafe fn handle(device: &'static Device, address: u64, context: &mut ucontext_t) -> bool {
     let mut pages = device.config.gpus().map(|gpu| device.doorbells(gpu));
     let Some((page, slot)) = pages.find_map(|page| Some((page, page.trapped_slot(address)?)))
     else {
