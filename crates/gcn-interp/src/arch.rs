@@ -121,7 +121,7 @@ const RDNA_3_5: Features = Features {
 };
 
 macro_rules! models {
-    ($($variant:ident $name:literal $features:expr, $about:literal;)*) => {
+    ($($variant:ident $name:literal $machine:literal $features:expr, $about:literal;)*) => {
         /// A GPU model.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Arch {
@@ -139,6 +139,13 @@ macro_rules! models {
                 }
             }
 
+            /// Its `EF_AMDGPU_MACH` number, as LLVM's AMDGPU user guide gives it.
+            pub const fn machine(self) -> u8 {
+                match self {
+                    $(Self::$variant => $machine,)*
+                }
+            }
+
             /// What it has.
             pub const fn features(self) -> &'static Features {
                 match self {
@@ -150,27 +157,27 @@ macro_rules! models {
 }
 
 models! {
-    Gfx900  "gfx900"  VEGA,                    "Vega 10.";
-    Gfx906  "gfx906"  VEGA_20.with_sram_ecc(), "Vega 20 (MI50, MI60).";
-    Gfx908  "gfx908"  CDNA,                    "CDNA 1 (MI100).";
-    Gfx90a  "gfx90a"  CDNA_2,                  "CDNA 2 (MI200).";
-    Gfx90c  "gfx90c"  VEGA.apu(),              "Renoir and Cezanne APUs.";
-    Gfx942  "gfx942"  CDNA_3,                  "CDNA 3 (MI300).";
-    Gfx1030 "gfx1030" RDNA_2,                  "Navi 21.";
-    Gfx1031 "gfx1031" RDNA_2,                  "Navi 22.";
-    Gfx1032 "gfx1032" RDNA_2,                  "Navi 23.";
-    Gfx1033 "gfx1033" RDNA_2.apu(),            "Van Gogh APUs.";
-    Gfx1034 "gfx1034" RDNA_2,                  "Navi 24.";
-    Gfx1035 "gfx1035" RDNA_2.apu(),            "Rembrandt APUs.";
-    Gfx1036 "gfx1036" RDNA_2.apu(),            "Raphael APUs.";
-    Gfx1100 "gfx1100" RDNA_3.more_vgprs(),     "Navi 31.";
-    Gfx1101 "gfx1101" RDNA_3.more_vgprs(),     "Navi 32.";
-    Gfx1102 "gfx1102" RDNA_3,                  "Navi 33.";
-    Gfx1103 "gfx1103" RDNA_3.apu(),            "Phoenix APUs.";
-    Gfx1150 "gfx1150" RDNA_3_5,                "Strix Point APUs.";
-    Gfx1151 "gfx1151" RDNA_3_5.more_vgprs(),   "Strix Halo APUs.";
-    Gfx1152 "gfx1152" RDNA_3_5,                "Krackan Point APUs.";
-    Gfx1153 "gfx1153" RDNA_3_5,                "Other RDNA 3.5 APUs.";
+    Gfx900  "gfx900"  0x2c VEGA,                    "Vega 10.";
+    Gfx906  "gfx906"  0x2f VEGA_20.with_sram_ecc(), "Vega 20 (MI50, MI60).";
+    Gfx908  "gfx908"  0x30 CDNA,                    "CDNA 1 (MI100).";
+    Gfx90a  "gfx90a"  0x3f CDNA_2,                  "CDNA 2 (MI200).";
+    Gfx90c  "gfx90c"  0x32 VEGA.apu(),              "Renoir and Cezanne APUs.";
+    Gfx942  "gfx942"  0x4c CDNA_3,                  "CDNA 3 (MI300).";
+    Gfx1030 "gfx1030" 0x36 RDNA_2,                  "Navi 21.";
+    Gfx1031 "gfx1031" 0x37 RDNA_2,                  "Navi 22.";
+    Gfx1032 "gfx1032" 0x38 RDNA_2,                  "Navi 23.";
+    Gfx1033 "gfx1033" 0x39 RDNA_2.apu(),            "Van Gogh APUs.";
+    Gfx1034 "gfx1034" 0x3e RDNA_2,                  "Navi 24.";
+    Gfx1035 "gfx1035" 0x3d RDNA_2.apu(),            "Rembrandt APUs.";
+    Gfx1036 "gfx1036" 0x45 RDNA_2.apu(),            "Raphael APUs.";
+    Gfx1100 "gfx1100" 0x41 RDNA_3.more_vgprs(),     "Navi 31.";
+    Gfx1101 "gfx1101" 0x46 RDNA_3.more_vgprs(),     "Navi 32.";
+    Gfx1102 "gfx1102" 0x47 RDNA_3,                  "Navi 33.";
+    Gfx1103 "gfx1103" 0x44 RDNA_3.apu(),            "Phoenix APUs.";
+    Gfx1150 "gfx1150" 0x43 RDNA_3_5,                "Strix Point APUs.";
+    Gfx1151 "gfx1151" 0x4a RDNA_3_5.more_vgprs(),   "Strix Halo APUs.";
+    Gfx1152 "gfx1152" 0x55 RDNA_3_5,                "Krackan Point APUs.";
+    Gfx1153 "gfx1153" 0x58 RDNA_3_5,                "Other RDNA 3.5 APUs.";
 }
 
 impl Arch {

@@ -123,6 +123,15 @@ impl Model {
         self.major >= 10
     }
 
+    pub fn simds_per_compute_unit(self) -> u32 {
+        if self.is_rdna() { 2 } else { 4 }
+    }
+
+    /// The most waves that a SIMD holds, however few registers they have.
+    pub fn wave_slots_per_simd(self) -> u32 {
+        if self.is_rdna() { 16 } else { 10 }
+    }
+
     /// The rate of `s_memrealtime`.
     pub fn clock_megahertz(self) -> u64 {
         if self.is_rdna() { 100 } else { 27 }

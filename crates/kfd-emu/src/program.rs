@@ -7,44 +7,27 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use gcn_interp::Arch;
+
 use crate::gpu::Model;
 
-/// A model for each `EF_AMDGPU_MACH` number of LLVM's AMDGPU user guide whose code can run.
-const MODELS: [(u8, &str); 25] = [
-    (0x2c, "gfx900"),
-    (0x2f, "gfx906"),
-    (0x30, "gfx908"),
-    (0x32, "gfx90c"),
-    (0x36, "gfx1030"),
-    (0x37, "gfx1031"),
-    (0x38, "gfx1032"),
-    (0x39, "gfx1033"),
-    (0x3d, "gfx1035"),
-    (0x3e, "gfx1034"),
-    (0x3f, "gfx90a"),
-    (0x41, "gfx1100"),
-    (0x43, "gfx1150"),
-    (0x44, "gfx1103"),
-    (0x45, "gfx1036"),
-    (0x46, "gfx1101"),
-    (0x47, "gfx1102"),
-    (0x4a, "gfx1151"),
-    (0x4c, "gfx942"),
-    (0x55, "gfx1152"),
-    (0x58, "gfx1153"),
-    // These are generic targets.
-    (0x51, "gfx906"),
-    (0x53, "gfx1030"),
-    (0x54, "gfx1100"),
-    (0x5f, "gfx942"),
+/// The `EF_AMDGPU_MACH` number of each generic target, and a model that runs its code.
+const GENERIC_TARGETS: [(u8, Arch); 4] = [
+    (0x51, Arch::Gfx906),
+    (0x53, Arch::Gfx1030),
+    (0x54, Arch::Gfx1100),
+    (0x5f, Arch::Gfx942),
 ];
 
 /// One that can run the first of GCC's code in the program, or else the default.
 pub fn model() -> Model {
     let mut files = files().into_iter().filter_map(|it| fs::read(it).ok());
     let machine = files.find_map(|file| gcn_debug::gccs_machine(&file));
-    let known = MODELS.iter().find(|(number, _)| Some(*number) == machine);
-    Model::parse(known.map_or("gfx906", |(_, name)| name)).expect("these are names of models")
+    let models = Arch::ALL.map(|arch| (arch.machine(), arch));
+    let mut known = models.into_iter().chain(GENERIC_TARGETS);
+    let found = known.find(|&(number, _)| Some(number) == machine);
+    let arch = found.map_or(Arch::Gfx906, |(_, arch)| arch);
+    Model::parse(arch.name()).expect("an interpreted model has a model's name")
 }
 
 /// The program and its libraries, and then the executables among its arguments, as `gcn-run` has.

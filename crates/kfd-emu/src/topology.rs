@@ -119,10 +119,7 @@ fn gpu_file(config: &Config, gpu: Gpu, path: &[&str]) -> Option<String> {
 
 fn gpu_properties(config: &Config, gpu: Gpu) -> String {
     let model = config.model(gpu);
-    let (simds, waves_per_simd, wave_size) = match model.is_rdna() {
-        true => (2, 16, 32),
-        false => (4, 10, 64),
-    };
+    let simds = u64::from(model.simds_per_compute_unit());
     let mut capability = CAPABILITY_64_BIT_DOORBELLS | CAPABILITY_SVM | CAPABILITY_QUEUE_EXCEPTIONS;
     if model.has(|it| it.sram_ecc) {
         capability |= CAPABILITY_SRAM_ECC;
@@ -138,11 +135,11 @@ fn gpu_properties(config: &Config, gpu: Gpu) -> String {
         ("p2p_links_count", 0),
         ("cpu_core_id_base", 0),
         ("simd_id_base", first_simd(gpu)),
-        ("max_waves_per_simd", waves_per_simd),
+        ("max_waves_per_simd", model.wave_slots_per_simd().into()),
         ("lds_size_in_kb", 64),
         ("gds_size_in_kb", 0),
         ("num_gws", 0),
-        ("wave_front_size", wave_size),
+        ("wave_front_size", if model.is_rdna() { 32 } else { 64 }),
         // One shader engine, so that any number of compute units divides evenly.
         ("array_count", 1),
         ("simd_arrays_per_engine", 1),
@@ -196,20 +193,16 @@ fn link(config: &Config, from: usize, to: usize) -> String {
     } else {
         40
     };
+    let flags = match config.no_pcie_atomics {
+        true => ENABLED | NO_ATOMICS,
+        false => ENABLED,
+    };
     lines(&[
         ("type", 2), // PCI Express
         ("node_from", from as u64),
         ("node_to", to as u64),
         ("weight", weight),
-        (
-            "flags",
-            ENABLED
-                | if config.no_pcie_atomics {
-                    NO_ATOMICS
-                } else {
-                    0
-                },
-        ),
+        ("flags", flags),
     ])
 }
 

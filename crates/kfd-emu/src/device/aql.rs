@@ -195,12 +195,14 @@ impl AqlEngine {
     /// Fills the room that is left with work-groups, the oldest kernel's first.
     fn admit_groups(&mut self, context: Context<'_>) {
         let (device, mut groups) = (context.device, Vec::new());
+        let gpu = context.queue.gpu;
+        let model = device.config.model(gpu);
         let occupancy = device.strict.as_ref().map(|it| &it.occupancy);
         for (ticket, kernel) in &mut self.kernels {
             while let Some(group_slot) = kernel.admit(&mut self.taken_slots) {
                 let (queue, observers) = (Arc::clone(context.queue), kernel.observers.clone());
                 let mut group = Group::new(queue, &kernel.dispatch, observers, group_slot);
-                group.occupant = occupancy.map(|it| it.occupy(context.queue.gpu, &kernel.dispatch));
+                group.occupant = occupancy.map(|it| it.occupy(gpu, model, &kernel.dispatch));
                 groups.push((ticket.index, group));
             }
         }

@@ -83,7 +83,7 @@ impl Driver {
         COUNTERS.free_ioctls.add(1);
         let buffer = (self.device.memory).write(|space| {
             let buffer = space.remove(request.handle);
-            buffer.inspect(|it| self.device.note_free(it.address..it.address + it.size))
+            buffer.inspect(|it| self.device.note_free(it.addresses()))
         })?;
         if let Backing::Doorbells = buffer.backing {
             self.device.doorbells(buffer.owner).abandon();

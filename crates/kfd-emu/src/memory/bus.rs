@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use super::space::Extent;
 use super::span::Span;
 use super::vram::JUNK;
-use super::{AddressSpace, Backing, PageFault, Place};
+use super::{AddressSpace, Backing, Buffer, PageFault, Place};
 use crate::counters::COUNTERS;
 use crate::gpu::Gpu;
 use crate::os::PAGE;
@@ -53,10 +53,7 @@ impl<'a> Bus<'a> {
     /// The addresses around `address` that are of one grain, and that grain.
     pub fn grain_at(self, address: u64) -> (Range<u64>, Grain) {
         let Some(buffer) = self.space.buffer_at(address) else {
-            return (
-                address..(address | (PAGE - 1)).saturating_add(1),
-                Grain::Fine,
-            );
+            return (page_around(address), Grain::Fine);
         };
         let grain = match &buffer.backing {
             _ if buffer.fine_grained => Grain::Fine,
@@ -64,15 +61,12 @@ impl<'a> Bus<'a> {
             Backing::Vram(_) => Grain::Coarse,
             _ => Grain::CoarseInHost,
         };
-        (buffer.address..buffer.address + buffer.size, grain)
+        (buffer.addresses(), grain)
     }
 
     /// The allocation or else the page that holds `address`.
     pub fn readable_around(self, address: u64) -> Range<u64> {
-        match self.space.buffer_at(address) {
-            Some(buffer) => buffer.address..buffer.address + buffer.size,
-            None => address & !(PAGE - 1)..(address | (PAGE - 1)).saturating_add(1),
-        }
+        (self.space.buffer_at(address)).map_or(page_around(address), Buffer::addresses)
     }
 
     /// Where the allocation that holds `address` starts.
@@ -158,4 +152,8 @@ impl<'a> Bus<'a> {
         target.overwrite().fill(value.to_le_bytes());
         Ok(target.len() as u64)
     }
+}
+
+fn page_around(address: u64) -> Range<u64> {
+    address & !(PAGE - 1)..(address | (PAGE - 1)).saturating_add(1)
 }

@@ -51,6 +51,10 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    pub fn addresses(&self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+
     pub fn place(&self) -> Place {
         match self.backing {
             Backing::Vram(_) => Place::Vram(self.owner),
@@ -138,8 +142,7 @@ impl AddressSpace {
     pub fn remove(&mut self, handle: Handle) -> Result<Buffer, Errno> {
         let buffer = self.buffers.remove(&handle).ok_or(Errno::INVALID)?;
         if buffer.address != 0 {
-            let range = buffer.address..buffer.address + buffer.size;
-            self.addresses.remove(range);
+            self.addresses.remove(buffer.addresses());
         }
         if let Place::Vram(gpu) = buffer.place() {
             self.vram_used[gpu.index()] -= buffer.size;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use gcn_interp::Dispatch;
 
 use crate::device::kernel::waves_per_simd;
-use crate::gpu::{Gpu, MAX_GPUS};
+use crate::gpu::{Gpu, MAX_GPUS, Model};
 
 /// A compute unit, in parts that divide evenly among any number of waves that it can hold.
 const WHOLE_UNIT: u64 = 4 * 720_720;
@@ -15,12 +15,8 @@ pub struct Occupancy([AtomicU64; MAX_GPUS]);
 
 impl Occupancy {
     /// Counts a work-group as resident until the result is dropped.
-    pub fn occupy(&'static self, gpu: Gpu, dispatch: &Dispatch) -> Occupant {
-        let (simds, slots) = if dispatch.arch.features().is_rdna() {
-            (2, 16)
-        } else {
-            (4, 10)
-        };
+    pub fn occupy(&'static self, gpu: Gpu, model: Model, dispatch: &Dispatch) -> Occupant {
+        let (simds, slots) = (model.simds_per_compute_unit(), model.wave_slots_per_simd());
         let waves_per_unit = simds * waves_per_simd(dispatch).clamp(1, slots);
         let share = WHOLE_UNIT / u64::from(waves_per_unit) * u64::from(dispatch.waves_per_group());
         let total = &self.0[gpu.index()];
