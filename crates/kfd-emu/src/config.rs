@@ -15,7 +15,7 @@ use crate::{os, program};
 static PROGRAMS_MODEL: LazyLock<Model> = LazyLock::new(program::model);
 
 /// The options of `gcn-emu`, whose `--help` explains them.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Config {
     pub models: Vec<Model>,
     pub compute_units: u32,
@@ -67,25 +67,8 @@ impl Config {
         let mut config = Self {
             models: Model::parse("gfx906").into_iter().collect(),
             compute_units: 4,
-            vram: None,
             max_queues: 128,
-            peer_access: false,
-            large_bar: false,
-            two_sockets: false,
-            no_pcie_atomics: false,
-            skip_kernels: false,
-            zero_vram: false,
-            trap_doorbells: false,
-            strict: false,
-            profile: false,
-            trace: false,
-            host_threads: None,
-            seed: None,
-            fail_request: None,
-            latency: 0,
-            report: None,
-            stack_report: None,
-            findings: None,
+            ..Self::default()
         };
         for setting in settings.split_whitespace() {
             config.apply(setting).ok_or(setting)?;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::support::{Run, System, built, source, succeed};
 
-pub const OFFLOAD_OUTPUT: &str = "sum 4498500\nlast 8994001, 0 on the host\n";
+const OFFLOAD_OUTPUT: &str = "sum 4498500\nlast 8994001, 0 on the host\n";
 
 fn offload(system: System, arch: &str, variant: &str) -> PathBuf {
     compile("offload", system, arch, variant)

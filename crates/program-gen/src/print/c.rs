@@ -252,15 +252,11 @@ impl Printer {
     }
 
     fn call(&mut self, procedure: &Procedure) {
-        let arguments: Vec<_> = procedure
-            .arguments
-            .iter()
-            .map(expression::argument)
-            .collect();
-        self.text.line(match &arguments[..] {
-            [] => format!("f{}(0);", procedure.id),
-            _ => format!("f{}({});", procedure.id, arguments.join(", ")),
-        });
+        let arguments = match &procedure.arguments[..] {
+            [] => "0".into(),
+            arguments => expression::arguments(arguments),
+        };
+        self.text.line(format!("f{}({arguments});", procedure.id));
     }
 
     fn threads(&mut self, procedures: &[Procedure], are_posix: bool) {

@@ -55,8 +55,12 @@ pub fn dependence_item(language: Language, object: &Object) -> String {
     }
 }
 
-/// What a call passes.
-pub fn argument(argument: &Argument) -> String {
+/// What a call passes, with commas between.
+pub fn arguments(arguments: &[Argument]) -> String {
+    Vec::from_iter(arguments.iter().map(argument)).join(", ")
+}
+
+fn argument(argument: &Argument) -> String {
     match argument {
         Argument::Array { object, .. } => name_of(object),
         Argument::Scalar {

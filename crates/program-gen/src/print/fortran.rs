@@ -285,12 +285,7 @@ impl Printer<'_> {
     }
 
     fn call(&mut self, procedure: &Procedure) {
-        let arguments: Vec<_> = procedure
-            .arguments
-            .iter()
-            .map(expression::argument)
-            .collect();
-        let (id, arguments) = (procedure.id, arguments.join(", "));
+        let (id, arguments) = (procedure.id, expression::arguments(&procedure.arguments));
         self.text.line(format!("call f{id}({arguments})"));
     }
 

@@ -2,9 +2,9 @@
 //!
 //! `docs/differential.md` lists the same shapes.
 
-use super::Violation;
 use super::memory::Memory;
 use super::order::Operations;
+use super::{Outcome, Violation};
 use crate::model::{
     Api, Construct, Dialect, Language, Map, MapKind, Mode, Region, Release, Role, Shape, Spelling,
     Transfer, View,
@@ -22,7 +22,8 @@ pub enum Site<'a> {
 
 /// Whether the compiler mishandles this item of a clause, given what is mapped before it.
 pub fn is_mishandled(
-    (dialect, release): (Dialect, Release),
+    dialect: Dialect,
+    release: Release,
     site: Site,
     map: &Map,
     memory: &Memory,
@@ -105,11 +106,12 @@ impl DroppedDependences {
     /// Admits operation `id`, which has to follow `predecessors`. Host work has no site.
     pub fn admit(
         &mut self,
-        (id, mode): (usize, Mode),
+        id: usize,
+        mode: Mode,
         site: Option<Site>,
         predecessors: &Operations,
         memory: &Memory,
-    ) -> Result<(), Violation> {
+    ) -> Outcome {
         let (is_dropped, maps) = match site {
             Some(Site::Region(region)) => (region.construct.outer != "target", Some(&region.maps)),
             _ => (false, None),
@@ -148,7 +150,7 @@ impl DroppedDependences {
     }
 
     /// Data must not be unmapped, nor a procedure end, while libgomp holds such mappings.
-    pub fn require_released(&self) -> Result<(), Violation> {
+    pub fn require_released(&self) -> Outcome {
         (self.unreleased).map_or(Ok(()), |region| Err(Violation::DroppedDependence(region)))
     }
 

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Violation;
 use super::order::{Access, Actor, History};
+use super::{Outcome, Violation};
 use crate::model::{Object, Role, Section};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,8 +53,6 @@ pub struct Memory {
     replicas: BTreeMap<(usize, usize), BTreeMap<Place, Replica>>,
     entries: BTreeMap<usize, Entry>,
 }
-
-type Outcome<T = ()> = Result<T, Violation>;
 
 impl Memory {
     /// The parts of `object` that are on the device.

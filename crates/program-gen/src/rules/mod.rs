@@ -274,15 +274,15 @@ impl Machine {
         let id = self.modes.len();
         if self.dialect == Dialect::new(Api::OpenMp, Language::Fortran) {
             let predecessors = self.thread.predecessors(timing);
-            (self.dropped).admit((id, timing.mode), site, &predecessors, &self.memory)?;
+            (self.dropped).admit(id, timing.mode, site, &predecessors, &self.memory)?;
         }
         self.modes.push(timing.mode);
         Ok(self.thread.start(id, timing))
     }
 
     fn admit(&self, site: Site, maps: &[Map]) -> Outcome {
-        let compiler = (self.dialect, self.release);
-        let is_sound = |map| !lowering::is_mishandled(compiler, site, map, &self.memory);
+        let (dialect, release) = (self.dialect, self.release);
+        let is_sound = |map| !lowering::is_mishandled(dialect, release, site, map, &self.memory);
         (maps.iter().all(is_sound).then_some(())).ok_or(Violation::Mishandled)
     }
 
