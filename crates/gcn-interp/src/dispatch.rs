@@ -56,7 +56,7 @@ pub struct Scratch {
     /// The address of the first wave slot: the base for flat scratch.
     pub base: u64,
     /// The distance in bytes from one wave slot to the next.
-    pub wave_size: u32,
+    pub slot_size: u32,
 }
 
 /// A launch that hardware would refuse.

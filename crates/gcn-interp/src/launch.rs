@@ -60,7 +60,7 @@ impl<'a> Launch<'a> {
         // Rounding and denormals, then DX10 clamping and IEEE mode.
         registers[MODE] = field(rsrc1, 12, 8) | field(rsrc1, 21, 1) << 8 | field(rsrc1, 23, 1) << 9;
         let scratch_offset = (u64::from(self.first_scratch_slot) + wave as u64)
-            .wrapping_mul(dispatch.scratch.wave_size.into());
+            .wrapping_mul(dispatch.scratch.slot_size.into());
         let mut set_pair =
             |index: usize, value: u64| registers[index..index + 2].copy_from_slice(&halves(value));
         set_pair(EXEC, ones(lanes as u32));

@@ -40,7 +40,7 @@ pub enum EventKind {
 
 /// One of the events that a thread waits for, and what the wait found.
 #[derive(Clone, Debug)]
-pub struct Watch {
+pub struct Awaited {
     pub id: u32,
     /// For a signal event, the age that the waiter saw last; 0 if it does not keep track.
     pub age: u64,
@@ -103,9 +103,9 @@ impl Table {
         self.events.get_mut(&id).ok_or(Errno::INVALID)
     }
 
-    fn begin(&mut self, watch: &Watch) -> Result<Start, Errno> {
-        let event = self.event(watch.id)?;
-        let missed = match (event.kind, watch.age) {
+    fn begin(&mut self, awaited: &Awaited) -> Result<Start, Errno> {
+        let event = self.event(awaited.id)?;
+        let missed = match (event.kind, awaited.age) {
             (EventKind::Signal, 0) => event.raised_at > LAST_WAIT.get(),
             (EventKind::Signal, age) => age != event.age,
             _ => false,
@@ -113,7 +113,7 @@ impl Table {
         let ready = event.raised || missed;
         event.raised &= !event.auto_reset;
         Ok(Start {
-            id: watch.id,
+            id: awaited.id,
             serial: event.serial,
             age: (!ready).then_some(event.age),
         })
@@ -206,9 +206,14 @@ impl Events {
     }
 
     /// Waits until one of the events, or `all` of them, has been raised. False on a timeout.
-    pub fn wait(&self, watches: &mut [Watch], all: bool, timeout: Duration) -> Result<bool, Errno> {
+    pub fn wait(
+        &self,
+        awaited: &mut [Awaited],
+        all: bool,
+        timeout: Duration,
+    ) -> Result<bool, Errno> {
         let mut table = self.table.lock();
-        let starts = watches.iter().map(|watch| table.begin(watch));
+        let starts = awaited.iter().map(|item| table.begin(item));
         let starts = starts.collect::<Result<Vec<_>, _>>()?;
 
         if !timeout.is_zero() && !table.satisfied(&starts, all)? {
@@ -231,11 +236,11 @@ impl Events {
         if !table.satisfied(&starts, all)? {
             return Ok(false);
         }
-        for (watch, start) in watches.iter_mut().zip(&starts) {
+        for (item, start) in awaited.iter_mut().zip(&starts) {
             if let Some(event) = table.raised_since(start)? {
-                watch.fault = event.fault;
-                if event.kind == EventKind::Signal && watch.age != 0 {
-                    watch.age = event.age;
+                item.fault = event.fault;
+                if event.kind == EventKind::Signal && item.age != 0 {
+                    item.age = event.age;
                 }
             }
         }
@@ -251,19 +256,19 @@ mod tests {
 
     const LONG: Duration = Duration::from_secs(600);
 
-    fn watch(id: u32, age: u64) -> Watch {
+    fn event(id: u32, age: u64) -> Awaited {
         let fault = None;
-        Watch { id, age, fault }
+        Awaited { id, age, fault }
     }
 
-    fn poll(events: &Events, watches: &mut [Watch], all: bool) -> bool {
-        events.wait(watches, all, Duration::ZERO).unwrap()
+    fn poll(events: &Events, awaited: &mut [Awaited], all: bool) -> bool {
+        events.wait(awaited, all, Duration::ZERO).unwrap()
     }
 
     /// Waits on another thread, and runs `meanwhile` once that thread is blocked.
     fn blocked_wait(events: &Events, id: u32, meanwhile: impl FnOnce()) -> Result<bool, Errno> {
         thread::scope(|scope| {
-            let waiter = scope.spawn(|| events.wait(&mut [watch(id, 0)], false, LONG));
+            let waiter = scope.spawn(|| events.wait(&mut [event(id, 0)], false, LONG));
             while events.table.lock().event(id).unwrap().waiters.is_empty() {
                 thread::yield_now();
             }
@@ -277,12 +282,12 @@ mod tests {
         let events = Events::default();
         for auto_reset in [true, false] {
             let id = events.create(EventKind::Signal, auto_reset).unwrap();
-            assert!(!poll(&events, &mut [watch(id, 0)], false));
+            assert!(!poll(&events, &mut [event(id, 0)], false));
             events.raise(id).unwrap();
-            assert!(poll(&events, &mut [watch(id, 0)], false));
-            assert_eq!(poll(&events, &mut [watch(id, 0)], false), !auto_reset);
+            assert!(poll(&events, &mut [event(id, 0)], false));
+            assert_eq!(poll(&events, &mut [event(id, 0)], false), !auto_reset);
             events.reset(id).unwrap();
-            assert!(!poll(&events, &mut [watch(id, 0)], false));
+            assert!(!poll(&events, &mut [event(id, 0)], false));
         }
     }
 
@@ -292,10 +297,10 @@ mod tests {
         let id = events.create(EventKind::Signal, true).unwrap();
         let raise = || events.raise(id).unwrap();
         assert_eq!(blocked_wait(&events, id, raise), Ok(true));
-        assert!(poll(&events, &mut [watch(id, 0)], false));
-        assert!(!poll(&events, &mut [watch(id, 0)], false));
+        assert!(poll(&events, &mut [event(id, 0)], false));
+        assert!(!poll(&events, &mut [event(id, 0)], false));
 
-        let mut aged = [watch(id, 1)];
+        let mut aged = [event(id, 1)];
         assert!(poll(&events, &mut aged, false));
         assert_eq!(aged[0].age, 2);
         assert!(!poll(&events, &mut aged, false));
@@ -305,12 +310,12 @@ mod tests {
     fn waiting_for_all_needs_every_event() {
         let events = Events::default();
         let ids = [(); 2].map(|()| events.create(EventKind::Signal, false).unwrap());
-        let mut watches = ids.map(|id| watch(id, 0));
+        let mut awaited = ids.map(|id| event(id, 0));
         events.raise(ids[1]).unwrap();
-        assert!(poll(&events, &mut watches, false));
-        assert!(!poll(&events, &mut watches, true));
+        assert!(poll(&events, &mut awaited, false));
+        assert!(!poll(&events, &mut awaited, true));
         events.raise(ids[0]).unwrap();
-        assert!(poll(&events, &mut watches, true));
+        assert!(poll(&events, &mut awaited, true));
     }
 
     #[test]

@@ -233,7 +233,7 @@ pub fn dispatch(arch: Arch, items: u16) -> Dispatch {
         scratch: Scratch {
             descriptor: [0xa0, 0xa1, 0xa2, 0xa3],
             base: SCRATCH,
-            wave_size: 1024,
+            slot_size: 1024,
         },
         shared_aperture: SHARED_APERTURE,
         private_aperture: PRIVATE_APERTURE,

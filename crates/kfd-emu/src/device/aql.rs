@@ -38,7 +38,7 @@ const EXCEPTION_EVENT: u64 = 32;
 
 /// What is needed to complete a packet that has started.
 #[derive(Clone, Copy)]
-struct Ticket {
+struct StartedPacket {
     index: u64,
     /// The packet as it was when it started.
     bytes: [u8; PACKET_SIZE],
@@ -46,7 +46,7 @@ struct Ticket {
     release: Scope,
     completion: Option<Signal>,
     /// When it started, if the queue is being profiled.
-    started: Option<u64>,
+    start_time: Option<u64>,
 }
 
 pub struct AqlEngine {
@@ -62,10 +62,10 @@ pub struct AqlEngine {
     next: u64,
     /// The first packet that no doorbell has announced.
     announced: u64,
-    kernels: Vec<(Ticket, Kernel)>,
+    kernels: Vec<(StartedPacket, Kernel)>,
     /// Whether a work-group has ended since `kernels` was last looked at.
     kernels_changed: bool,
-    blit: Option<(Ticket, Transfer, Option<Watch>)>,
+    blit: Option<(StartedPacket, Transfer, Option<Watch>)>,
     /// Under `--strict`, the profiling bit as it was at the queue's first dispatch.
     is_profiling: Option<bool>,
     handshake: Handshake,
@@ -127,13 +127,13 @@ impl AqlEngine {
     fn process_packets(&mut self, context: Context<'_>) -> Result<Activity, Failure> {
         for _ in 0..PACKETS_PER_TURN {
             self.complete_kernels(context)?;
-            if let Some((ticket, transfer, watch)) = &mut self.blit {
+            if let Some((started, transfer, watch)) = &mut self.blit {
                 if !transfer.step(context.bus)? {
                     return Ok(Activity::Busy);
                 }
-                let (ticket, watch) = (*ticket, watch.take());
+                let (started, watch) = (*started, watch.take());
                 self.blit = None;
-                self.complete(context, ticket, watch.as_ref())?;
+                self.complete(context, started, watch.as_ref())?;
             }
             match self.start_next(context)? {
                 Some(Activity::Idle) if !self.delayed.is_empty() => return Ok(Activity::Stalled),
@@ -179,15 +179,15 @@ impl AqlEngine {
             return Ok(());
         }
         while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
-            let (ticket, kernel) = self.kernels.remove(position);
+            let (started, kernel) = self.kernels.remove(position);
             if let Some(launch) = &kernel.observers.check {
                 launch.finish();
             }
             let watch = kernel.observers.watch.as_deref();
             if let Some(watch) = watch {
-                watch.check_slot(context.bus, self.slot(ticket.index), &ticket.bytes);
+                watch.check_slot(context.bus, self.slot(started.index), &started.bytes);
             }
-            self.complete(context, ticket, watch)?;
+            self.complete(context, started, watch)?;
         }
         Ok(())
     }
@@ -198,12 +198,12 @@ impl AqlEngine {
         let gpu = context.queue.gpu;
         let model = device.config.model(gpu);
         let occupancy = device.strict.as_ref().map(|it| &it.occupancy);
-        for (ticket, kernel) in &mut self.kernels {
+        for (started, kernel) in &mut self.kernels {
             while let Some(group_slot) = kernel.admit(&mut self.taken_slots) {
                 let (queue, observers) = (Arc::clone(context.queue), kernel.observers.clone());
                 let mut group = Group::new(queue, &kernel.dispatch, observers, group_slot);
                 group.occupant = occupancy.map(|it| it.occupy(gpu, model, &kernel.dispatch));
-                groups.push((ticket.index, group));
+                groups.push((started.index, group));
             }
         }
         if device.strict.is_some() {
@@ -236,16 +236,16 @@ impl AqlEngine {
         if context.device.strict.is_some() && matches!(packet.body, Body::Dispatch(_)) {
             self.is_profiling = Some(is_profiling);
         }
-        let ticket = Ticket {
+        let started = StartedPacket {
             index: self.next,
             bytes,
             acquire: packet.acquire,
             release: packet.release,
             completion: packet.completion,
-            started: is_profiling.then(os::now),
+            start_time: is_profiling.then(os::now),
         };
         let is_ready = match &packet.body {
-            Body::Dispatch(dispatch) => return self.start_dispatch(context, ticket, dispatch),
+            Body::Dispatch(dispatch) => return self.start_dispatch(context, started, dispatch),
             Body::Barrier { signals, all } => barrier_is_open(bus, signals, *all)?,
             Body::BarrierValue(condition) => match condition.signal {
                 Some(signal) => condition.is_met_by(signal.value(bus)?),
@@ -263,23 +263,23 @@ impl AqlEngine {
         }
         self.take_packet(context)?;
         if let Some(strict) = &context.device.strict {
-            strict.begin(context, ticket.acquire, ticket.completion)?;
+            strict.begin(context, started.acquire, started.completion)?;
         }
-        self.complete(context, ticket, None)?;
+        self.complete(context, started, None)?;
         Ok(None)
     }
 
     fn start_dispatch(
         &mut self,
         context: Context<'_>,
-        ticket: Ticket,
+        started: StartedPacket,
         packet: &DispatchPacket,
     ) -> Result<Option<Activity>, Failure> {
         let (bus, gpu) = (context.bus, context.queue.gpu);
         let descriptor = KernelDescriptor::parse(&bus.read(packet.kernel_object)?);
         let strict = context.device.strict.as_ref();
         let watch = |name| {
-            let (acquire, completion) = (ticket.acquire, ticket.completion);
+            let (acquire, completion) = (started.acquire, started.completion);
             let arguments = packet.kernarg_address;
             let begun =
                 strict.map(|it| it.begin_kernel(context, acquire, completion, name, arguments));
@@ -294,14 +294,14 @@ impl AqlEngine {
             let watch = watch("of ROCr's for a copy")?.map(|it| it.over(bus, &transfer));
             trace!("{gpu}, queue {}: blit {transfer:x?}", context.queue.id);
             COUNTERS.blits.add(1);
-            self.blit = Some((ticket, transfer, watch));
+            self.blit = Some((started, transfer, watch));
             return Ok(None);
         }
 
         let model = config.model(gpu);
         // Any model will do to look up a kernel that is not run.
         let arch = model.interpreted().unwrap_or(Arch::Gfx1100);
-        let mut dispatch = self.describe(arch, ticket.index, packet, descriptor);
+        let mut dispatch = self.describe(arch, started.index, packet, descriptor);
         let Some(scratch) = self.handshake.claim(bus, self.control, &dispatch)? else {
             if strict.is_some() {
                 strict::check_scratch_is_unused(self.kernels.iter().map(|(_, kernel)| kernel));
@@ -332,7 +332,7 @@ impl AqlEngine {
         );
         let watch = watch(name)?;
         if config.skip_kernels {
-            self.complete(context, ticket, watch.as_ref())?;
+            self.complete(context, started, watch.as_ref())?;
             return Ok(None);
         }
         if model.interpreted().is_none() {
@@ -347,7 +347,7 @@ impl AqlEngine {
         let max_waves = config.compute_units.saturating_mul(WAVES_PER_COMPUTE_UNIT);
         let mut kernel = Kernel::new(dispatch, scratch.slots, max_waves);
         kernel.observers = observers;
-        self.kernels.push((ticket, kernel));
+        self.kernels.push((started, kernel));
         self.kernels_changed = true;
         Ok(None)
     }
@@ -404,27 +404,27 @@ impl AqlEngine {
     fn complete(
         &mut self,
         context: Context<'_>,
-        ticket: Ticket,
+        started: StartedPacket,
         watch: Option<&Watch>,
     ) -> Result<(), PageFault> {
         let bus = context.bus;
         // Waves read their packet in the ring, so slots are given back only up to the oldest
         // packet that is still running.
         let running = [
-            self.kernels.first().map(|(ticket, _)| ticket.index),
-            self.blit.as_ref().map(|(ticket, ..)| ticket.index),
+            self.kernels.first().map(|(started, _)| started.index),
+            self.blit.as_ref().map(|(started, ..)| started.index),
         ];
         let oldest = running.into_iter().flatten().fold(self.next, u64::min);
         self.give_back_slots(bus, oldest)?;
         let strict = context.device.strict.as_ref();
-        let ended = strict.map(|it| it.end(context, ticket.release, ticket.completion, watch));
+        let ended = strict.map(|it| it.end(context, started.release, started.completion, watch));
         let _signals_lock = ended.transpose()?;
         self.handshake
-            .release(context, self.control, ticket.index)?;
+            .release(context, self.control, started.index)?;
 
-        if let Some(signal) = ticket.completion {
-            if let Some(started) = ticket.started {
-                signal.stamp(bus, clock_at(started), clock_at(os::now()))?;
+        if let Some(signal) = started.completion {
+            if let Some(start_time) = started.start_time {
+                signal.stamp(bus, clock_at(start_time), clock_at(os::now()))?;
             }
             signal.add(context, -1)?;
         }

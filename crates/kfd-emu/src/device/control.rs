@@ -66,7 +66,7 @@ impl ControlBlock {
             memory: Scratch {
                 descriptor: [0, 4, 8, 12].map(|at| u32_at(&descriptor, at)),
                 base: bus.read_u64(self.0 + SCRATCH_BASE)?,
-                wave_size: match family {
+                slot_size: match family {
                     Family::Gfx9 | Family::Gfx10 => (tmpring >> 12 & 0x1fff) * 1024,
                     Family::Gfx11 => (tmpring >> 12 & 0x7fff) * 256,
                 },

@@ -145,7 +145,7 @@ pub struct Device {
     code_generation: AtomicU64,
     symbols: Mutex<Symbols>,
     /// When a delayed doorbell is next due. The poller resets this, and each queue lowers it.
-    next_ring: AtomicU64,
+    next_doorbell: AtomicU64,
     strict: Option<Strict>,
     checker: Option<&'static Checker>,
     poller: Poller,
@@ -170,7 +170,7 @@ impl Device {
             queues: Mutex::default(),
             code_generation: AtomicU64::new(0),
             symbols: Mutex::default(),
-            next_ring: AtomicU64::new(u64::MAX),
+            next_doorbell: AtomicU64::new(u64::MAX),
             strict: config.strict.then(Strict::default),
             checker: config.findings.as_deref().map(check::start),
             poller: Poller::default(),
@@ -282,7 +282,7 @@ impl Device {
             Activity::Idle => {}
             // The poller's nap may outlast a doorbell that only this thread has seen.
             _ if self.config.latency > 0 => self.poller.wake(),
-            _ => self.poller.attend(),
+            _ => self.poller.resume(),
         }
     }
 

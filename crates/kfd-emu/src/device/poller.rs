@@ -24,7 +24,7 @@ const QUIET_TIME_PER_NAP: u32 = 8;
 /// How late a sleep may end. The thread spins for this last part of a doorbell's delay.
 const WAKING_TIME: Duration = Duration::from_micros(100);
 /// How long the thread spins for the next doorbell if the latency is too short to wake it in.
-const VIGIL: Duration = Duration::from_millis(1);
+const SPIN_TIME: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct Poller {
@@ -32,7 +32,7 @@ pub struct Poller {
     last_activity: AtomicU64,
     in_long_nap: AtomicBool,
     /// Asleep until woken, because every doorbell traps and no queue is stalled.
-    off_duty: AtomicBool,
+    is_parked: AtomicBool,
 }
 
 impl Poller {
@@ -52,8 +52,8 @@ impl Poller {
     }
 
     /// Makes sure that the thread is polling, at whatever pace.
-    pub fn attend(&self) {
-        if self.off_duty.load(SeqCst) {
+    pub fn resume(&self) {
+        if self.is_parked.load(SeqCst) {
             self.unpark();
         }
     }
@@ -74,28 +74,29 @@ impl Poller {
 
     fn poll(&self, device: &'static Device) {
         let latency = Duration::from_nanos(device.config.latency);
-        let keeps_vigil = !latency.is_zero() && latency < WAKING_TIME;
+        let spins = !latency.is_zero() && latency < WAKING_TIME;
         loop {
             // Set before looking, so that a queue which stalls behind our back wakes us.
-            self.off_duty.store(device.config.trap_doorbells, SeqCst);
-            device.next_ring.store(u64::MAX, SeqCst);
+            self.is_parked.store(device.config.trap_doorbells, SeqCst);
+            device.next_doorbell.store(u64::MAX, SeqCst);
             let activity = device.advance_all();
             let now = os::now();
             let quiet = Duration::from_nanos(now.saturating_sub(self.last_activity.load(SeqCst)));
-            let to_ring = Duration::from_nanos(device.next_ring.load(SeqCst).saturating_sub(now));
+            let to_doorbell =
+                Duration::from_nanos(device.next_doorbell.load(SeqCst).saturating_sub(now));
             match activity {
                 Activity::Busy => self.last_activity.store(now, SeqCst),
-                _ if to_ring <= WAKING_TIME || keeps_vigil && quiet < VIGIL => pause(),
+                _ if to_doorbell <= WAKING_TIME || spins && quiet < SPIN_TIME => pause(),
                 Activity::Idle if device.all_doorbells_trap() => thread::park(),
                 Activity::Idle | Activity::Stalled => {
-                    self.nap(quiet / QUIET_TIME_PER_NAP, to_ring - WAKING_TIME);
+                    self.nap(quiet / QUIET_TIME_PER_NAP, to_doorbell - WAKING_TIME);
                 }
             }
         }
     }
 
     fn nap(&self, nap: Duration, limit: Duration) {
-        self.off_duty.store(false, SeqCst);
+        self.is_parked.store(false, SeqCst);
         self.in_long_nap.store(nap >= LONG_NAP, SeqCst);
         thread::park_timeout(nap.clamp(SHORTEST_NAP, LONGEST_NAP).min(limit));
         self.in_long_nap.store(false, SeqCst);

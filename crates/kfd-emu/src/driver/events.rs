@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Driver, abi};
-use crate::events::{EventKind, Watch};
+use crate::events::{Awaited, EventKind};
 use crate::os::{Errno, PAGE};
 
 const TYPE_SIGNAL: u32 = 0;
@@ -42,15 +42,15 @@ impl Driver {
         events: &mut [abi::EventData],
     ) -> Result<(), Errno> {
         self.device.help();
-        let watch = |event: &abi::EventData| Watch {
+        let decode = |event: &abi::EventData| Awaited {
             id: event.event_id,
             age: event.payload[0],
             fault: None,
         };
-        let mut watches: Vec<_> = events.iter().map(watch).collect();
+        let mut awaited: Vec<_> = events.iter().map(decode).collect();
         let timeout = Duration::from_millis(wait.timeout.into());
         wait.wait_result = WAIT_FAILED;
-        if !(self.device.events).wait(&mut watches, wait.wait_for_all != 0, timeout)? {
+        if !(self.device.events).wait(&mut awaited, wait.wait_for_all != 0, timeout)? {
             // ROCr spins on these for the last millisecond of a timeout, on a core that the
             // awaited kernel may need.
             if timeout.is_zero() {
@@ -59,9 +59,9 @@ impl Driver {
             wait.wait_result = WAIT_TIMED_OUT;
             return Ok(());
         }
-        for (event, watch) in events.iter_mut().zip(watches) {
-            match watch.fault {
-                None => event.payload[0] = watch.age,
+        for (event, item) in events.iter_mut().zip(awaited) {
+            match item.fault {
+                None => event.payload[0] = item.age,
                 Some((gpu, fault)) => {
                     let reason = if fault.read_only { 1 << 32 } else { 1 };
                     event.payload = [reason, 0, fault.address & !(PAGE - 1), gpu.id().into()];

@@ -1,5 +1,5 @@
-//! The C functions that this library defines. All but those in `inspect` and `checker` replace one of the C
-//! library's or libdrm's, and pass on every call that is not about the emulated GPUs.
+//! The C functions that this library defines. All but those in `queries` and `checker` replace one
+//! of the C library's or libdrm's, and pass on every call that is not about the emulated GPUs.
 //!
 //! `open` and `ioctl` are variadic in C. On x86-64 their last argument arrives in a register
 //! either way, so they are defined here with a fixed list.
@@ -10,9 +10,9 @@ mod checker;
 mod directory;
 mod drm;
 mod files;
-mod inspect;
 pub mod next;
 mod process;
+mod queries;
 
 use std::ffi::{CStr, c_char, c_int};
 

@@ -7,7 +7,7 @@ use crate::device::Context;
 use crate::device::signal::Signal;
 use crate::memory::PageFault;
 
-struct Use {
+struct Pending {
     /// How many running packets will decrement it.
     packets: i64,
     /// Whether it counts down to zero, as is usual but not required.
@@ -15,7 +15,7 @@ struct Use {
 }
 
 #[derive(Default)]
-pub struct Signals(HashMap<Signal, Use>);
+pub struct Signals(HashMap<Signal, Pending>);
 
 impl Signals {
     pub(in crate::device) fn begin(
@@ -24,12 +24,12 @@ impl Signals {
         signal: Signal,
     ) -> Result<(), PageFault> {
         let value = signal.value(context.bus)?;
-        let usage = self.0.entry(signal).or_insert(Use {
+        let pending = self.0.entry(signal).or_insert(Pending {
             packets: 0,
             is_armed: value > 0,
         });
-        usage.packets += 1;
-        if usage.is_armed && value < usage.packets {
+        pending.packets += 1;
+        if pending.is_armed && value < pending.packets {
             report(
                 context,
                 signal,
@@ -45,13 +45,13 @@ impl Signals {
         context: Context<'_>,
         signal: Signal,
     ) -> Result<(), PageFault> {
-        let Some(usage) = self.0.get_mut(&signal) else {
+        let Some(pending) = self.0.get_mut(&signal) else {
             return Ok(());
         };
         if !signal.exists(context.bus) {
             report(context, signal, "ends", "has been destroyed");
         }
-        if usage.is_armed && signal.value(context.bus)? < usage.packets {
+        if pending.is_armed && signal.value(context.bus)? < pending.packets {
             report(
                 context,
                 signal,
@@ -59,8 +59,8 @@ impl Signals {
                 "was completed by another while it ran",
             );
         }
-        usage.packets -= 1;
-        if usage.packets == 0 {
+        pending.packets -= 1;
+        if pending.packets == 0 {
             self.0.remove(&signal);
         }
         Ok(())

@@ -15,9 +15,9 @@ const KNOWN_BUFFERS: usize = 8;
 
 /// Ranges in the order of their use. Most follow the one before, and cost no more than that.
 #[derive(Default)]
-struct Trail(Vec<Range<u64>>);
+struct RangeList(Vec<Range<u64>>);
 
-impl Trail {
+impl RangeList {
     fn add(&mut self, range: Range<u64>) {
         match self.0.last_mut() {
             Some(last) if (last.start..=last.end).contains(&range.start) => {
@@ -43,8 +43,8 @@ pub struct Watched<'a> {
     /// The instruction whose accesses are being made.
     origin: Option<Origin>,
     buffers: Vec<(Range<u64>, Grain)>,
-    read: Trail,
-    written: Trail,
+    read: RangeList,
+    written: RangeList,
     // As they were when the caches were last consulted.
     hazards: Vec<Hazard>,
     generation: u64,
@@ -59,8 +59,8 @@ impl<'a> Watched<'a> {
             memory,
             origin: None,
             buffers: Vec::new(),
-            read: Trail::default(),
-            written: Trail::default(),
+            read: RangeList::default(),
+            written: RangeList::default(),
             hazards: Vec::new(),
             generation: 0,
             releases: 0,
