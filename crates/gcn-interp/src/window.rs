@@ -45,7 +45,7 @@ impl Lent<'_> {
     }
 
     /// How many bytes there are.
-    #[expect(clippy::len_without_is_empty, reason = "nobody asks that")]
+    #[expect(clippy::len_without_is_empty, reason = "no caller needs `is_empty`")]
     pub fn len(&self) -> usize {
         self.length
     }

@@ -1,5 +1,5 @@
-//! Faults on pages that the emulator has protected: doorbells, a large BAR under `--strict`, and the
-//! data that a checker watches.
+//! Faults on pages that the emulator has protected: doorbells, a large BAR under `--strict`, and
+//! the data that a checker watches.
 
 #![allow(unsafe_code)]
 

@@ -126,7 +126,7 @@ unsafe fn own(descriptor: RawFd) -> io::Result<File> {
     if descriptor < 0 {
         return Err(io::Error::last_os_error());
     }
-    // SAFETY: the caller vouches for the descriptor.
+    // SAFETY: it is not negative, so it is open and has no other owner.
     Ok(unsafe { File::from_raw_fd(descriptor) })
 }
 

@@ -228,7 +228,7 @@ pub enum Operator {
     Mix,
     /// A reduction into a scalar.
     Sum,
-    /// Likewise.
+    /// A reduction into a scalar.
     Max,
 }
 

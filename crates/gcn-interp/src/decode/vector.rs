@@ -228,12 +228,12 @@ impl Decoder<'_> {
                 fields.modifiers == plain,
                 "the instruction cannot have modifiers",
             )?;
-            // These find their source by its register's number, which only `v_movreld` need not.
-            let reads_other_lanes = fields.encoding == AluEncoding::Short
+            // These reach other lanes or registers by the source's number, so it must have one.
+            let needs_vector_source = fields.encoding == AluEncoding::Short
                 && name != "v_movreld_b32"
                 || action.takes == Takes::LaneControl;
             self.require(
-                !reads_other_lanes
+                !needs_vector_source
                     || action.signature.params.is_empty()
                     || fields.sources[0] >= code::FIRST_VGPR,
                 "the source is not a vector register",

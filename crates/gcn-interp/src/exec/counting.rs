@@ -30,7 +30,7 @@ impl AddAssign for Counts {
 /// The handler that counts an instruction, just before it runs.
 pub fn counter(form: &Form) -> Handler {
     match form {
-        // These three choose their lane themselves.
+        // `v_readlane`, `v_readfirstlane` and `v_writelane` work on one lane, whatever EXEC is.
         Form::Alu(form) if form.name.ends_with("lane_b32") => count::<false, false>,
         Form::Alu(form) if form.name.starts_with("s_") => count::<false, false>,
         Form::Alu(_) | Form::Dual(_) | Form::Matrix(_) => count::<true, false>,

@@ -39,7 +39,7 @@ pub fn turn_off(wave: &mut Wave, _: &Op) -> Flow {
     Flow::ChangeMode
 }
 
-/// `v_mov_b32` between those two.
+/// `v_mov_b32` between `s_set_gpr_idx_on` and `s_set_gpr_idx_off`.
 pub fn move_by_mode(wave: &mut Wave, op: &Op) -> Flow {
     let m0 = wave.registers[M0];
     move_vector(wave, op, field(m0, 0, 8), bit(m0, 12), bit(m0, 15))

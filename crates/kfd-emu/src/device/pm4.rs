@@ -2,7 +2,7 @@
 
 use crate::memory::{Bus, PageFault};
 
-/// Whether the commands at `address` invalidate the instruction cache, the only one that is modelled.
+/// Whether the commands invalidate the instruction cache, the only one that is modelled.
 pub fn invalidates_code(bus: Bus<'_>, address: u64, words: u32) -> Result<bool, PageFault> {
     const ACQUIRE_MEM: u32 = 0x58;
     /// For each length of the command, the word and the bits that mean the instruction cache.

@@ -7,7 +7,7 @@
 /// A structure of integers, for which any bytes are a valid value.
 ///
 /// # Safety
-/// The type must be that.
+/// The type has no padding, and every field is an integer or an array of integers.
 pub unsafe trait Plain: Copy {}
 
 // SAFETY: it is an integer.

@@ -33,7 +33,7 @@ fn or_minus_one(result: Result<c_int, Errno>) -> c_int {
 unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
     match text.is_null() {
         true => &[],
-        // SAFETY: the caller vouches for the string.
+        // SAFETY: it is not null, so it is a C string that lasts for `'a`.
         false => unsafe { CStr::from_ptr(text) }.to_bytes(),
     }
 }

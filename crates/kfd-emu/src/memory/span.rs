@@ -124,7 +124,8 @@ impl<'a> Span<'a> {
             (4, 2..) => store_as!(AtomicU32, u32, to, bytes[..4]),
             (8, 3..) => store_as!(AtomicU64, u64, to, bytes[..8]),
             (LONG.., 2..) => {
-                // SAFETY: as for `read`.
+                // SAFETY: `at` has checked the bounds, and `bytes` is no memory of a GPU's. The C
+                // library copies such lengths in vectors, which split no aligned word.
                 unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
             }
             _ => self.write_units(offset, bytes),

@@ -28,7 +28,8 @@ const PRELUDE: &str = "\
 #endif
 ";
 
-/// Every other object's updates do, if a routine can say all that the directive would.
+/// Whether an update is written as a copy to or from a device pointer. Half of the objects get
+/// that, where a routine can say all that the directive would.
 fn goes_by_device_pointer(dialect: Dialect, maps: &[Map], timing: &Timing, is_call: bool) -> bool {
     let is_plain = timing.mode == Mode::Synchronous && timing.after.is_empty();
     matches!(maps, [only] if only.section.object.id % 2 == 0)
@@ -86,7 +87,7 @@ impl Printer {
         ));
     }
 
-    /// Each has the result of a thread's start routine, and one with no arguments its parameter.
+    /// One with no arguments has the type of a thread's start routine.
     fn procedure(&mut self, procedure: &Procedure) {
         self.pointers.clear();
         let mut parameters = Vec::new();

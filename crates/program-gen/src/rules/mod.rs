@@ -346,8 +346,8 @@ impl Machine {
         is_present.then_some(()).ok_or(Violation::Presence)
     }
 
-    /// A construct that restores the reference count only reads the entry of present data, and
-    /// `counting` says whether this is one.
+    /// `counting` is how the change of the reference count accesses the entry of present data. It
+    /// is a mere read for a construct that restores the count at its end.
     fn map(&mut self, actor: &Actor, map: &Map, counting: Access) -> Outcome {
         let (section, mapper) = (&map.section, self.mapper(actor));
         let is_new = !self.memory.look_up(&mapper, counting, section)?;
