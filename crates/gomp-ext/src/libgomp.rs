@@ -112,7 +112,6 @@ functions! {
     fn acc_memcpy_to_device_async(to: Pointer, from: Pointer, size: usize, queue: c_int);
     fn acc_memcpy_from_device(to: Pointer, from: Pointer, size: usize);
     fn acc_memcpy_from_device_async(to: Pointer, from: Pointer, size: usize, queue: c_int);
-    fn acc_deviceptr(host: Pointer) -> Pointer;
     fn acc_wait(queue: c_int);
     fn omp_get_default_device() -> c_int;
     fn omp_get_num_devices() -> c_int;

@@ -156,6 +156,13 @@ impl Checker {
         planes.map(|plane| self.ask(call, &plane)).collect()
     }
 
+    /// The extension library waits for some `async` constructs, on which no program may rely.
+    fn is_own_wait(&self, queue: u32) -> bool {
+        let call = current::call().filter(|it| it.action == mapping::Action::gcn_ext_compute);
+        let checked = self.checked(call.as_deref());
+        checked.is_some_and(|it| it.queue.load(Relaxed) == number_of(queue))
+    }
+
     /// libgomp ends the task of a `nowait` region at a point where the program may rely on it.
     fn retire_nowait(&self, call: &Call) {
         let queue = Checked::of(self.table, call).queue.load(Relaxed);
@@ -197,6 +204,7 @@ impl Observer for Checker {
 
     fn order(&self, event: Order) {
         match event {
+            Order::Awaited(queue) if self.is_own_wait(queue) => {}
             Order::Awaited(queue) => (self.table.wait)(HOST, number_of(queue)),
             Order::Follows { waiter, queue } => {
                 (self.table.wait)(number_of(waiter), number_of(queue))

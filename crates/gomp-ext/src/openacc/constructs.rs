@@ -27,20 +27,23 @@ unsafe fn compute(
     libgomp: &Libgomp,
     function: Function,
 ) -> Option<Function> {
-    // SAFETY: the record is filled, and the construct's launch arguments follow it. A callee may
-    // change them. Its lists last until the call returns.
+    // SAFETY: the record is filled, and the construct's launch arguments follow it. Its lists
+    // last until the call returns, which gives this thread the device that `acc_wait` needs.
     unsafe {
         let [inverted_flags, _region, lists @ ..] = (*arguments).first_six();
         let (clauses, on_stack) = (clauses_of(lists), (&raw mut (*arguments).on_stack).cast());
         fallback::check_parallel(libgomp, low_half(inverted_flags).cast_signed());
-        let Some(mut launch) = LaunchArguments::read(on_stack) else {
+        let Some(launch) = LaunchArguments::read(on_stack) else {
             return Some(function);
         };
-        kernels::await_if_needed(libgomp, clauses, &mut launch, on_stack.addr());
+        let awaited = (launch.queue).filter(|_| kernels::has_temporaries(clauses, on_stack.addr()));
         let call = clauses.call(c"acc compute", Action::gcn_ext_compute, (*arguments).caller);
         during(libgomp, call, |kinds| {
             (*arguments).replace(5, kinds.expose_provenance());
-            forward(arguments, launch.length, function)
+            forward(arguments, launch.length, function);
+            awaited
+                .into_iter()
+                .for_each(|queue| libgomp.acc_wait(queue));
         });
     }
     None

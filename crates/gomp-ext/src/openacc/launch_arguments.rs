@@ -8,13 +8,12 @@ const ASYNC: c_uint = 2;
 const WAITS: c_uint = 3;
 /// As the operand of `ASYNC`: the queue is in the next argument.
 const IN_NEXT: c_uint = 0xffff;
-/// Dimensions, but none of them.
-const NOTHING: usize = (DIMENSIONS as usize) << 28;
 
 pub struct LaunchArguments {
     /// In words, with the zero at the end.
     pub length: usize,
-    async_tag: Option<*mut usize>,
+    /// The argument of its `async` clause.
+    pub queue: Option<c_int>,
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "each word holds an `int`")]
@@ -26,9 +25,9 @@ impl LaunchArguments {
     /// `None` if it has a tag that no release up to 17 has.
     ///
     /// # Safety
-    /// `start` begins such a list, which is ours to change while the result lasts.
-    pub unsafe fn read(start: *mut usize) -> Option<Self> {
-        let (mut length, mut async_tag) = (0, None);
+    /// `start` begins such a list.
+    pub unsafe fn read(start: *const usize) -> Option<Self> {
+        let (mut length, mut queue) = (0, None);
         loop {
             let word = start.wrapping_add(length);
             // SAFETY: each tag says how many arguments follow it, so this stays within the list.
@@ -38,27 +37,16 @@ impl LaunchArguments {
                 DIMENSIONS => operand.count_ones() as usize,
                 WAITS => operand as usize,
                 ASYNC => {
-                    async_tag = Some(word);
-                    usize::from(operand == IN_NEXT)
+                    // SAFETY: such an operand says that the list has one more argument.
+                    let next = (operand == IN_NEXT).then(|| low_half(unsafe { *word.add(1) }));
+                    queue = Some(next.unwrap_or(operand).cast_signed());
+                    usize::from(next.is_some())
                 }
                 _ => {
                     let length = length + 1;
-                    return (tag == 0).then_some(Self { length, async_tag });
+                    return (tag == 0).then_some(Self { length, queue });
                 }
             };
         }
-    }
-
-    /// Gives the queue that the construct was to go on.
-    pub fn remove_async(&mut self) -> Option<c_int> {
-        let tag = self.async_tag.take()?;
-        // SAFETY: `read` found the tag in a list that is ours to change, with its operand after it.
-        let queue = unsafe {
-            match low_half(tag.replace(NOTHING)) & 0xffff {
-                IN_NEXT => low_half(tag.add(1).replace(NOTHING)),
-                queue => queue,
-            }
-        };
-        Some(queue.cast_signed())
     }
 }
