@@ -6,8 +6,7 @@ use rstest::rstest;
 use serde_json::Value;
 
 use crate::support::{
-    Gcc, Gcc12, Gcc13, Gcc14, Gcc15, Gcc16, Outcome, Program, Run, installed, place, scratch_dir,
-    source,
+    Gcc, Gcc12, Gcc13, Gcc14, Gcc15, Gcc16, Outcome, Program, Run, place, scratch_dir, source,
 };
 
 const OPENMP: &str = "check/openmp.c";
@@ -34,19 +33,12 @@ fn usual() -> Program {
 }
 
 fn checked(run: Run, options: &[&str]) -> Outcome {
-    let run = run.through(options.iter().chain(&["--"]));
-    let run = run.through(["check", "--json=report.json"]);
-    run.through([installed("bin/gcn-offload")])
-        .without_emulator()
-        .finish()
-}
-
-fn json_in(outcome: &Outcome, name: &str) -> Value {
-    serde_json::from_slice(&fs::read(outcome.dir().join(name)).unwrap()).unwrap()
+    let options = [&["--json=report.json"], options].concat();
+    run.under("check", &options).without_emulator().finish()
 }
 
 fn findings(outcome: &Outcome) -> Vec<Value> {
-    json_in(outcome, "report.json")["findings"]
+    outcome.json("report.json")["findings"]
         .as_array()
         .unwrap()
         .clone()
@@ -54,7 +46,7 @@ fn findings(outcome: &Outcome) -> Vec<Value> {
 
 #[track_caller]
 fn assert_clean(outcome: &Outcome) {
-    let report = json_in(outcome, "report.json");
+    let report = outcome.json("report.json");
     outcome
         .assert_passed()
         .check(findings(outcome).is_empty(), "it has findings");
@@ -97,6 +89,10 @@ fn assert_cases(name: &str, program: &Program) {
     for (case, kind) in cases {
         let outcome = checked(program.run().arg(&case), &[]);
         let (found, line) = (findings(&outcome), place(name, &format!("{case}: {kind}")));
+        let (kind, is_warning) = match kind.strip_suffix(" warning") {
+            Some(kind) => (kind, true),
+            None => (&*kind, matches!(&*kind, "lost" | "leak")),
+        };
         // Depending on which comes first, a race may also read what has yet to be written.
         let is_consequence = |it: &Value| kind == "race" && it["kind"] == "uninitialised";
         let found = Vec::from_iter(found.iter().filter(|it| !is_consequence(it)));
@@ -106,7 +102,7 @@ fn assert_cases(name: &str, program: &Program) {
             is_named,
             format_args!("{case} has not just one {kind} finding at {line}"),
         );
-        outcome.assert_status((!matches!(&*kind, "lost" | "leak")).into());
+        outcome.assert_status((!is_warning).into());
     }
     assert_clean(&checked(program.clone().flag("-DFIXED").run(), &[]));
 }
@@ -129,7 +125,7 @@ fn destructive_each_compiler_and_family_is_checked(#[case] compiler: Gcc, #[case
 }
 
 #[test]
-fn lanes_that_update_one_element_race() {
+fn lanes_that_depend_on_each_other_race() {
     assert_cases(LANES, &program(LANES, Gcc16, "-O3"));
 }
 
@@ -162,7 +158,7 @@ fn a_report_has_the_lane_the_object_and_the_fix() {
             "seen 1024 times",
             "1 error and 0 warnings in 1 region",
         ]);
-    let result = &json_in(&outcome, "report.sarif")["runs"][0]["results"][0];
+    let result = &outcome.json("report.sarif")["runs"][0]["results"][0];
     let region = &result["locations"][0]["physicalLocation"]["region"];
     assert_eq!(format!("openmp.c:{}", region["startLine"]), line);
     assert_eq!(

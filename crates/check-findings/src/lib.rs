@@ -130,7 +130,8 @@ impl Party {
 pub struct Lane {
     pub team: u32,
     pub thread: u32,
-    pub lane: u32,
+    /// Of an earlier access by many lanes, it is not kept.
+    pub lane: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

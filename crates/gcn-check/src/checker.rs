@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Condvar, Mutex, RwLock};
 
 use crate::guards::Guards;
 use crate::journal::Journal;
@@ -18,6 +18,8 @@ pub struct Checker {
     pub(crate) host: Box<dyn Host>,
     pub(crate) schedule: Mutex<Schedule>,
     pub(crate) guards: Mutex<Guards>,
+    /// Tells of each guarded copy that has been made.
+    pub(crate) copied: Condvar,
     pub(crate) map: RwLock<AddressMap>,
     pub(crate) programs: Mutex<Vec<Arc<Program>>>,
     pub(crate) launches: AtomicU64,
@@ -31,6 +33,7 @@ impl Checker {
             host,
             schedule: Mutex::default(),
             guards: Mutex::default(),
+            copied: Condvar::new(),
             map: RwLock::default(),
             programs: Mutex::default(),
             launches: AtomicU64::new(0),

@@ -92,6 +92,11 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// Whether a kernel can make any number of them, so that a launch must not keep them alive.
+    pub(crate) fn is_transient(self) -> bool {
+        matches!(self, Self::Heap | Self::Stack)
+    }
+
     /// Whether it stands for data that the host has too.
     pub(crate) fn mirrors_host(self) -> bool {
         matches!(self, Self::Scoped | Self::Entered)

@@ -1,16 +1,16 @@
 //! Host pages that a queued copy is to write, and that fault until the host has waited for it.
 //!
-//! Only pages that lie wholly within the copy are guarded. A system call that is given a guarded
-//! page fails, which a valid program must never see.
+//! A system call fails on a guarded page, which a valid program must never see. So only pages that
+//! lie wholly within the copy are guarded. And since GCC copies an array back even if the region only
+//! reads it, they can be read unless the copy turns out to change them.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use check_findings::Party;
-
-use crate::machine::Host;
+use crate::event::Call;
+use crate::machine::{Host, Protection};
 use crate::operation::Operation;
 use crate::shadow::PAGE;
 
@@ -24,16 +24,17 @@ pub struct Guards {
     calls: usize,
     /// The host's side of each copy that is being made, by its operation.
     copies: Vec<(u64, Range<u64>)>,
+    /// Whether the host has once given up waiting for a guarded copy.
+    pub has_given_up: bool,
 }
 
 pub struct Guard {
     pub download: Arc<Operation>,
     pages: Range<u64>,
-    is_armed: bool,
+    protection: Protection,
     /// Whether the copy has changed the host's data, once that is known.
     pub brings_news: Option<bool>,
-    /// The first access that it has caught, its address, and whether it was a write.
-    pub caught: Option<(Party, u64, bool)>,
+    pub has_caught: bool,
 }
 
 fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
@@ -51,9 +52,9 @@ impl Guards {
             self.list.push_back(Guard {
                 download: Arc::clone(download),
                 pages,
-                is_armed: false,
+                protection: Protection::None,
                 brings_news: None,
-                caught: None,
+                has_caught: false,
             });
             self.adjust(host);
         }
@@ -85,12 +86,24 @@ impl Guards {
         for guard in &mut self.list {
             let is_in_use =
                 self.calls > 0 || self.copies.iter().any(|it| overlap(&it.1, &guard.pages));
-            let is_wanted = !is_in_use && !is_awaited(guard) && guard.caught.is_none();
-            if std::mem::replace(&mut guard.is_armed, is_wanted) != is_wanted {
-                host.protect(guard.pages.clone(), is_wanted);
+            let wanted = match guard.brings_news {
+                _ if is_in_use || is_awaited(guard) || guard.has_caught => Protection::None,
+                Some(true) => Protection::All,
+                _ => Protection::Writes,
+            };
+            if std::mem::replace(&mut guard.protection, wanted) != wanted {
+                host.protect(guard.pages.clone(), wanted);
             }
         }
         self.list.retain(|guard| !is_awaited(guard));
+    }
+
+    /// Whether `call` has queued a guarded copy that has yet to be made.
+    pub fn is_pending(&self, call: &Call) -> bool {
+        let mut own = self.list.iter().filter(|it| it.download.call.id == call.id);
+        own.any(|it| {
+            it.brings_news.is_none() || self.copies.iter().any(|(id, _)| *id == it.download.id)
+        })
     }
 
     pub fn at(&mut self, address: u64) -> Option<&mut Guard> {

@@ -32,4 +32,4 @@ mod wording;
 pub use checker::Checker;
 pub use event::{Action, Call, Clause, Mapping, Queue, Rows, Storage};
 pub use kernel::{Launch, Team};
-pub use machine::{Gpu, Host};
+pub use machine::{Gpu, Host, Protection};

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use gcn_debug::Frame;
 
+/// What the emulator fills new device memory with.
+pub const JUNK: u8 = 0xcd;
+
 /// Memory as a running kernel's GPU sees it.
 pub trait Gpu {
     /// Returns whether all of `bytes` could be filled.
@@ -20,6 +23,14 @@ impl dyn Gpu + '_ {
     }
 }
 
+/// Which of the host's accesses to whole pages fault.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Protection {
+    None,
+    Writes,
+    All,
+}
+
 /// The process that is being checked.
 pub trait Host: Send + Sync {
     /// Returns whether all of `bytes` could be filled. Any address is safe.
@@ -28,8 +39,7 @@ pub trait Host: Send + Sync {
     /// Whether the process can survive a fault in these pages.
     fn can_protect(&self, pages: &Range<u64>) -> bool;
 
-    /// Makes every access to whole pages fault, or lets them be read and written again.
-    fn protect(&self, pages: Range<u64>, is_protected: bool);
+    fn protect(&self, pages: Range<u64>, protection: Protection);
 
     /// The calling thread's frames from the instruction at `pc` outwards, which has just faulted.
     fn backtrace(&self, pc: u64) -> Vec<Frame>;

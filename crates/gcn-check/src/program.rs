@@ -29,6 +29,14 @@ pub enum Role {
     Fork,
     /// Of the runtime too, but it has the host run a region.
     ReverseOffload,
+    /// Of the runtime too, but it hands out iterations, sections or a `single` construct.
+    Dispenser {
+        has_chunks: bool,
+    },
+    /// Of the runtime too, but it waits with plain loads and then a fence.
+    DoacrossWait,
+    /// Of the runtime too.
+    Task(TaskRoutine),
     /// It gets memory from `malloc` on behalf of its caller.
     Provider,
     Allocator(Allocator),
@@ -45,6 +53,16 @@ pub enum Allocator {
     Realloc,
     Memalign,
     Free,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskRoutine {
+    Create,
+    Loop,
+    Wait,
+    Fulfil,
+    /// The only way for a task to learn which thread runs it.
+    ThreadNumber,
 }
 
 /// An instruction, or for one of a library the user's call that led there.
@@ -65,6 +83,7 @@ pub struct Program {
     users_end: u64,
     sites: Mutex<(Vec<Site>, FxHashMap<Site, u16>)>,
     fates: Mutex<FxHashMap<u64, Fate>>,
+    hoisted: Mutex<FxHashMap<u64, bool>>,
 }
 
 struct Function {
@@ -92,6 +111,7 @@ impl Program {
             code,
             sites: Mutex::default(),
             fates: Mutex::default(),
+            hoisted: Mutex::default(),
         }
     }
 
@@ -120,6 +140,20 @@ impl Program {
             "memalign" | "_memalign_r" => Role::Allocator(Allocator::Memalign),
             "free" | "_free_r" => Role::Allocator(Allocator::Free),
             "GOMP_target_ext" => Role::ReverseOffload,
+            "GOMP_doacross_wait" | "GOMP_doacross_ull_wait" => Role::DoacrossWait,
+            "GOMP_task" => Role::Task(TaskRoutine::Create),
+            "GOMP_taskloop" | "GOMP_taskloop_ull" => Role::Task(TaskRoutine::Loop),
+            "GOMP_taskwait" | "GOMP_taskwait_depend" | "GOMP_taskgroup_end" => {
+                Role::Task(TaskRoutine::Wait)
+            }
+            "omp_fulfill_event" | "omp_fulfill_event_" => Role::Task(TaskRoutine::Fulfil),
+            _ if has_prefix(&["omp_get_thread_num", "omp_get_ancestor_thread_num"]) => {
+                Role::Task(TaskRoutine::ThreadNumber)
+            }
+            "GOMP_single_start" | "GOMP_loop_end_nowait" | "GOMP_sections_end_nowait" => {
+                Role::Dispenser { has_chunks: false }
+            }
+            _ if gives_chunks(symbol) => Role::Dispenser { has_chunks: true },
             "aligned_alloc" | "posix_memalign" | "GOMP_alloc" => Role::Provider,
             _ if symbol.starts_with("omp_") && symbol.ends_with("alloc") => Role::Provider,
             "memcpy" | "memmove" | "memset" | "memcmp" => Role::Bytes,
@@ -158,10 +192,21 @@ impl Program {
         *self.fates.lock().entry(pc).or_insert_with(follow)
     }
 
+    pub fn is_hoisted(&self, pc: u64, follow: impl FnOnce() -> bool) -> bool {
+        *self.hoisted.lock().entry(pc).or_insert_with(follow)
+    }
+
     /// The function at `pc`, after those that are inlined there. libgomp's are left out.
     pub fn frames(&self, pc: u64) -> Vec<Frame> {
         let role = self.role(pc);
-        if matches!(role, Role::Runtime | Role::Fork) {
+        if matches!(
+            role,
+            Role::Runtime
+                | Role::Fork
+                | Role::Dispenser { .. }
+                | Role::DoacrossWait
+                | Role::Task(_)
+        ) {
             return Vec::new();
         }
         let frames = self.code.frames_at(pc.wrapping_sub(self.base)).into_iter();
@@ -174,6 +219,17 @@ impl Program {
         };
         frames.map(convert).collect()
     }
+}
+
+/// A loop with `ordered` does get an order from the routines that hand out its iterations.
+fn gives_chunks(symbol: &str) -> bool {
+    // Some are aliases of functions whose names start in lower case.
+    let name = symbol.to_ascii_lowercase();
+    ["gomp_loop_", "gomp_sections"]
+        .iter()
+        .any(|it| name.starts_with(it))
+        && ["_start", "_next"].iter().any(|it| name.ends_with(it))
+        && !["ordered", "doacross"].iter().any(|it| name.contains(it))
 }
 
 pub fn frame_of(frame: gcn_debug::Frame) -> Frame {

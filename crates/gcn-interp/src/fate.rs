@@ -31,7 +31,7 @@ const MASKS: [&str; 8] = [
 ];
 
 /// The most telling thing that happens to a loaded value on any path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fate {
     /// Nothing is seen to happen to it.
     Dropped,
@@ -46,7 +46,7 @@ pub enum Fate {
 }
 
 /// The registers that hold the value, or part of it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Holders(Vec<Place>);
 
 impl Holders {
@@ -67,10 +67,20 @@ impl Holders {
         // A short shift to the left is how compilers multiply.
         let is_short = |source: &Operand| matches!(source.place, Place::Inline { bits: 1..8, .. });
         let multiplies = form.name.contains("_lshl") && form.sources.iter().flatten().any(is_short);
+        let is_sign = |source: &Operand| {
+            matches!(
+                source.place,
+                Place::Literal {
+                    bits: 0x8000_0000,
+                    ..
+                }
+            )
+        };
+        let negates = form.name.contains("_xor_b32") && form.sources.iter().flatten().any(is_sign);
         let (fate, is_held) = match () {
             () if !reads => (Fate::Dropped, false),
             () if is_among(&MOVES) => (Fate::Dropped, true),
-            () if is_among(&MERGES) => (Fate::Masked, false),
+            () if is_among(&MERGES) && !negates => (Fate::Masked, false),
             () if is_among(&MASKS) && !multiplies => (Fate::Masked, true),
             () => (Fate::Used, false),
         };
@@ -91,38 +101,83 @@ fn registers(operand: Option<Operand>) -> impl Iterator<Item = Place> {
     })
 }
 
-impl Fate {
-    /// Follows the load at `pc`. `fetch` gives the word at an address.
-    pub fn of_load(
-        (arch, wave_size): (Arch, WaveSize),
-        pc: u64,
-        fetch: impl Fn(u64) -> Option<u32>,
-    ) -> Self {
-        let decode = |pc: u64| {
-            let words = (0..MAX_WORDS as u64).map_while(|word| fetch(pc.wrapping_add(4 * word)));
-            let instruction = decode_for(arch, wave_size, &Vec::from_iter(words)).ok()?;
-            let next = pc.wrapping_add(4 * instruction.length as u64);
-            Some((instruction, next))
+/// The code around a load. Its function gives the word at an address.
+pub struct Code<F>(pub Arch, pub WaveSize, pub F);
+
+impl<F: Fn(u64) -> Option<u32>> Code<F> {
+    /// Also returns the address of the next instruction.
+    fn decode(&self, pc: u64) -> Option<(Instruction, u64)> {
+        let Self(arch, wave_size, fetch) = self;
+        let words = (0..MAX_WORDS as u64).map_while(|word| fetch(pc.wrapping_add(4 * word)));
+        let instruction = decode_for(*arch, *wave_size, &Vec::from_iter(words)).ok()?;
+        let next = pc.wrapping_add(4 * instruction.length as u64);
+        Some((instruction, next))
+    }
+
+    /// Where the load at `pc` goes on, and where it has put its value.
+    fn after_load(&self, pc: u64) -> Option<(u64, Holders)> {
+        let (instruction, next) = self.decode(pc)?;
+        let Form::Memory(load) = instruction.form else {
+            return None;
         };
         let mut holders = Holders::default();
-        let mut paths = Vec::new();
-        if let Some((instruction, next)) = decode(pc)
-            && let Form::Memory(load) = instruction.form
-        {
-            holders.set(load.dest, true);
-            paths.push((next, holders));
-        }
-        let (mut fate, mut seen) = (Self::Dropped, HashSet::new());
+        holders.set(load.dest, true);
+        Some((next, holders))
+    }
+
+    pub fn fate_of_load(&self, pc: u64) -> Fate {
+        let mut paths = Vec::from_iter(self.after_load(pc));
+        let (mut fate, mut seen) = (Fate::Dropped, HashSet::new());
         while let Some((pc, mut holders)) = paths.pop() {
             if holders.0.is_empty() || seen.len() >= REACH || !seen.insert(pc) {
                 continue;
             }
-            if let Some((instruction, next)) = decode(pc) {
+            if let Some((instruction, next)) = self.decode(pc) {
                 fate = fate.max(step(&instruction, &mut holders));
                 paths.extend(successors(&instruction, next).map(|pc| (pc, holders.clone())));
             }
         }
         fate
+    }
+
+    /// Whether the load at `pc` may have been moved out of a loop that only sometimes updates the
+    /// variable. Its value then has a path to a use, one straight to a store, and one to neither.
+    pub fn is_hoisted(&self, pc: u64) -> bool {
+        let mut paths = Vec::from_iter(self.after_load(pc));
+        let (mut ends, mut seen) = (HashSet::new(), HashSet::new());
+        while let Some((pc, mut holders)) = paths.pop() {
+            if seen.len() >= 10 * REACH || !seen.insert((pc, holders.clone())) {
+                continue;
+            }
+            let Some((instruction, next)) = self.decode(pc) else {
+                continue;
+            };
+            let end = match name(&instruction) {
+                "s_swappc_b64" => {
+                    paths.push((next, holders));
+                    continue;
+                }
+                "s_setpc_b64" | "s_endpgm" => Fate::Dropped,
+                _ => match step(&instruction, &mut holders) {
+                    Fate::Dropped if !holders.0.is_empty() => {
+                        paths
+                            .extend(successors(&instruction, next).map(|pc| (pc, holders.clone())));
+                        continue;
+                    }
+                    Fate::Masked | Fate::Shuffled => Fate::Used,
+                    end => end,
+                },
+            };
+            ends.insert(end);
+        }
+        ends == [Fate::Dropped, Fate::Copied, Fate::Used].into()
+    }
+}
+
+fn name(instruction: &Instruction) -> &'static str {
+    match &instruction.form {
+        Form::Alu(form) => form.name,
+        _ => "",
     }
 }
 
@@ -153,10 +208,7 @@ fn step(instruction: &Instruction, holders: &mut Holders) -> Fate {
 
 fn successors(instruction: &Instruction, next: u64) -> impl Iterator<Item = u64> + use<> {
     let target = next.wrapping_add_signed(4 * i64::from(instruction.words[0] as i16));
-    let name = match &instruction.form {
-        Form::Alu(form) => form.name,
-        _ => "",
-    };
+    let name = name(instruction);
     let both = match name {
         "s_endpgm" | "s_setpc_b64" | "s_swappc_b64" => [None, None],
         "s_branch" => [Some(target), None],

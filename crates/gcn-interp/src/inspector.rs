@@ -20,8 +20,9 @@ pub trait Inspector {
     /// A function is about to be called, which will return to `link`.
     fn call(&mut self, wave: WaveState<'_>, target: u64, link: u64);
 
-    /// A jump through a register is about to be made, as a return is.
-    fn jump(&mut self, wave: WaveState<'_>, target: u64);
+    /// A jump through a register is about to be made, as a return is. Returns whether the wave's
+    /// turn is to end with it.
+    fn jump(&mut self, wave: WaveState<'_>, target: u64) -> bool;
 
     /// Every unfinished wave has reached a barrier, which now opens.
     fn barrier(&mut self);

@@ -160,7 +160,7 @@ impl Operand {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {
     /// An SGPR or a special register, by its [`code`].
     Scalar(u32),

@@ -55,7 +55,7 @@ pub use decode::{DecodeError, decode, decode_for};
 pub use descriptor::KernelDescriptor;
 pub use dispatch::{Dispatch, DispatchError, Scratch, check_group, waves_in_group};
 pub use exec::counting::Counts;
-pub use fate::Fate;
+pub use fate::{Code, Fate};
 pub use inspector::{Addresses, Effect, Inspector, VectorAccess, WaveState};
 pub use instruction::Instruction;
 pub use memory::{Access, CachePolicy, Fault, Lanes, Memory, Origin};

@@ -29,6 +29,9 @@ pub struct Scheduler {
     at_barrier: u64,
     /// Waves that have slept since any wave last did something else.
     sleepers: u64,
+    /// Waves that let the others go first, and for how many more turns at most.
+    yielders: u64,
+    turns_yielded: u32,
     next: u32,
     quantum: u64,
     random: Option<Rng>,
@@ -44,6 +47,8 @@ impl Scheduler {
             unfinished: ones(waves as u32),
             at_barrier: 0,
             sleepers: 0,
+            yielders: 0,
+            turns_yielded: 0,
             next: 0,
             quantum: schedule.quantum.max(1).into(),
             random,
@@ -56,7 +61,11 @@ impl Scheduler {
 
     /// Picks a wave, and how many instructions it gets. Some wave must be unfinished.
     pub fn next_turn(&mut self) -> (usize, u64) {
-        let runnable = self.runnable();
+        if self.turns_yielded == 0 || self.runnable() & !self.yielders == 0 {
+            self.yielders = 0;
+        }
+        self.turns_yielded = self.turns_yielded.saturating_sub(1);
+        let runnable = self.runnable() & !self.yielders;
         if let Some(random) = &mut self.random {
             let choice = random.u32(..runnable.count_ones());
             let wave = set_bits(runnable).nth(choice as usize).unwrap_or_default();
@@ -70,6 +79,13 @@ impl Scheduler {
 
     pub fn preempt(&mut self) {
         self.sleepers = 0;
+    }
+
+    /// Holds a wave back until the others have yielded too, or have had a few turns each.
+    pub fn yield_to_others(&mut self, wave: usize) {
+        self.preempt();
+        self.yielders |= 1 << wave;
+        self.turns_yielded = 4 * self.unfinished.count_ones();
     }
 
     /// Returns whether every runnable wave has now slept, and if so starts counting again.

@@ -126,6 +126,7 @@ impl WorkGroup {
             instructions += executed;
             match flow {
                 Flow::Next | Flow::Jump | Flow::ChangeMode | Flow::Stop => self.scheduler.preempt(),
+                Flow::Yield => self.scheduler.yield_to_others(index),
                 Flow::InvalidateCode => {
                     code.invalidate();
                     invalidated_code = true;
@@ -243,6 +244,7 @@ fn run_wave(wave: &mut Wave, program: &mut Program, limit: u64) -> (Flow, u64) {
             executed += u64::from(op.retired);
             match flow {
                 Flow::Jump => continue,
+                Flow::Yield => {}
                 Flow::Stop => wave.pc = op.pc(),
                 _ => wave.pc = op.next_pc,
             }

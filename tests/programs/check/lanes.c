@@ -11,8 +11,16 @@ DEFINE(histogram)
         bins[keys[i]] += 1; // histogram: race
 }
 
+DEFINE(carried)
+{
+    int distance = PICK(length / 512, length / 4096);
+#pragma omp target simd map(x[0 : n])
+    for (int i = 8; i < n - 8; i++)
+        x[i + distance] = x[i] + 1; // carried: race
+}
+
 int main(int argc, char **argv)
 {
-    RUN(histogram)
+    RUN(histogram) RUN(carried)
     return pass();
 }

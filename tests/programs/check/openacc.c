@@ -61,8 +61,18 @@ DEFINE(host_reads_early)
 #pragma acc parallel loop copyout(y[0 : n]) async(1)
     for (int i = 0; i < n; i++)
         y[i] = 2;
-    PICK(usleep(200000), while (!acc_async_test(1)));
+    PICK(, while (!acc_async_test(1)));
     x[0] = *(volatile double *)&y[n / 2]; // host_reads_early: race
+#pragma acc wait
+}
+
+/* This is no mistake: the region copies x back, but has not changed it.  */
+DEFINE(host_saves_input)
+{
+#pragma acc parallel loop copy(x[0 : n]) copyout(y[0 : n]) async(1)
+    for (int i = 0; i < n; i++)
+        y[i] = x[i];
+    CHECK_EQ(write(fileno(tmpfile()), x, n * sizeof *x), n * sizeof *x);
 #pragma acc wait
 }
 
@@ -86,6 +96,20 @@ DEFINE(workers)
         y[PICK(i / 2, i)] += 1; // workers: race
 }
 
+/* The extension library waits for these two, since they copy a scalar that no clause names.  */
+DEFINE(two_kernels)
+{
+    double last = 0;
+#pragma acc data copy(x[0 : n], y[0 : n])
+    {
+#pragma acc kernels async(1) present(x[0 : n])
+        last = x[0] = 7;
+#pragma acc kernels async(PICK(2, 1)) present(x[0 : n], y[0 : n])
+        last = y[0] = x[0] + 1; // two_kernels: race
+#pragma acc wait
+    }
+}
+
 DEFINE(no_acc_free)
 {
     void *block = acc_malloc(n); // no_acc_free: leak
@@ -95,6 +119,7 @@ DEFINE(no_acc_free)
 int main(int argc, char **argv)
 {
     RUN(not_present) RUN(host_pointer) RUN(early_delete) RUN(two_queues) RUN(upload_on_other_queue)
-    RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(no_acc_free)
+    RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(two_kernels)
+    RUN(host_saves_input) RUN(no_acc_free)
     return pass();
 }

@@ -284,6 +284,83 @@ DEFINE(no_taskwait)
     }
 }
 
+DEFINE(dynamic_chunks)
+{
+#pragma omp target parallel for schedule(dynamic) map(x[0 : 3], y[0 : 3])
+    for (int i = 0; i < 2; i++)
+        *(PICK(x, y) + i + 1) = x[i] + 2; // dynamic_chunks: race
+}
+
+DEFINE(two_sections)
+{
+#pragma omp target parallel map(y[0 : 2])
+#pragma omp sections
+    {
+        y[0] = 7;
+#pragma omp section
+        y[PICK(0, 1)] = 8; // two_sections: race
+    }
+}
+
+DEFINE(unordered_tasks)
+{
+#pragma omp target parallel map(x[0 : 2], y[0 : 1])
+#pragma omp single
+    {
+#pragma omp task depend(out : x[0])
+        x[0] = 7;
+#pragma omp task depend(out : x[1])
+        x[1] = 8;
+#pragma omp task depend(in : x[1]) PICK(, depend(in : x[0]))
+        y[0] = x[0] + x[1]; // unordered_tasks: race
+    }
+}
+
+DEFINE(task_not_awaited)
+{
+#pragma omp target parallel map(x[0 : 8], y[0 : 1])
+#pragma omp single
+    {
+        for (int i = 0; i < 8; i++) {
+#pragma omp task
+            x[i] = -1;
+        }
+        PICK(, _Pragma("omp taskwait"))
+        y[0] = x[0]; // task_not_awaited: race
+    }
+}
+
+DEFINE(taskloop_sum)
+{
+#pragma omp target parallel map(to : x[0 : n]) map(y[0 : 1])
+#pragma omp single
+#pragma omp taskloop num_tasks(2) PICK(, reduction(+ : y[0 : 1]))
+    for (int i = 0; i < n; i++)
+        y[0] += x[i]; // taskloop_sum: race
+}
+
+DEFINE(rare_count)
+{
+    int count = 0;
+#pragma omp target parallel for map(to : x[0 : n]) map(count) PICK(, reduction(+ : count))
+    for (int i = 0; i < n; i++)
+        (i == 7 || i == n - 7) && (count += x[i] > 0); // rare_count: race
+}
+
+DEFINE(negated)
+{
+#pragma omp LOOP map(PICK(alloc, to) : x[0 : n]) map(from : y[0 : n])
+    for (int i = 0; i < n; i++)
+        y[i] = -x[i]; // negated: uninitialised
+}
+
+DEFINE(interior_only)
+{
+#pragma omp LOOP map(PICK(from, tofrom) : y[0 : n]) // interior_only: uninitialised warning
+    for (int i = 1; i < n - 1; i++)
+        y[i] = 1;
+}
+
 DEFINE(no_exit)
 {
 #pragma omp target enter data map(to : x[0 : n]) // no_exit: leak
@@ -307,6 +384,8 @@ int main(int argc, char **argv)
     RUN(after_target_free) RUN(after_free) RUN(freed_twice) RUN(no_update) RUN(never_fetched)
     RUN(overwritten) RUN(no_reduction) RUN(shared_temporary) RUN(no_barrier)
     RUN(barrier_between_teams) RUN(two_locks) RUN(neighbouring_bytes) RUN(shared_global)
-    RUN(no_depend) RUN(no_taskwait) RUN(no_exit) RUN(no_free)
+    RUN(no_depend) RUN(no_taskwait) RUN(no_exit) RUN(no_free) RUN(dynamic_chunks)
+    RUN(two_sections) RUN(unordered_tasks) RUN(task_not_awaited) RUN(taskloop_sum) RUN(rare_count)
+    RUN(negated) RUN(interior_only)
     return pass();
 }

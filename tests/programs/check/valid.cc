@@ -32,11 +32,12 @@ DEFINE(members)
 DEFINE(synchronisation)
 {
     int critical = 0, locked = 0, ordered = 0, tasks = 0, message = 0, flag = 0, received = 0;
-    char small[4] = {};
+    /* libgcc loses the atomic update of a byte if another in its word changes meanwhile.  */
+    char small[16] = {};
 #pragma omp target teams distribute parallel for map(critical, small)
     for (int i = 0; i < 200; i++) {
 #pragma omp atomic
-        small[i % 4]++;
+        small[i % 4 * 4]++;
 #pragma omp critical
         critical++;
     }
@@ -69,7 +70,7 @@ DEFINE(synchronisation)
             }
         }
     }
-    CHECK(critical == 200 && small[3] == 50 && locked == 40 && ordered == 40);
+    CHECK(critical == 200 && small[12] == 50 && locked == 40 && ordered == 40);
     CHECK(tasks == 20 && received == 42);
 }
 
@@ -140,9 +141,111 @@ DEFINE(many_regions)
     }
 }
 
+DEFINE(doacross)
+{
+#pragma omp target parallel for ordered(1) schedule(dynamic) map(x[0 : 64])
+    for (int i = 1; i < n / 32; i++) {
+#pragma omp ordered depend(sink : i - 1)
+        x[i] = x[i - 1] + 2;
+#pragma omp ordered depend(source)
+    }
+    CHECK(x[63] == 126);
+}
+
+/* Optimised, every thread loads the sum before the loop.  */
+DEFINE(one_updater)
+{
+    int sum = 0;
+#pragma omp target parallel for map(sum) map(to : x[0 : n])
+    for (int i = 0; i < n; i++)
+        if (i == 777)
+            sum += x[i];
+    CHECK_EQ(sum, 777);
+}
+
+/* Each way in which a task comes to follow something.  GCC's barrier can hang with tasks that wait
+   for others, or with several batches of them, so each batch has a region of its own.  */
+DEFINE(tasks)
+{
+    double own[16] = {};
+#pragma omp target parallel map(own, y[0 : 64])
+#pragma omp single
+    for (int i = 0; i < 64; i++) {
+        y[i] = 1;
+#pragma omp task
+        own[omp_get_thread_num()] += y[i];
+    }
+#pragma omp target parallel map(x[0 : 32], y[0 : 1])
+#pragma omp single
+    {
+        for (int i = 1; i < 32; i++) {
+#pragma omp task depend(in : x[i - 1]) depend(out : x[i])
+            x[i] = x[i - 1] + 2;
+        }
+#pragma omp task depend(in : x[31]) depend(mutexinoutset : y[0])
+        y[0] += x[31];
+#pragma omp task depend(mutexinoutset : y[0])
+        y[0] += 1;
+    }
+#pragma omp target parallel map(y[0 : 64])
+#pragma omp single
+    {
+#pragma omp task if (n < 0)
+        y[0] += 1;
+#pragma omp taskloop grainsize(4)
+        for (int i = 1; i < 64; i++)
+            y[i] = y[0];
+        y[0] = y[63] + 1;
+    }
+    CHECK(y[0] == 66);
+}
+
+/* With one thread, no two tasks can run at once.  */
+DEFINE(serial_tasks)
+{
+#pragma omp target parallel num_threads(1) map(y[0 : 1])
+    for (int i = 0; i < 4; i++) {
+#pragma omp task
+        y[0] += 1;
+    }
+    CHECK(y[0] == 4);
+}
+
+/* Vectorised, lanes write what their neighbours have read.  */
+DEFINE(shifts)
+{
+#pragma omp target map(x[0 : n], y[0 : n])
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < n - 1; i++)
+            x[i] = x[i + 1] + 1;
+        for (int i = n - 1; i > 0; i--)
+            y[i] = y[i - 1] + 1;
+    }
+    CHECK(x[0] == 4 && y[n - 1] == n - 1);
+}
+
+/* Scattered results get their values, and are read, by another way than those of an array.  */
+DEFINE(scattered)
+{
+    static int order[2048];
+    for (int i = 0; i < n; i++)
+        order[i] = i * 1027 % n;
+#pragma omp target parallel map(to : order) map(alloc : x[0 : n]) map(from : y[0 : n])
+    {
+#pragma omp for simd
+        for (int i = 0; i < n; i++)
+            x[order[i]] = i;
+#pragma omp for simd
+        for (int i = 0; i < n; i++)
+            y[i] = x[order[i]] + x[i];
+    }
+    CHECK(y[0] == 0);
+}
+
 int main(int argc, char **argv)
 {
     RUN(padding) RUN(members) RUN(synchronisation) RUN(libraries) RUN(disjoint_regions)
-    RUN(interleaved) RUN(deferred_region) RUN(many_regions)
+    RUN(interleaved) RUN(deferred_region) RUN(many_regions) RUN(doacross) RUN(one_updater)
+    RUN(tasks) RUN(serial_tasks) RUN(shifts) RUN(scattered)
     return pass();
 }

@@ -1,14 +1,21 @@
 //! The host's own accesses, which the checker sees only when they fault.
 
+use std::time::Duration;
+
 use check_findings::{Kind, Party};
+use parking_lot::MutexGuard;
 
 use crate::checker::Checker;
-use crate::event::Action;
-use crate::guards::Guard;
+use crate::event::{Action, Call};
+use crate::guards::Guards;
 use crate::journal::{Report, error};
+use crate::operation::Operation;
 use crate::program::frame_of;
 use crate::shadow::Zone;
 use crate::wording::Dialect;
+
+/// A kernel before the copy may be waiting for the host.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 impl Checker {
     /// Judges the calling thread's access at `pc`. Returns whether it can be tried again.
@@ -20,9 +27,8 @@ impl Checker {
         };
         let mut guards = self.guards.lock();
         if let Some(guard) = guards.at(address) {
-            if guard.caught.is_none() {
-                guard.caught = Some((party(), address, is_write));
-                self.report_if_harmful(guard);
+            if !std::mem::replace(&mut guard.has_caught, true) {
+                self.report_early_use(&guard.download, party(), address);
                 guards.adjust(&*self.host);
             }
             return true;
@@ -53,27 +59,21 @@ impl Checker {
     pub(super) fn judge_guard(&self, download: u64, brings_news: bool) {
         if let Some(guard) = self.guards.lock().of(download) {
             guard.brings_news = Some(brings_news);
-            if guard
-                .caught
-                .as_ref()
-                .is_some_and(|(.., is_write)| !is_write)
-            {
-                self.report_if_harmful(guard);
-            }
         }
     }
 
-    /// GCC copies an array back even if the region only reads it, and then the host may read it too.
-    fn report_if_harmful(&self, guard: &Guard) {
-        let (Some((access, address, is_write)), Action::Download { to, from }) =
-            (&guard.caught, guard.download.action)
-        else {
+    /// Holds the host back until it is known whether it may read what `call` copies to it.
+    pub(super) fn await_guards(&self, guards: &mut MutexGuard<'_, Guards>, call: &Call) {
+        let is_pending = |guards: &mut Guards| !guards.has_given_up && guards.is_pending(call);
+        let wait = self.copied.wait_while_for(guards, is_pending, LONGEST_WAIT);
+        guards.has_given_up |= wait.timed_out();
+    }
+
+    fn report_early_use(&self, download: &Operation, access: Party, address: u64) {
+        let Action::Download { to, from } = download.action else {
             return;
         };
-        if !is_write && guard.brings_news != Some(true) {
-            return;
-        }
-        let (call, address) = (&guard.download.call, from.start + (address - to.start));
+        let (call, address) = (&download.call, from.start + (address - to.start));
         let object = match self.map.read().at(address) {
             Some(Zone::Object(object)) => Some(object.clone()),
             _ => None,
@@ -89,7 +89,7 @@ impl Checker {
                         access.action
                     ),
                     access: access.clone(),
-                    other: Some(guard.download.party()),
+                    other: Some(download.party()),
                     object: object.and_then(|it| it.describe(address)),
                     fix: format!(
                         "add {} before the host uses it",

@@ -2,6 +2,8 @@
 
 mod exit;
 mod faults;
+mod holes;
+mod results;
 mod transfer;
 
 use std::ops::Range;
@@ -93,6 +95,7 @@ impl Checker {
             self.finish(&mut schedule, &operation);
         }
         self.guards.lock().end_copy(&*self.host, id);
+        self.copied.notify_all();
     }
 
     /// Says that `waiter` goes on only after what `queue` has been given.
@@ -119,7 +122,9 @@ impl Checker {
 
     pub fn leave(&self, call: &Call) {
         call.has_returned.store(true, SeqCst);
-        self.guards.lock().leave_call(&*self.host);
+        let mut guards = self.guards.lock();
+        self.await_guards(&mut guards, call);
+        guards.leave_call(&*self.host);
     }
 
     /// For a kernel that starts. The runtime may report the end of a copy later, and that of a

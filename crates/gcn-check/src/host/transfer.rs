@@ -6,28 +6,16 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use check_findings::Kind;
 
+use super::holes::Holes;
+use super::results::Results;
 use crate::checker::Checker;
 use crate::conflicts::Verdict;
 use crate::event::{Action, Rows, Storage};
-use crate::journal::{Report, error, warning};
+use crate::journal::{Report, error};
 use crate::operation::Operation;
 use crate::schedule::Schedule;
 use crate::shadow::{Object, PAGE, Page, Releaser, Use, Zone};
 use crate::wording::{Lineage, bytes};
-
-/// How many bytes kernels have written, and how many of those nothing has read.
-#[derive(Default)]
-struct Results {
-    written: usize,
-    unread: usize,
-}
-
-impl Results {
-    fn add(&mut self, page: &Page, part: &Range<usize>) {
-        self.written += page.count(part, |it| it.written);
-        self.unread += page.count(part, |it| it.unread);
-    }
-}
 
 impl Checker {
     fn objects_in(&self, range: &Range<u64>) -> Vec<Arc<Object>> {
@@ -292,17 +280,24 @@ impl<'a> Transfer<'a> {
         });
         object.note_values();
         if matches!(self.operation.action, Action::Upload { .. }) {
-            self.check_results(object, &results, "overwritten");
+            self.checker
+                .check_results(self.operation, object, &results, "overwritten");
         }
     }
 
     /// Returns whether the host gets anything that it did not have.
     fn download(&mut self, object: &Arc<Object>, from: &Range<u64>, to: u64) -> bool {
         let mut brings_news = !object.mirrors(from.start, to);
+        let mut holes = Holes::default();
         self.visit((object, from), false, |page, part| {
+            holes.add(page, part);
             brings_news |= page.count(part, |it| !it.sent) > 0;
             page.update(part, |flags, bits| flags.unread &= !bits);
         });
+        if object.mirrors(from.start, to) {
+            self.checker
+                .check_holes(self.operation, object, from, &holes);
+        }
         // What its own construct copies back is about to be released.
         if object.mirrors(from.start, to) && !object.is_made_by(&self.operation.call) {
             self.checker.remember_host(object, from, true);
@@ -340,39 +335,7 @@ impl<'a> Transfer<'a> {
             self.verdict.add((object, number), page, uses);
             page.host = None;
         }
-        self.check_results(object, &results, "released");
-    }
-
-    /// A few unread bytes are usual in an array that holds intermediate values.
-    fn check_results(&self, object: &Object, results: &Results, fate: &str) {
-        let is_kept = object.storage().mirrors_host() || object.storage() == Storage::Allocated;
-        let Some(writer) = object.last_writer.lock().clone() else {
-            return;
-        };
-        if !is_kept || results.unread == 0 || 2 * results.unread < results.written {
-            return;
-        }
-        let identity = (&self.operation.call.place, Lineage(object));
         self.checker
-            .journal
-            .note(warning(Kind::Lost), identity, || {
-                let (dialect, noun) = (object.dialect(), object.noun(object.start()));
-                let unread = bytes(results.unread as u64);
-                Report {
-                    message: format!(
-                        "{unread} of results in {noun} are {fate}, though nothing has read them"
-                    ),
-                    access: writer.party(),
-                    other: Some(self.operation.party()),
-                    object: object.describe(object.start()),
-                    fix: match object.storage() {
-                        Storage::Allocated => "copy them to the host first".to_owned(),
-                        _ => format!(
-                            "fetch them with {} or {}",
-                            dialect.from, dialect.update_host
-                        ),
-                    },
-                }
-            });
+            .check_results(self.operation, object, &results, "released");
     }
 }

@@ -1,38 +1,37 @@
-//! One instruction's access to an object: whether the bytes have values, and current ones.
+//! One instruction's access to an object, page by page.
 
+use std::cell::OnceCell;
 use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
 
 use check_findings::{Kind, Party, Severity};
 use gcn_interp::{Addresses, Effect, Fate, VectorAccess};
-use parking_lot::MutexGuard;
 
 use super::launch::Launch;
+use super::sweeps::Dependence;
 use super::thread::{Scrutiny, Thread};
 use crate::event::Storage;
-use crate::journal::{Report, error, warning};
+use crate::journal::Report;
 use crate::machine::Gpu;
 use crate::program::Site;
-use crate::shadow::{Cell, Object, Page, words};
-use crate::wording::{Dialect, Lineage};
-
-/// What the emulator fills new device memory with.
-const JUNK: u8 = 0xcd;
-/// A copied structure may have bytes without values this near to some with.
-const PADDING_REACH: usize = 128;
+use crate::shadow::{Cell, CellTable, Object};
+use crate::wording::Lineage;
 
 pub struct Access<'a> {
     pub launch: &'a Launch,
     pub gpu: &'a dyn Gpu,
     pub thread: &'a Thread,
-    pub barrier_time: u32,
+    pub scrutiny: Scrutiny,
     pub pc: u64,
     pub vector: &'a VectorAccess<'a>,
     /// It lacks only the lane and the bytes.
     pub cell: Cell,
     /// A strided loop may load whole vectors, and then pick its own elements out of them.
     pub is_shuffled: bool,
+    pub dependence: Option<Dependence>,
+    /// The lane and the other site of the last race, so that a lane's words count as one.
+    pub last_race: std::cell::Cell<Option<(usize, u16)>>,
 }
 
 /// Neighbouring lanes, with neighbouring addresses.
@@ -43,7 +42,7 @@ pub struct Run {
 
 impl Run {
     #[inline]
-    pub fn all(vector: &VectorAccess<'_>, mut lanes: u64) -> impl Iterator<Item = Self> {
+    fn all(vector: &VectorAccess<'_>, mut lanes: u64) -> impl Iterator<Item = Self> {
         std::iter::from_fn(move || {
             let first_lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
             let count = match vector.addresses {
@@ -62,9 +61,10 @@ impl Run {
 
 /// The part of a [`Run`] that lies in one page.
 pub struct Piece<'a> {
-    pub object: &'a Object,
+    pub object: &'a Arc<Object>,
     pub run: &'a Run,
-    /// The address of the page.
+    /// The number and the address of the page.
+    pub number: usize,
     pub page: u64,
     pub bytes: Range<usize>,
 }
@@ -72,84 +72,81 @@ pub struct Piece<'a> {
 impl Piece<'_> {
     /// How far a byte of the page lies into the run.
     #[inline]
-    pub fn offset(&self, byte: usize) -> usize {
+    fn offset(&self, byte: usize) -> usize {
         (self.page + byte as u64).saturating_sub(self.run.addresses.start) as usize
     }
 }
 
 impl Access<'_> {
-    pub fn scrutiny(&self) -> Scrutiny {
-        self.thread.current().scrutiny
-    }
-
+    /// Judges the parts of `lanes` that lie in `object`. The team may keep a table of its `cells`.
     #[inline]
-    pub fn visit(&self, object: &Arc<Object>, runs: impl Iterator<Item = Run>) {
-        let is_judged = match (self.scrutiny(), object.storage()) {
+    pub fn visit(
+        &self,
+        object: &Arc<Object>,
+        cells: Option<&OnceCell<Arc<CellTable>>>,
+        mut lanes: u64,
+    ) {
+        let is_judged = match (self.scrutiny, object.storage()) {
             (_, Storage::LibraryHeap) => return,
             // gfortran has every team set some of its pointers.
-            (Scrutiny::Runtime | Scrutiny::Allocator, _) | (_, Storage::Internal) => false,
+            (_, Storage::Internal) => false,
             // Libraries have variables of their own there.
             (Scrutiny::Helper, Storage::Static) => return,
-            _ => true,
+            (scrutiny, _) => scrutiny.is_judged(),
         };
-        let mut held = None::<(usize, MutexGuard<'_, Page>)>;
-        for run in runs {
+        if self.vector.effect != Effect::Load {
+            object.note_values();
+        }
+        if is_judged && self.vector.effect == Effect::Store {
+            self.launch.stores.note(self.cell.team(), self.vector);
+        }
+        if let Some(dependence) = self.dependence.filter(|_| is_judged) {
+            self.report_dependence(object, dependence);
+        }
+        let is_scattered = matches!(self.vector.addresses, Addresses::Each(_));
+        let cells = cells.filter(|_| is_judged && is_scattered && !object.storage().is_transient());
+        let table = cells.map(|it| &**it.get_or_init(|| self.launch.cell_table(object)));
+        if let Some(table) = table {
+            lanes = self.check_scattered(object, table, lanes);
+        }
+        for run in Run::all(self.vector, lanes) {
             for (number, bytes) in object.parts(&run.addresses) {
-                held.take_if(|(held, _)| *held != number);
-                let (_, page) = held.get_or_insert_with(|| (number, object.page(number)));
                 let piece = Piece {
                     object,
                     run: &run,
+                    number,
                     page: object.address(number, 0),
                     bytes,
                 };
-                if is_judged {
-                    let cells = self.launch.cells(object, number, page);
-                    if self.vector.effect != Effect::Store {
-                        self.read(&piece, page, cells);
-                    }
-                    if !self.is_shuffled {
-                        self.check_order(&piece, &mut page.cells[cells]);
-                    }
-                }
-                if self.vector.effect != Effect::Load {
-                    self.write(&piece, page, is_judged);
-                }
+                self.visit_page(&piece, table, is_judged);
             }
         }
     }
 
     #[inline]
-    fn read(&self, piece: &Piece<'_>, page: &mut Page, cells: usize) {
-        let mut lacking = 0;
-        page.update(&piece.bytes, |flags, bits| {
-            lacking |= bits & !flags.initialised;
-            flags.unread &= !bits;
-        });
-        if lacking != 0 {
-            self.check_values(piece, page);
+    fn visit_page(&self, piece: &Piece<'_>, table: Option<&CellTable>, is_judged: bool) {
+        let page = &mut *piece.object.page(piece.number);
+        if is_judged {
+            let position = self.launch.footprint(piece.object, piece.number, page);
+            page.settle(position, &piece.bytes);
+            if self.vector.effect != Effect::Store {
+                self.read(piece, page, position);
+            }
+            let footprint = &mut page.footprints[position];
+            self.check_order(piece, footprint, page.length);
+            if let (Some(table), Some(cells)) = (table, &footprint.cells) {
+                table.get_or_init(piece.number, || Arc::clone(cells));
+            }
         }
-        if let Some(now) = &page.cells[cells].changed_host {
-            self.check_currency(piece, page, now);
-        }
-    }
-
-    #[inline]
-    fn write(&self, piece: &Piece<'_>, page: &mut Page, is_result: bool) {
-        let results = if is_result { u64::MAX } else { 0 };
-        page.update(&piece.bytes, |flags, bits| {
-            flags.initialised |= bits;
-            flags.sent &= !bits;
-            flags.written |= bits & results;
-            flags.unread |= bits & results;
-        });
-        if !piece.object.has_values() {
-            piece.object.note_values();
+        if self.vector.effect != Effect::Load {
+            page.update(&piece.bytes, |flags, bits| {
+                flags.note_write(bits, is_judged)
+            });
         }
     }
 
     /// Each lane of a piece, with its bytes in the page.
-    fn shares(&self, piece: &Piece<'_>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    pub fn shares(&self, piece: &Piece<'_>) -> impl Iterator<Item = (usize, Range<usize>)> {
         let (size, mut start) = (usize::from(self.vector.size), piece.bytes.start);
         std::iter::from_fn(move || {
             let offset = (start < piece.bytes.end).then(|| piece.offset(start))?;
@@ -164,98 +161,10 @@ impl Access<'_> {
         self.launch.fate(self.gpu, Site { pc, effect })
     }
 
-    #[cold]
-    fn check_values(&self, piece: &Piece<'_>, page: &Page) {
-        let (object, fate) = (piece.object, self.fate());
-        for (lane, share) in self.shares(piece) {
-            let has_values = |bytes: &Range<usize>| page.count(bytes, |it| it.initialised) > 0;
-            let around = share.start.saturating_sub(PADDING_REACH)
-                ..page.length.min(share.end + PADDING_REACH);
-            let severity = match fate {
-                _ if has_values(&share) || share.len() < self.vector.size.into() => continue,
-                Fate::Dropped | Fate::Masked => return,
-                Fate::Copied | Fate::Shuffled if has_values(&around) => continue,
-                // A buffer that is filled in part may be copied whole.
-                Fate::Copied | Fate::Shuffled if object.has_values() => {
-                    warning(Kind::Uninitialised)
-                }
-                _ => error(Kind::Uninitialised),
-            };
-            // Other software, such as HIP or MPI, writes device memory behind the runtime's back.
-            let address = piece.page + share.start as u64;
-            let found = &mut [0; 16][..share.len()];
-            let is_junk = self.gpu.read(address, found) && found.iter().all(|&it| it == JUNK);
-            if !is_junk && object.storage() != Storage::Heap {
-                continue;
-            }
-            self.note(severity, (object, address, lane), (), |action| {
-                let Dialect {
-                    to,
-                    both,
-                    update_device,
-                    ..
-                } = object.dialect();
-                let fix = match (object.storage().mirrors_host(), object.has_values()) {
-                    (false, _) => "give it a value first".to_owned(),
-                    (true, _) if self.launch.call().is_some_and(|it| object.is_made_by(it)) => {
-                        format!("map it with {to} or {both}, or write it before it is read")
-                    }
-                    (true, _) => {
-                        format!("map it with {to}, or send all of it with {update_device}")
-                    }
-                };
-                (
-                    format!(
-                        "{action} of {}, which nothing has written",
-                        object.byte(address)
-                    ),
-                    None,
-                    fix,
-                )
-            });
-        }
-    }
-
-    /// `now` is what the host has in this page.
-    #[cold]
-    fn check_currency(&self, piece: &Piece<'_>, page: &Page, now: &[u8]) {
-        let Some(kept) = page.host.as_deref() else {
-            return;
-        };
-        if kept[piece.bytes.clone()] == now[piece.bytes.clone()] || self.is_shuffled {
-            return;
-        }
-        let is_stale = |&byte: &usize| {
-            let is_sent =
-                words(&(byte..byte + 1)).all(|(word, bit)| page.flags[word].sent & bit != 0);
-            // A queued copy may have brought the new value to both sides.
-            is_sent
-                && kept[byte] != now[byte]
-                && self.gpu.load(piece.page + byte as u64) != Some([now[byte]])
-        };
-        for (lane, share) in self
-            .shares(piece)
-            .filter(|(_, share)| share.clone().any(|it| is_stale(&it)))
-        {
-            let (object, address) = (piece.object, piece.page + share.start as u64);
-            self.note(error(Kind::Stale), (object, address, lane), (), |action| {
-                let update = object.dialect().update_device;
-                (
-                    format!(
-                        "{action} of {}, which the host has changed since it was sent",
-                        object.byte(address)
-                    ),
-                    None,
-                    format!("send the new value with {update} before this region"),
-                )
-            });
-        }
-    }
-
     pub fn party(&self, lane: usize) -> Party {
         Party {
             stack: self.thread.backtrace(&self.launch.program, self.pc),
-            ..self.launch.accessor(self.cell.by(lane, 0)).party()
+            ..self.launch.accessor(self.cell.by(lane)).party()
         }
     }
 

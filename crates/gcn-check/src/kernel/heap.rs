@@ -5,55 +5,14 @@ use std::sync::Arc;
 use check_findings::{Kind, Party};
 use gcn_interp::{Effect, WaveState};
 
+use super::abi;
 use super::launch::Launch;
+use super::request::Request;
 use super::thread::Thread;
 use crate::event::Storage;
 use crate::journal::{Report, error};
-use crate::program::{Allocator, Site};
-use crate::shadow::{Cell, Object, Releaser, Zone};
-
-/// GCC passes arguments in the SGPRs from this one on.
-const FIRST_ARGUMENT: usize = 24;
-/// From GCC 13 on, the result is in this VGPR and the next.
-const RESULT: usize = 8;
-
-/// What a call of the allocator asks for.
-pub struct Request {
-    /// The size of a new block, and whether its bytes will have values.
-    new: Option<(u64, bool)>,
-    /// The block that is given back.
-    old: Option<Arc<Object>>,
-}
-
-impl Request {
-    pub fn read(
-        launch: &Launch,
-        wave: WaveState<'_>,
-        (allocator, entry): (Allocator, u64),
-    ) -> Option<Self> {
-        let first = FIRST_ARGUMENT
-            + if launch.program.is_reentrant(entry) {
-                2
-            } else {
-                0
-            };
-        let [a, b] = [first, first + 2].map(|number| wave.scalar_pair(number));
-        let (new, old) = match allocator {
-            Allocator::Malloc => (Some((a, false)), None),
-            Allocator::Calloc => (Some((a.checked_mul(b)?, true)), None),
-            Allocator::Memalign => (Some((b, false)), None),
-            Allocator::Realloc => (Some((b, true)), Some(a)),
-            Allocator::Free => (None, Some(a)),
-        };
-        let old = old.and_then(|address| match launch.checker.map.read().at(address) {
-            Some(Zone::Object(it)) if it.start() == address && it.call().is_none() => {
-                Some(Arc::clone(it))
-            }
-            _ => None,
-        });
-        Some(Self { new, old })
-    }
-}
+use crate::program::Site;
+use crate::shadow::{Cell, Object, Releaser};
 
 fn caller(launch: &Launch, (team, wave): (u32, WaveState<'_>), thread: &Thread) -> Cell {
     let site = launch.program.number(Site {
@@ -63,12 +22,12 @@ fn caller(launch: &Launch, (team, wave): (u32, WaveState<'_>), thread: &Thread) 
     Cell::new(team, wave.index, 0, site, false)
 }
 
-/// The thread is about to enter the allocator.
+/// The thread is entering a function, which may be the allocator.
 pub fn begin(launch: &Launch, place: (u32, WaveState<'_>), thread: &Thread) {
     let Some(Request {
         new,
         old: Some(old),
-    }) = &thread.current().request
+    }) = thread.request()
     else {
         return;
     };
@@ -99,14 +58,11 @@ pub fn end(launch: &Launch, place: (u32, WaveState<'_>), thread: &Thread) {
     let Some(Request {
         new: Some((size, is_filled)),
         old,
-    }) = &call.request
+    }) = thread.request()
     else {
         return;
     };
-    let result = match launch.is_gcc_12 {
-        true => Some(place.1.scalar_pair(FIRST_ARGUMENT)),
-        false => place.1.vector_pair(RESULT),
-    };
+    let result = abi::result(place.1, launch.is_gcc_12);
     let Some(start) = result.filter(|&start| start != 0) else {
         return;
     };

@@ -6,11 +6,12 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use gcn_debug::CodeObject;
-use gcn_interp::{Arch, Dispatch, Effect, Fate, WaveSize};
+use gcn_interp::{Arch, Code, Dispatch, Effect, Fate, WaveSize};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clock::Releases;
+use super::stores::LatestStores;
 use crate::checker::Checker;
 use crate::conflicts::Verdict;
 use crate::event::{Call, Storage};
@@ -18,7 +19,7 @@ use crate::machine::Gpu;
 use crate::operation::Operation;
 use crate::program::{Program, Site};
 use crate::schedule::HostChanges;
-use crate::shadow::{Accessor, Cell, Cells, Object, Page, Use};
+use crate::shadow::{Accessor, Cell, CellTable, Footprint, Object, PAGE, Page, Use};
 
 // Offsets in GCC's kernel arguments. The second word is free, and names the operation.
 const OPERATION: u64 = 8;
@@ -37,7 +38,7 @@ pub struct Launch {
     /// Constructors and destructors have none.
     operation: Option<Arc<Operation>>,
     pub(super) program: Arc<Program>,
-    pub(super) isa: (Arch, WaveSize),
+    isa: (Arch, WaveSize),
     /// GCC 12 returns values in SGPRs, and later ones in VGPRs.
     pub(super) is_gcc_12: bool,
     pub(super) console: Range<u64>,
@@ -45,6 +46,10 @@ pub struct Launch {
     /// `None` if the host waits for the launch, and can be looked at whenever there is need.
     host_changes: Option<HostChanges>,
     pub(super) releases: Mutex<Releases>,
+    pub(super) stores: LatestStores,
+    /// By the object's address. No other can take that, since `touched` keeps it alive.
+    cell_tables: Mutex<FxHashMap<usize, Arc<CellTable>>>,
+    /// The pages in which it has a footprint.
     touched: Mutex<Vec<(Arc<Object>, usize)>>,
     /// The instructions that have missed their object. Where else they land means nothing.
     strays: Mutex<FxHashSet<u64>>,
@@ -115,6 +120,8 @@ impl Checker {
             ),
             host_changes,
             releases: Mutex::default(),
+            stores: LatestStores::new(),
+            cell_tables: Mutex::default(),
             touched: Mutex::default(),
             strays: Mutex::default(),
             has_strays: false.into(),
@@ -166,12 +173,27 @@ impl Launch {
             .for_each(|it| it.is_exempt.store(true, SeqCst));
     }
 
-    pub(super) fn fate(&self, gpu: &dyn Gpu, Site { pc, effect }: Site) -> Fate {
+    fn code(&self, gpu: &dyn Gpu) -> Code<impl Fn(u64) -> Option<u32>> {
         let fetch = |address| gpu.load(address).map(u32::from_le_bytes);
+        Code(self.isa.0, self.isa.1, fetch)
+    }
+
+    pub(super) fn fate(&self, gpu: &dyn Gpu, Site { pc, effect }: Site) -> Fate {
         match effect {
-            Effect::Load => self.program.fate(pc, || Fate::of_load(self.isa, pc, fetch)),
+            Effect::Load => self.program.fate(pc, || self.code(gpu).fate_of_load(pc)),
             _ => Fate::Used,
         }
+    }
+
+    /// Whether an access is a load that the compiler may have made up, in a thread that never uses it.
+    pub(super) fn is_hoisted(&self, gpu: &dyn Gpu, access: Cell) -> bool {
+        let site = self.program.site(access.site()).filter(|_| access.0 != 0);
+        site.is_some_and(|Site { pc, effect }| {
+            effect == Effect::Load
+                && self
+                    .program
+                    .is_hoisted(pc, || self.code(gpu).is_hoisted(pc))
+        })
     }
 
     pub(super) fn note_stray(&self, pc: u64) {
@@ -183,28 +205,45 @@ impl Launch {
         self.has_strays.load(SeqCst) && self.strays.lock().contains(&pc)
     }
 
-    /// Where this launch's cells are among those of a page.
+    /// Where this launch's footprint is among those in a page.
     #[inline]
-    pub(super) fn cells(&self, object: &Arc<Object>, number: usize, page: &mut Page) -> usize {
-        let position = page.cells.iter().position(|it| it.launch == self.id);
-        position.unwrap_or_else(|| self.add_cells(object, number, page))
+    pub(super) fn footprint(&self, object: &Arc<Object>, number: usize, page: &mut Page) -> usize {
+        let position = page.footprints.iter().position(|it| it.launch == self.id);
+        position.unwrap_or_else(|| self.add_footprint(object, number, page))
     }
 
     #[cold]
-    fn add_cells(&self, object: &Arc<Object>, number: usize, page: &mut Page) -> usize {
-        let changed_host = match &self.host_changes {
+    fn add_footprint(&self, object: &Arc<Object>, number: usize, page: &mut Page) -> usize {
+        match object.storage().is_transient() {
+            true => page.footprints.clear(),
+            false => self.touched.lock().push((Arc::clone(object), number)),
+        }
+        page.footprints.reserve_exact(1);
+        page.footprints.push(Footprint::new(self.id));
+        page.footprints.len() - 1
+    }
+
+    #[cold]
+    pub(super) fn cell_table(&self, object: &Arc<Object>) -> Arc<CellTable> {
+        let pages = (object.size() as usize).div_ceil(PAGE);
+        let mut tables = self.cell_tables.lock();
+        let table = tables.entry(Arc::as_ptr(object).addr());
+        Arc::clone(table.or_insert_with(|| Arc::new(CellTable::new(pages))))
+    }
+
+    /// What the host had in a page at the launch, if that is not what it had sent.
+    #[cold]
+    pub(super) fn changed_host(
+        &self,
+        object: &Object,
+        number: usize,
+        page: &Page,
+    ) -> Option<Box<[u8]>> {
+        match &self.host_changes {
             Some(changes) => changes.get(&(object.start(), number)).cloned(),
             None if self.call().is_none_or(|call| object.is_made_by(call)) => None,
             None => self.checker.changed_host(object, number, page),
-        };
-        match object.storage() {
-            // A kernel can make any number of these, so the launch does not keep them alive.
-            Storage::Heap | Storage::Stack => page.cells.clear(),
-            _ => self.touched.lock().push((Arc::clone(object), number)),
         }
-        page.cells
-            .push(Cells::new(self.id, page.length, changed_host));
-        page.cells.len() - 1
     }
 
     /// To be called when all teams have ended, before the host hears of it.
@@ -214,18 +253,16 @@ impl Launch {
         let mut judged = self.operation.as_ref().map(|it| (it, verdict(it)));
         for (object, number) in std::mem::take(&mut *self.touched.lock()) {
             let page = &mut *object.page(number);
-            let Some(position) = page.cells.iter().position(|it| it.launch == self.id) else {
+            let Some(position) = page.footprints.iter().position(|it| it.launch == self.id) else {
                 continue;
             };
-            let cells = page.cells.swap_remove(position);
-            if let Some(&cell) = cells.writes.iter().find(|cell| cell.0 != 0) {
+            page.settle(position, &(0..page.length));
+            let footprint = page.footprints.swap_remove(position);
+            if let Some(cell) = footprint.first_write() {
                 *object.last_writer.lock() = Some(self.accessor(cell));
             }
             if let Some((operation, verdict)) = &mut judged {
-                let length = page.length;
-                verdict.add((&object, number), page, || {
-                    self.uses(operation, &cells, length)
-                });
+                verdict.add((&object, number), page, || self.uses(operation, footprint));
             }
         }
         if let Some((_, verdict)) = judged {
@@ -239,29 +276,13 @@ impl Launch {
         Accessor { program, cell }
     }
 
-    /// The bytes of a page that each instruction has touched.
-    fn uses(&self, operation: &Arc<Operation>, cells: &Cells, length: usize) -> Vec<Use> {
-        let mut uses = Vec::new();
-        for (list, writes) in [(&cells.writes, true), (&cells.reads, false)] {
-            let mut by_site = Vec::<(Cell, Box<[u64]>)>::new();
-            for (index, &cell) in list.iter().enumerate().filter(|(_, cell)| cell.0 != 0) {
-                let known = by_site
-                    .iter()
-                    .position(|(first, _)| first.site() == cell.site());
-                let position = known.unwrap_or_else(|| {
-                    by_site.push((cell, vec![0; length.div_ceil(64)].into()));
-                    by_site.len() - 1
-                });
-                let (byte, bits) = cells.touched(index, cell);
-                by_site[position].1[byte / 64] |= bits << (byte % 64);
-            }
-            uses.extend(by_site.into_iter().map(|(cell, bytes)| Use {
-                operation: Arc::clone(operation),
-                accessor: Some(self.accessor(cell)),
-                writes,
-                bytes,
-            }));
-        }
-        uses
+    fn uses(&self, operation: &Arc<Operation>, footprint: Footprint) -> Vec<Use> {
+        let uses = footprint.into_marks().into_iter().map(|mark| Use {
+            operation: Arc::clone(operation),
+            accessor: Some(self.accessor(mark.cell)),
+            writes: mark.writes,
+            bytes: mark.bytes,
+        });
+        uses.collect()
     }
 }

@@ -1,6 +1,7 @@
-//! Races within a launch: between lanes, threads and teams.
+//! Races within a launch: between threads, tasks and teams.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use check_findings::Kind;
 use gcn_interp::{Addresses, Effect};
@@ -8,252 +9,268 @@ use gcn_interp::{Addresses, Effect};
 use super::access::{Access, Piece};
 use crate::event::Storage;
 use crate::journal::{error, warning};
-use crate::shadow::{Cell, Cells};
+use crate::shadow::{Cell, CellTable, Cells, Footprint, Object, PAGE};
 
-/// A load belongs to the same trip of a vectorised loop as a store up to this many bytes on.
-const LOOP_REACH: u64 = 1024;
-
-/// One cell's share of an access.
+/// One lane's share of a word.
 #[derive(Clone, Copy)]
-struct Word {
-    index: usize,
-    cell: Cell,
-    /// The hash of what a store puts there.
-    value: u8,
+pub struct Word<'a> {
+    pub object: &'a Object,
+    pub cells: &'a Cells,
+    pub index: usize,
+    pub lane: usize,
+    pub cell: Cell,
+}
+
+impl Word<'_> {
+    pub fn address(&self) -> u64 {
+        self.cells.start + 4 * self.index as u64 + u64::from(self.cell.bytes().trailing_zeros())
+    }
 }
 
 impl Access<'_> {
     /// Whether `earlier` is known to be over.
     #[inline]
     fn follows(&self, earlier: Cell) -> bool {
-        let (own, other, time) = (self.cell.thread(), earlier.thread(), earlier.time());
-        own == other
-            || own >> 4 == other >> 4 && time <= self.barrier_time
-            || time <= self.thread.clock.of(other)
-            || time == Cell::END_OF_TIME
+        self.thread.past.includes(earlier, self.cell)
     }
 
-    /// Whether the access at hand races with `earlier`, given that one of them writes.
+    /// Whether this access would race with `earlier` on a byte that one of them writes.
     #[inline]
-    fn races(&self, own: Cell, earlier: Cell) -> bool {
-        own.bytes() & earlier.bytes() != 0
-            && !(own.is_atomic() && earlier.is_atomic())
-            && !self.follows(earlier)
+    fn may_race(&self, earlier: Cell) -> bool {
+        !(self.follows(earlier) || self.cell.is_atomic() && earlier.is_atomic())
     }
 
     #[inline]
-    pub fn check_order(&self, piece: &Piece<'_>, cells: &mut Cells) {
-        let size = usize::from(self.vector.size);
-        let indices = cells.indices(&piece.bytes, size);
-        let is_load = self.vector.effect == Effect::Load;
-        cells.provide(is_load);
-        if indices.len() > 1 && self.record_untouched(piece, cells, &indices) {
+    fn races(&self, word: Word<'_>, earlier: Cell) -> bool {
+        word.cell.bytes() & earlier.bytes() != 0 && self.may_race(earlier)
+    }
+
+    #[inline]
+    pub fn check_order(&self, piece: &Piece<'_>, footprint: &mut Footprint, page_length: usize) {
+        if footprint.cells.is_none() && self.is_shuffled {
             return;
         }
-        let width = 1 << cells.shift;
-        for index in indices {
-            let start = piece.bytes.start.max(index * width);
-            let end = piece.bytes.end.min((index + 1) * width);
-            let bytes = match width {
-                4 => ((1 << (end - start)) - 1) << (start % 4),
-                _ => 15,
+        if footprint.cells.is_none() && matches!(self.vector.addresses, Addresses::Array(_)) {
+            let lane = match self.vector.lanes.is_power_of_two() {
+                true => piece.run.first_lane,
+                false => Cell::MANY_LANES,
             };
-            let (lane, within) = match piece.offset(start) {
-                0 => (piece.run.first_lane, 0),
-                offset => (piece.run.first_lane + offset / size, offset % size),
-            };
-            let word = Word {
-                index,
-                cell: self.cell.by(lane, bytes),
-                value: self.hash(lane, within / 4, width),
-            };
-            match is_load {
-                true => self.load(piece, cells, word),
-                false => self.store(piece, cells, word),
+            let access = (self.cell.by(lane), self.vector.effect != Effect::Load);
+            let place = (&piece.bytes, page_length);
+            if footprint.summary.add(access, place, |it| self.may_race(it)) {
+                return;
+            }
+        }
+        self.check_words(piece, footprint.detail(piece.page, page_length));
+    }
+
+    #[inline(never)]
+    fn check_words(&self, piece: &Piece<'_>, cells: &Cells) {
+        for (lane, Range { start, end }) in self.shares(piece) {
+            for index in start / 4..end.div_ceil(4) {
+                let (start, end) = (start.max(4 * index), end.min(4 * index + 4));
+                let bytes = ((1 << (end - start)) - 1) << (start % 4);
+                let word = Word {
+                    object: piece.object,
+                    cells,
+                    index,
+                    lane,
+                    cell: self.cell.by(lane).with_bytes(bytes),
+                };
+                match self.vector.effect {
+                    // That the word has been read must not be lost when the flags are settled.
+                    _ if self.is_shuffled && cells.reads.get(index).bytes() != 0 => {}
+                    _ if self.is_shuffled => {
+                        (cells.reads).set(index, Cell::HARMLESS.with_bytes(bytes));
+                    }
+                    Effect::Load => self.load(word),
+                    _ => self.store(word),
+                }
             }
         }
     }
 
-    /// A shortcut for lanes that each take one cell, where only this thread has been before.
-    #[inline]
-    fn record_untouched(
+    /// Judges scattered lanes by the cells alone, with no lock. Returns those that need more.
+    pub fn check_scattered(&self, object: &Object, table: &CellTable, lanes: u64) -> u64 {
+        match (self.vector.size, self.vector.effect == Effect::Load) {
+            _ if self.is_shuffled => lanes,
+            (4, true) => self.check_whole_words::<1, true>(object, table, lanes),
+            (8, true) => self.check_whole_words::<2, true>(object, table, lanes),
+            (4, false) if self.vector.effect == Effect::Store => {
+                self.check_whole_words::<1, false>(object, table, lanes)
+            }
+            (8, false) if self.vector.effect == Effect::Store => {
+                self.check_whole_words::<2, false>(object, table, lanes)
+            }
+            _ => lanes,
+        }
+    }
+
+    #[inline(never)]
+    fn check_whole_words<const WORDS: usize, const IS_LOAD: bool>(
         &self,
-        piece: &Piece<'_>,
-        cells: &mut Cells,
-        indices: &Range<usize>,
-    ) -> bool {
-        let size = usize::from(self.vector.size);
-        if size != 1 << cells.shift || !piece.bytes.start.is_multiple_of(size) {
-            return false;
-        }
-        let is_foreign = |list: &[Cell]| {
-            let cells = list.get(indices.clone()).unwrap_or_default();
-            Cell::any_of_another(cells, self.cell)
-        };
-        if is_foreign(&cells.writes) || is_foreign(&cells.reads) {
-            return false;
-        }
-        let first_lane = piece.run.first_lane + piece.offset(piece.bytes.start) / size;
-        let list = match self.vector.effect {
-            Effect::Load => &mut cells.reads,
-            _ if is_foreign(&cells.other_reads) => return false,
-            _ => {
-                let values = cells.values[indices.clone()].iter_mut();
-                (first_lane..)
-                    .zip(values)
-                    .for_each(|(lane, it)| *it = self.hash(lane, 0, size));
-                &mut cells.writes
-            }
-        };
-        let list = list[indices.clone()].iter_mut();
-        (first_lane..)
-            .zip(list)
-            .for_each(|(lane, it)| *it = self.cell.by(lane, 15));
-        true
-    }
-
-    /// Of the `width` bytes that a lane stores from its word `first` on.
-    #[inline]
-    fn hash(&self, lane: usize, first: usize, width: usize) -> u8 {
-        let word = |number: usize| self.vector.data.get(number).map_or(0, |row| row[lane % 64]);
-        let low = word(first) & u32::MAX >> (32 - 8 * self.vector.size.min(4));
-        let value = low
-            ^ if width == 8 {
-                word(first + 1).rotate_left(11)
-            } else {
-                0
+        object: &Object,
+        table: &CellTable,
+        lanes: u64,
+    ) -> u64 {
+        let (mut rest, mut unseen) = (0, lanes);
+        while unseen != 0 {
+            let lane = unseen.trailing_zeros() as usize;
+            unseen &= unseen - 1;
+            let offset = (self.vector.address(lane) - object.start()) as usize;
+            let cells = table.get(offset / PAGE).filter(|cells| {
+                offset.is_multiple_of(4 * WORDS) && (!IS_LOAD || cells.is_sound.load(Relaxed))
+            });
+            let Some(cells) = cells else {
+                rest |= 1 << lane;
+                continue;
             };
-        ((value ^ value >> 15).wrapping_mul(0x9e37_79b1) >> 24) as u8
+            for index in (offset % PAGE / 4..).take(WORDS) {
+                let word = Word {
+                    object,
+                    cells,
+                    index,
+                    lane,
+                    cell: self.cell.by(lane).with_bytes(Cell::WHOLE),
+                };
+                match IS_LOAD {
+                    true => self.load(word),
+                    false => self.store(word),
+                }
+            }
+        }
+        rest
     }
 
-    #[inline]
-    fn load(&self, piece: &Piece<'_>, cells: &mut Cells, word: Word) {
-        if let Some(&write) = cells.writes.get(word.index)
-            && self.races(word.cell, write)
-        {
-            self.report(piece, cells, word, write, write.is_agreed());
+    #[inline(always)]
+    fn load(&self, word: Word<'_>) {
+        let Word { cells, index, .. } = word;
+        let write = cells.writes.get(index);
+        if self.races(word, write) && !self.launch.is_hoisted(self.gpu, word.cell) {
+            self.report(word, write, write.is_agreed());
         }
-        let earlier = cells.reads[word.index];
-        if earlier.0 == 0 || self.follows(earlier) {
-            cells.reads[word.index] = word.cell.with_bytes_of(earlier);
+        let earlier = cells.reads.get(index);
+        if earlier.bytes() == 0 || self.follows(earlier) {
+            cells.reads.set(index, word.cell.with_bytes_of(earlier));
         } else {
-            cells.other_reads.resize(cells.reads.len(), Cell::default());
-            cells.other_reads[word.index] = word.cell;
+            cells.other_reads.set(index, word.cell);
         }
     }
 
+    #[inline(always)]
+    fn store(&self, word: Word<'_>) {
+        let Word { cells, index, .. } = word;
+        let earlier = [&cells.writes, &cells.reads, &cells.other_reads].map(|it| it.get(index));
+        let cell = match earlier.iter().all(|it| it.0 == 0) {
+            true => word.cell,
+            false => self.overwrite(word, earlier),
+        };
+        cells.writes.set(index, cell);
+    }
+
+    /// Judges a store to a word that the launch has touched before. Returns the word's new write.
     #[inline]
-    fn store(&self, piece: &Piece<'_>, cells: &mut Cells, word: Word) {
-        let at = |list: &[Cell]| list.get(word.index).copied().unwrap_or_default();
-        let (write, reads) = (
-            at(&cells.writes),
-            [at(&cells.reads), at(&cells.other_reads)],
-        );
-        let mut cell = word.cell.with_bytes_of(write);
-        let mut rivals = [write, reads[0], reads[1]].into_iter();
-        if let Some(rival) = rivals.find(|&it| self.races(word.cell, it)) {
-            let is_same = self.changes_nothing(piece, cells, word);
-            self.report(piece, cells, word, rival, is_same);
-            cell = if is_same { cell.agreed() } else { cell };
-        } else if write.epoch() == word.cell.epoch()
-            && self.vector.lanes & (self.vector.lanes - 1) != 0
-        {
-            self.check_lanes(piece, cells, word, [write, reads[0]]);
-        } else if write.is_agreed() && cells.values[word.index] == word.value {
-            cell = cell.agreed();
+    fn overwrite(&self, word: Word<'_>, earlier: [Cell; 3]) -> Cell {
+        let [write, read, other_read] = earlier;
+        let (cells, cell) = (word.cells, word.cell.with_bytes_of(write));
+        let is_hoisted = |access| self.launch.is_hoisted(self.gpu, access);
+        let is_rival = |&it: &Cell| self.races(word, it) && !is_hoisted(it);
+        if let Some(rival) = earlier.into_iter().find(is_rival) {
+            // Two updates that started from one value may well end with one.
+            let is_same = self.changes_nothing(word, write)
+                && ![read, other_read].into_iter().any(is_hoisted);
+            self.report(word, rival, is_same);
+            return if is_same { cell.agreed() } else { cell };
         }
-        (cells.writes[word.index], cells.values[word.index]) = (cell, word.value);
+        if write.epoch() == cell.epoch() && write.site() == cell.site() {
+            self.check_collision(word, write, read);
+        }
+        for (list, read) in [(&cells.reads, read), (&cells.other_reads, other_read)] {
+            if read.bytes() != 0 {
+                let rest = read.bytes() & !word.cell.bytes();
+                list.set(word.index, read.with_bytes(rest));
+            }
+        }
+        match write.is_agreed() && self.changes_nothing(word, write) {
+            true => cell.agreed(),
+            false => cell,
+        }
     }
 
-    /// Whether a store puts there what is there, or what another thread is about to.
+    /// Whether a store puts there what is there, or what the maker of `write` is about to.
     #[cold]
-    fn changes_nothing(&self, piece: &Piece<'_>, cells: &Cells, word: Word) -> bool {
+    fn changes_nothing(&self, word: Word<'_>, write: Cell) -> bool {
         if self.vector.effect != Effect::Store {
             return false;
         }
-        if cells.writes[word.index].0 != 0 && cells.values[word.index] == word.value {
+        let is_foreign = write.0 != 0 && write.team() != self.cell.team();
+        if is_foreign && self.launch.stores.is_latest(write.team(), self.vector) {
             return true;
         }
-        let (lane, size) = (
-            word.cell.lane().lane as usize,
-            usize::from(self.vector.size),
-        );
-        let stored = self
-            .vector
-            .data
-            .iter()
-            .flat_map(|row| row[lane].to_le_bytes());
+        let (lane, size) = (word.lane, usize::from(self.vector.size));
+        let stored = (self.vector.data.iter()).flat_map(|row| row[lane].to_le_bytes());
         let found = &mut [0; 16][..size];
         let is_readable = self.gpu.read(self.vector.address(lane), found);
-        is_readable && piece.object.is_live() && stored.take(size).eq(found.iter().copied())
-    }
-
-    /// Lanes that read one element and then all write it lose each other's updates.
-    #[cold]
-    fn check_lanes(&self, piece: &Piece<'_>, cells: &Cells, word: Word, [write, read]: [Cell; 2]) {
-        let Addresses::Each(addresses) = self.vector.addresses else {
-            return;
-        };
-        let [own, other] = [word.cell, write].map(|it| it.lane().lane as usize);
-        let is_this_instruction = write.site() == word.cell.site()
-            && other < own
-            && self.vector.lanes >> other & 1 != 0
-            && addresses[other] == addresses[own];
-        if !is_this_instruction || word.cell.is_atomic() || read.epoch() != word.cell.epoch() {
-            return;
-        }
-        let load = self.launch.program.site(read.site());
-        if load.is_some_and(|it| self.pc.wrapping_sub(it.pc) <= LOOP_REACH) {
-            let (object, address) = (
-                piece.object,
-                piece.page + (word.index << cells.shift) as u64,
-            );
-            self.note(error(Kind::Race), (object, address, own), (), |_| {
-                (
-                    format!("two lanes update {} at once", object.byte(address)),
-                    Some(self.launch.accessor(write).party()),
-                    "make the update atomic, or take simd or vector off the loop".to_owned(),
-                )
-            });
-        }
+        is_readable && word.object.is_live() && stored.take(size).eq(found.iter().copied())
     }
 
     #[cold]
-    fn report(&self, piece: &Piece<'_>, cells: &Cells, word: Word, rival: Cell, is_same: bool) {
-        let first = piece.bytes.start.max(word.index << cells.shift);
-        let (object, address) = (piece.object, piece.page + first as u64);
-        let (own, other) = (word.cell.lane(), rival.lane());
+    fn report(&self, word: Word<'_>, rival: Cell, is_same: bool) {
+        let (object, address) = (word.object, word.address());
+        let race = Some((word.lane, rival.site()));
+        if self.last_race.replace(race) == race {
+            return;
+        }
         // GCC has every thread store the variable of a simd loop there, if it has had no iteration.
-        let is_overwrite = self.vector.effect == Effect::Store && cells.writes[word.index] == rival;
-        let class = if is_same || is_overwrite && object.storage() == Storage::Stack {
-            warning(Kind::Race)
-        } else {
-            error(Kind::Race)
+        let is_overwrite =
+            self.vector.effect == Effect::Store && word.cells.writes.get(word.index) == rival;
+        let class = match is_same || is_overwrite && object.storage() == Storage::Stack {
+            true => warning(Kind::Race),
+            false => error(Kind::Race),
         };
         self.note(
             class,
-            (object, address, own.lane as usize),
+            (object, address, word.lane),
             rival.site(),
             |action| {
-                let who = if own.team == other.team {
-                    "thread"
-                } else {
-                    "team"
-                };
-                let mut message = format!(
-                    "{action} of {} races with another {who}",
-                    object.byte(address)
-                );
+                let (who, fix) = self.explain(word, rival);
+                let byte = object.byte(address);
+                let mut message = format!("{action} of {byte} races with another {who}");
                 if is_same {
                     message += ", though both have the same value";
                 }
-                let fix = "make it private, or use a reduction or atomic";
-                (
-                    message,
-                    Some(self.launch.accessor(rival).party()),
-                    fix.to_owned(),
-                )
+                let rival = self.launch.accessor(rival).party();
+                (message, Some(rival), fix.to_owned())
             },
         );
+    }
+
+    /// Who the other party is, and what is likely to mend the race.
+    fn explain(&self, word: Word<'_>, rival: Cell) -> (&'static str, &'static str) {
+        /// A variable of up to this size is more likely a sum or a temporary than an array.
+        const SCALAR: u64 = 16;
+        let is_team = rival.team() != self.cell.team();
+        let is_task = self.thread.is_in_task() || rival.thread() == self.cell.thread();
+        let is_array = word.object.size() > SCALAR
+            && !matches!(word.object.storage(), Storage::Stack | Storage::Static);
+        let fix = match (is_team, is_array) {
+            (false, _) if is_task => {
+                return (
+                    "task",
+                    "order the two with `depend` or `taskwait`, or use an atomic",
+                );
+            }
+            (_, false) => "make it private, or use a reduction or atomic",
+            (true, true) => {
+                "give each iteration its own elements, with a second array if it reads its \
+                 neighbours; share the loop out among the teams; split the region where one loop \
+                 needs another's results; or use an atomic"
+            }
+            (false, true) => {
+                "give each iteration its own elements, with a second array if it reads its \
+                 neighbours; put a barrier where one loop needs another's results; or use an atomic"
+            }
+        };
+        (if is_team { "team" } else { "thread" }, fix)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use check_findings::Kind;
 use gcn_interp::{Effect, Fate};
 
-use super::access::{Access, Run};
+use super::access::Access;
 use super::thread::Scrutiny;
 use crate::event::Storage;
 use crate::journal::{Report, error};
@@ -32,26 +32,27 @@ impl Access<'_> {
             .iter()
             .all(|&it| self.gpu.extent(it).is_some());
         let map = self.launch.checker.map.read();
+        let mut is_harmful = false;
         let is_ours = |address| !matches!(map.at(address), None | Some(Zone::Opaque));
         if !is_possible && !is_ours(start) && self.is_hosts_or_null(start) {
             self.not_mapped(&map, lane);
         } else if is_ours(start) || !is_possible {
             match map.nearest(start) {
-                Some(object) => self.beside(&map, object, lane),
+                Some(object) => is_harmful = self.beside(&map, object, lane),
                 None if is_possible => {}
                 None => self.not_mapped(&map, lane),
             }
         }
-        is_possible || self.launch.left_out.fetch_add(1, Relaxed) >= MOST_LEFT_OUT
+        is_possible && !is_harmful || self.launch.left_out.fetch_add(1, Relaxed) >= MOST_LEFT_OUT
     }
 
     fn is_hosts_or_null(&self, address: u64) -> bool {
         address < NULL_REACH || self.launch.checker.host.read(address, &mut [0])
     }
 
-    fn beside(&self, map: &AddressMap, object: &Arc<Object>, lane: usize) {
+    /// Returns whether it is a store that would damage the heap's own records.
+    fn beside(&self, map: &AddressMap, object: &Arc<Object>, lane: usize) -> bool {
         let (start, size) = (self.vector.address(lane), u64::from(self.vector.size));
-        let is_inside = object.mapping.device.contains(&start);
         // The members of a structure may be mapped one by one, and be accessed together.
         let mut covered = 0;
         for member in map
@@ -59,23 +60,22 @@ impl Access<'_> {
             .filter(|it| it.is_live())
         {
             covered += member.end().min(start + size) - member.start().max(start);
-            let (first_lane, addresses) = (lane, start..start + size);
-            self.visit(
-                member,
-                std::iter::once(Run {
-                    first_lane,
-                    addresses,
-                }),
-            );
+            self.visit(member, None, 1 << lane);
         }
-        let is_judged = match self.scrutiny() {
-            Scrutiny::User | Scrutiny::Bytes => true,
+        let is_judged = match self.scrutiny {
             Scrutiny::Helper => !map.is_in_heap(start),
-            Scrutiny::Runtime | Scrutiny::Allocator => false,
+            scrutiny => scrutiny.is_judged(),
         };
         if !is_judged || covered == size || object.storage() == Storage::Static {
-            return;
+            return false;
         }
+        self.report_miss(object, lane);
+        covered == 0 && self.vector.effect == Effect::Store && map.is_in_heap(start)
+    }
+
+    fn report_miss(&self, object: &Arc<Object>, lane: usize) {
+        let (start, size) = (self.vector.address(lane), u64::from(self.vector.size));
+        let is_inside = object.mapping.device.contains(&start);
         let place = (
             &**object,
             start.clamp(object.start(), object.end() - 1),
@@ -99,7 +99,7 @@ impl Access<'_> {
         // An aligned load cannot fault, so a compiler may widen one and drop the rest.
         let may_be_widened =
             is_inside && self.vector.effect == Effect::Load && start.is_multiple_of(size.min(4));
-        if may_be_widened && (self.scrutiny() == Scrutiny::Helper || self.fate() != Fate::Used) {
+        if may_be_widened && (self.scrutiny == Scrutiny::Helper || self.fate() != Fate::Used) {
             return;
         }
         self.launch.note_stray(self.pc);

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use check_findings::{Lane, Party};
+use check_findings::Party;
 use gcn_interp::Effect;
 
 use super::cell::Cell;
-use super::page::words;
+use super::flags::words;
 use crate::operation::Operation;
 use crate::program::Program;
 
@@ -32,7 +32,7 @@ impl Accessor {
         };
         Party {
             action: action.to_owned(),
-            lane: Some::<Lane>(self.cell.lane()),
+            lane: Some(self.cell.lane()),
             stack: site.map_or(Vec::new(), |site| self.program.frames(site.pc)),
         }
     }

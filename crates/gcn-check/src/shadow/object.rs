@@ -9,14 +9,10 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::history::Accessor;
 use super::page::{PAGE, Page};
+use super::table::Table;
 use crate::event::{Call, Mapping, Storage};
 use crate::operation::Operation;
 use crate::program::Program;
-
-/// Pages in a table. Tables and pages are made when they are first touched.
-const TABLE: usize = 64;
-
-type Table = Box<[OnceLock<Box<Mutex<Page>>>]>;
 
 pub enum Maker {
     Host(Arc<Call>),
@@ -40,7 +36,7 @@ pub struct Object {
     pub last_writer: Mutex<Option<Accessor>>,
     /// Whether any byte has a value.
     has_values: AtomicBool,
-    tables: Box<[OnceLock<Table>]>,
+    pages: Table<Box<Mutex<Page>>>,
 }
 
 impl Object {
@@ -69,9 +65,7 @@ impl Object {
     fn new(mapping: Mapping, maker: Maker, born: u64) -> Arc<Self> {
         let size = (mapping.device.end - mapping.device.start) as usize;
         Arc::new(Self {
-            tables: (0..size.div_ceil(PAGE * TABLE))
-                .map(|_| OnceLock::new())
-                .collect(),
+            pages: Table::new(size.div_ceil(PAGE)),
             has_values: mapping.is_filled.into(),
             mapping,
             maker,
@@ -144,31 +138,25 @@ impl Object {
         self.has_values.load(Relaxed)
     }
 
+    #[inline]
     pub fn note_values(&self) {
-        self.has_values.store(true, Relaxed);
+        // A store would take the cache line from every other team.
+        if !self.has_values() {
+            self.has_values.store(true, Relaxed);
+        }
     }
 
     #[inline]
     pub fn page(&self, number: usize) -> MutexGuard<'_, Page> {
         let size = self.size() as usize;
-        let table = self.tables[number / TABLE].get_or_init(|| {
-            let pages = TABLE.min(size.div_ceil(PAGE) - number / TABLE * TABLE);
-            (0..pages).map(|_| OnceLock::new()).collect()
-        });
-        let new = || Page::new(PAGE.min(size - number * PAGE), self.mapping.is_filled);
-        table[number % TABLE]
-            .get_or_init(|| Box::new(new().into()))
-            .lock()
+        let length = || PAGE.min(size - number * PAGE);
+        let new = || Box::new(Page::new(length(), self.mapping.is_filled).into());
+        self.pages.get_or_init(number, new).lock()
     }
 
     /// The pages that have been touched, with their numbers.
     pub fn pages(&self) -> impl Iterator<Item = (usize, &Mutex<Page>)> {
-        let tables = self.tables.iter().enumerate();
-        let tables = tables.filter_map(|(position, table)| Some((position, table.get()?)));
-        tables.flat_map(|(position, table)| {
-            let pages = (position * TABLE..).zip(table);
-            pages.filter_map(|(number, page)| Some((number, &**page.get()?)))
-        })
+        self.pages.iter().map(|(number, page)| (number, &**page))
     }
 
     /// The pages that `addresses` lie in, each with its part of them.

@@ -2,22 +2,11 @@
 
 use std::ops::Range;
 
-use super::cell::Cells;
+use super::flags::{Flags, words};
+use super::footprint::Footprint;
 use super::history::History;
 
 pub const PAGE: usize = 4096;
-
-/// A bit for each of 64 bytes.
-#[derive(Clone, Copy, Default)]
-pub struct Flags {
-    pub initialised: u64,
-    /// The device has the value that the host had in [`Page::host`].
-    pub sent: u64,
-    /// A kernel has written it at some time.
-    pub written: u64,
-    /// A kernel has written it, and nothing has read or fetched it since.
-    pub unread: u64,
-}
 
 pub struct Page {
     pub length: usize,
@@ -25,21 +14,8 @@ pub struct Page {
     /// The host's bytes at the last copy in either direction.
     pub host: Option<Box<[u8]>>,
     /// For each running launch that has touched it.
-    pub cells: Vec<Cells>,
+    pub footprints: Vec<Footprint>,
     pub history: History,
-}
-
-/// The words of [`Flags`] that `bytes` lie in, each with their bits in it.
-#[inline]
-pub fn words(bytes: &Range<usize>) -> impl Iterator<Item = (usize, u64)> + use<> {
-    let (start, end) = (bytes.start, bytes.end);
-    (start / 64..end.div_ceil(64)).map(move |word| {
-        let from_start = u64::MAX << start.saturating_sub(64 * word);
-        (
-            word,
-            from_start & u64::MAX >> (64 * word + 64).saturating_sub(end),
-        )
-    })
 }
 
 impl Page {
@@ -52,7 +28,7 @@ impl Page {
             length,
             flags: vec![flags; length.div_ceil(64)].into(),
             host: None,
-            cells: Vec::new(),
+            footprints: Vec::new(),
             history: History::default(),
         }
     }
@@ -62,24 +38,21 @@ impl Page {
         words(bytes).for_each(|(word, bits)| change(&mut self.flags[word], bits));
     }
 
+    /// Brings the flags of `bytes` up to date with a footprint's cells.
+    #[inline]
+    pub fn settle(&mut self, footprint: usize, bytes: &Range<usize>) {
+        if let Some(cells) = &self.footprints[footprint].cells {
+            cells.settle(&mut self.flags, bytes);
+        }
+    }
+
+    pub fn is_initialised(&self) -> bool {
+        words(&(0..self.length)).all(|(word, bits)| bits & !self.flags[word].initialised == 0)
+    }
+
     /// How many of `bytes` have the flag that `choose` picks.
     pub fn count(&self, bytes: &Range<usize>, choose: impl Fn(&Flags) -> u64) -> usize {
         let count = |(word, bits): (usize, u64)| (choose(&self.flags[word]) & bits).count_ones();
         words(bytes).map(count).sum::<u32>() as usize
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn words_cover_their_bytes_and_no_others() {
-        assert_eq!(Vec::from_iter(words(&(3..5))), [(0, 0b11000)]);
-        assert_eq!(Vec::from_iter(words(&(64..128))), [(1, u64::MAX)]);
-        assert_eq!(
-            Vec::from_iter(words(&(63..129))),
-            [(0, 1 << 63), (1, u64::MAX), (2, 1)]
-        );
     }
 }

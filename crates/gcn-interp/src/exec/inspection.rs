@@ -158,8 +158,11 @@ pub fn call(wave: &mut Wave, op: &Op) -> Flow {
 /// Runs before `s_setpc_b64`.
 pub fn jump(wave: &mut Wave, op: &Op) -> Flow {
     let target = op.sources[0].wide(wave.registers, 0);
-    if let Some(inspector) = &mut wave.inspector {
-        inspector.jump(state(wave.index, wave.registers, op), target);
+    if let Some(inspector) = &mut wave.inspector
+        && inspector.jump(state(wave.index, wave.registers, op), target)
+    {
+        wave.pc = target;
+        return Flow::Yield;
     }
     Flow::Next
 }

@@ -156,6 +156,8 @@ pub enum Flow {
     Next,
     /// It goes to [`Wave::pc`].
     Jump,
+    /// It goes there too, but only after the other waves have had a turn.
+    Yield,
     Sleep,
     Barrier,
     End,

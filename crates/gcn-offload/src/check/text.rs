@@ -3,7 +3,7 @@
 use check_findings::{Finding, Lane, Party, Severity};
 
 use super::results::Results;
-use crate::NAME;
+use crate::{NAME, counted};
 
 pub fn render(results: &Results) -> String {
     let mut lines = Vec::new();
@@ -24,8 +24,8 @@ pub fn render(results: &Results) -> String {
     );
     let mut summary = format!(
         "{NAME}: {} and {} in {}",
-        counted(results.count(Severity::Error) as u64, "error"),
-        counted(results.count(Severity::Warning) as u64, "warning"),
+        counted(results.count(Severity::Error), "error"),
+        counted(results.count(Severity::Warning), "warning"),
         counted(results.regions, "region"),
     );
     if results.suppressed > 0 {
@@ -37,10 +37,6 @@ pub fn render(results: &Results) -> String {
         .iter()
         .map(|line| line.replace(char::is_control, "?") + "\n")
         .collect()
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// All that follows a finding's message.
@@ -76,7 +72,8 @@ fn describe(lines: &mut Vec<String>, label: &str, party: &Party) {
     let who = party
         .lane
         .map_or(String::new(), |Lane { team, thread, lane }| {
-            format!(" by team {team}, thread {thread}, lane {lane}")
+            let lane = lane.map_or(String::new(), |it| format!(", lane {it}"));
+            format!(" by team {team}, thread {thread}{lane}")
         });
     match &party.stack[..] {
         [only] => lines.push(format!("{label}{}{who} in {only}", party.action)),

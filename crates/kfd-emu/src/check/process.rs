@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::{fs, ptr};
 
-use gcn_check::Host;
+use gcn_check::{Host, Protection};
 use gcn_debug::Frame;
 
 use crate::driver::Driver;
@@ -53,10 +53,11 @@ impl Host for Process {
             && memory::pin(pages.start, pages.end - pages.start).is_ok()
     }
 
-    fn protect(&self, pages: Range<u64>, is_protected: bool) {
-        let protection = match is_protected {
-            true => libc::PROT_NONE,
-            false => libc::PROT_READ | libc::PROT_WRITE,
+    fn protect(&self, pages: Range<u64>, protection: Protection) {
+        let protection = match protection {
+            Protection::None => libc::PROT_READ | libc::PROT_WRITE,
+            Protection::Writes => libc::PROT_READ,
+            Protection::All => libc::PROT_NONE,
         };
         // SAFETY: the pages are the program's own data, and were readable and writable. Our signal
         // handler gives them back at the first access.

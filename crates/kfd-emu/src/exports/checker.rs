@@ -200,7 +200,10 @@ extern "C" fn leave() {
     with_checker(|checker| {
         let (mut entered, thread) = (ENTERED.lock(), this_thread());
         if let Some(position) = entered.iter().rposition(|it| it.0 == thread) {
-            checker.leave(&entered.remove(position).1);
+            let (_, call) = entered.remove(position);
+            // It may wait for a kernel, which may wait for another thread's call.
+            drop(entered);
+            checker.leave(&call);
         }
     });
 }

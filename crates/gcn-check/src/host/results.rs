@@ -1,0 +1,70 @@
+//! Results that are released or overwritten, with nothing having read them.
+
+use std::ops::Range;
+
+use check_findings::Kind;
+
+use crate::checker::Checker;
+use crate::event::Storage;
+use crate::journal::{Report, warning};
+use crate::operation::Operation;
+use crate::shadow::{Object, Page};
+use crate::wording::{Lineage, bytes};
+
+/// How many bytes kernels have written, and how many of those nothing has read.
+#[derive(Default)]
+pub struct Results {
+    written: usize,
+    unread: usize,
+}
+
+impl Results {
+    pub fn add(&mut self, page: &Page, part: &Range<usize>) {
+        self.written += page.count(part, |it| it.written);
+        self.unread += page.count(part, |it| it.unread);
+    }
+}
+
+impl Checker {
+    /// A few unread bytes are usual in an array that holds intermediate values.
+    pub(super) fn check_results(
+        &self,
+        operation: &Operation,
+        object: &Object,
+        results: &Results,
+        fate: &str,
+    ) {
+        let is_kept = object.storage().mirrors_host() || object.storage() == Storage::Allocated;
+        let Some(writer) = object.last_writer.lock().clone() else {
+            return;
+        };
+        if !is_kept || results.unread == 0 || 2 * results.unread < results.written {
+            return;
+        }
+        let identity = (&operation.call.place, Lineage(object));
+        self.journal.note(warning(Kind::Lost), identity, || {
+            let (dialect, noun) = (object.dialect(), object.noun(object.start()));
+            let unread = bytes(results.unread as u64);
+            Report {
+                message: format!(
+                    "{unread} of results in {noun} are {fate}, though nothing has read them"
+                ),
+                access: writer.party(),
+                other: Some(operation.party()),
+                object: object.describe(object.start()),
+                fix: match object.storage() {
+                    Storage::Allocated => "copy them to the host first".to_owned(),
+                    // A `from` on a construct in between copies nothing.
+                    Storage::Entered if fate == "released" => format!(
+                        "fetch them with {}, or with {} where it is released",
+                        dialect.update_host, dialect.from
+                    ),
+                    _ => format!(
+                        "fetch them with {} or {}",
+                        dialect.from, dialect.update_host
+                    ),
+                },
+            }
+        });
+    }
+}
