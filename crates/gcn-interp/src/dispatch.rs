@@ -100,7 +100,8 @@ impl Dispatch {
 
     /// The waves in a whole work-group, and so the scratch slots that it takes.
     pub fn waves_per_group(&self) -> u32 {
-        waves_in_group(self.workgroup_size, self.wave_size())
+        let lanes = self.wave_size().lanes() as u64;
+        u32::try_from(items_in_group(self.workgroup_size).div_ceil(lanes)).unwrap_or(u32::MAX)
     }
 
     /// The lanes in each wave.
@@ -118,11 +119,6 @@ pub fn check_group(size: [u16; 3], lds: u32) -> Result<(), DispatchError> {
         return Err(DispatchError::GroupSegmentSize(lds));
     }
     Ok(())
-}
-
-/// The waves in a work-group of this size.
-pub fn waves_in_group(size: [u16; 3], wave_size: WaveSize) -> u32 {
-    u32::try_from(items_in_group(size).div_ceil(wave_size.lanes() as u64)).unwrap_or(u32::MAX)
 }
 
 fn items_in_group(size: [u16; 3]) -> u64 {

@@ -79,7 +79,7 @@ pub struct ImageControls {
     pub access: ImageAccess,
     /// A bit for each component that has a register.
     pub components: u8,
-    /// On gfx9 the image has its own say, and `takes_layer` tells whether a layer is given.
+    /// `None` on gfx9, where the descriptor decides, and `takes_layer` says if a layer is given.
     pub shape: Option<Shape>,
     pub takes_layer: bool,
     pub unorm: bool,

@@ -2,7 +2,7 @@
 
 use crate::code_cache::Program;
 use crate::exec::{Flow, Op, Wave};
-use crate::launch::Launch;
+use crate::initial_state::InitialState;
 use crate::probe::Probe;
 use crate::registers::{Layout, MODE, STACK_DEPTH, VCC};
 use crate::scheduler::Scheduler;
@@ -66,9 +66,9 @@ impl WorkGroup {
         schedule: Schedule,
     ) -> Result<Self, DispatchError> {
         dispatch.validate()?;
-        let launch = Launch::new(dispatch, id, first_scratch_slot)?;
+        let initial = InitialState::new(dispatch, id, first_scratch_slot)?;
         let layout = Layout::new(dispatch);
-        let waves = launch.waves();
+        let waves = initial.waves();
         let mut registers = vec![0; waves * layout.words() + LINE_WORDS];
         let first_register = registers
             .as_ptr()
@@ -78,7 +78,7 @@ impl WorkGroup {
             .chunks_exact_mut(layout.words())
             .enumerate()
         {
-            launch.initialise(wave, registers);
+            initial.initialise(wave, registers);
         }
         let entry = dispatch.descriptor.entry(dispatch.kernel_object);
         Ok(Self {

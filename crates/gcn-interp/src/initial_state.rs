@@ -6,8 +6,8 @@ use crate::registers::{
 };
 use crate::{Dispatch, DispatchError, WAVE_SIZE, WaveSize};
 
-/// One work-group's place in its dispatch.
-pub struct Launch<'a> {
+/// What decides them: one work-group's place in its dispatch.
+pub struct InitialState<'a> {
     dispatch: &'a Dispatch,
     id: [u32; 3],
     /// Smaller than the dispatch's at the edge of the grid.
@@ -15,7 +15,7 @@ pub struct Launch<'a> {
     first_scratch_slot: u32,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> InitialState<'a> {
     pub fn new(
         dispatch: &'a Dispatch,
         id: [u32; 3],
