@@ -6,7 +6,7 @@ use std::ptr;
 pub use gomp_abi::extension::{gcn_ext_action as Action, gcn_ext_call as Call};
 
 use crate::caller::Caller;
-use crate::libgomp::{Kinds, Libgomp, Sizes};
+use crate::libgomp::{Addresses, Kinds, Libgomp, Sizes};
 
 /// libgomp's kinds of mapping.
 pub const ALLOC: u16 = 0;
@@ -18,7 +18,7 @@ pub const RELEASE: u16 = 0x17;
 #[derive(Clone, Copy)]
 pub struct Clauses {
     pub count: usize,
-    pub addresses: *const usize,
+    pub addresses: Addresses,
     pub sizes: Sizes,
     pub kinds: Kinds,
 }

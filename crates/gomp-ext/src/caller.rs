@@ -17,6 +17,26 @@ pub fn latest() -> Caller {
     LATEST.get()
 }
 
+/// Assembly that saves the integer argument registers and `rax`, in 56 bytes. At a function's
+/// start, that also aligns the stack for a call.
+macro_rules! push_arguments {
+    () => {
+        ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax
+        push \\register
+        .cfi_adjust_cfa_offset 8
+        .endr"
+    };
+}
+
+macro_rules! pop_arguments {
+    () => {
+        ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi
+        pop \\register
+        .cfi_adjust_cfa_offset -8
+        .endr"
+    };
+}
+
 /// Exports a C function whose body sees its [`Caller`] as the name before the semicolon.
 ///
 /// The symbol is a stub that notes the return address and jumps to the body, with the stack and
@@ -36,16 +56,10 @@ macro_rules! export {
         pub unsafe extern "C" fn $name($($argument: $type),*) $(-> $result)? {
             std::arch::naked_asm!(
                 ".cfi_startproc",
-                ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
-                "push \\register",
-                ".cfi_adjust_cfa_offset 8",
-                ".endr",
+                $crate::caller::push_arguments!(),
                 "mov rdi, [rsp + 56]",
                 "call {note}",
-                ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
-                "pop \\register",
-                ".cfi_adjust_cfa_offset -8",
-                ".endr",
+                $crate::caller::pop_arguments!(),
                 "jmp {body}",
                 ".cfi_endproc",
                 note = sym $crate::caller::note,
@@ -63,4 +77,4 @@ macro_rules! export {
         }
     };
 }
-pub(crate) use export;
+pub(crate) use {export, pop_arguments, push_arguments};

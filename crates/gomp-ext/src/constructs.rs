@@ -7,7 +7,8 @@ use std::ptr;
 use crate::call::{Action, Call, Clauses};
 use crate::caller::{Caller, export};
 use crate::libgomp::{
-    DEFAULT_OF_CONSTRUCT, EXIT_DATA, HOST_FALLBACK, Libgomp, NOWAIT, Pointer, Sizes,
+    Addresses, DEFAULT_OF_CONSTRUCT, EXIT_DATA, HOST_FALLBACK, Kinds, Libgomp, NOWAIT, Pointer,
+    Sizes,
 };
 use crate::plugin::{Plugin, RegionKey};
 use crate::task::Dependences;
@@ -59,15 +60,6 @@ impl Watched {
     }
 }
 
-fn clauses(count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer) -> Clauses {
-    Clauses {
-        count,
-        addresses: addresses.cast(),
-        sizes,
-        kinds: kinds.cast(),
-    }
-}
-
 /// Makes `call`, which takes the kinds and the dependences, as the program's `construct` on `device`.
 ///
 /// # Safety
@@ -76,18 +68,16 @@ unsafe fn perform(
     libgomp: &'static Libgomp,
     device: c_int,
     construct: Call,
-    call: impl FnOnce(Pointer, Sizes),
+    call: impl FnOnce(Kinds, Addresses),
 ) {
     if device == HOST_FALLBACK {
-        return call(construct.kinds.cast_mut().cast(), construct.depend);
+        return call(construct.kinds, construct.depend);
     }
     let watched = Watched::on(libgomp, device);
     // SAFETY: the program's lists have their stated lengths, and last until its call returns.
     unsafe {
         libgomp.during(construct, |kinds| {
-            region(watched, &construct, |depend| {
-                call(kinds.cast_mut().cast(), depend)
-            });
+            region(watched, &construct, |depend| call(kinds, depend));
         });
     }
 }
@@ -96,7 +86,7 @@ unsafe fn perform(
 ///
 /// # Safety
 /// The dependences of `construct` are null or one of libgomp's lists.
-unsafe fn region(watched: Option<Watched>, construct: &Call, call: impl FnOnce(Sizes)) {
+unsafe fn region(watched: Option<Watched>, construct: &Call, call: impl FnOnce(Addresses)) {
     let (caller, nowait, depend) = (
         Caller(construct.caller),
         construct.is_nowait,
@@ -159,14 +149,14 @@ thread_local!(static OPEN_DATA: Cell<*mut OpenData> = const { Cell::new(ptr::nul
 
 export! {
     fn GOMP_target_ext(
-        caller; device: c_int, function: Pointer, count: usize, addresses: Pointer, sizes: Sizes,
-        kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer,
+        caller; device: c_int, function: Pointer, count: usize, addresses: Addresses, sizes: Sizes,
+        kinds: Kinds, flags: c_uint, depend: Addresses, arguments: Pointer,
     ) {
-        let libgomp = Libgomp::of(caller);
+        let (libgomp, clauses) = (Libgomp::of(caller), Clauses { count, addresses, sizes, kinds });
         let construct = Call {
             is_nowait: flags & NOWAIT != 0,
             depend,
-            ..clauses(count, addresses, sizes, kinds).call(c"target", Action::gcn_ext_compute, caller)
+            ..clauses.call(c"target", Action::gcn_ext_compute, caller)
         };
         // An OMPT tool must be started before the check has libgomp initialise the device.
         if device != HOST_FALLBACK {
@@ -187,10 +177,10 @@ export! {
 
 export! {
     fn GOMP_target_update_ext(
-        caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
-        flags: c_uint, depend: Sizes,
+        caller; device: c_int, count: usize, addresses: Addresses, sizes: Sizes, kinds: Kinds,
+        flags: c_uint, depend: Addresses,
     ) {
-        let (libgomp, clauses) = (Libgomp::of(caller), clauses(count, addresses, sizes, kinds));
+        let (libgomp, clauses) = (Libgomp::of(caller), Clauses { count, addresses, sizes, kinds });
         let construct = Call {
             is_nowait: flags & NOWAIT != 0,
             depend,
@@ -210,10 +200,10 @@ export! {
 
 export! {
     fn GOMP_target_enter_exit_data(
-        caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
-        flags: c_uint, depend: Sizes,
+        caller; device: c_int, count: usize, addresses: Addresses, sizes: Sizes, kinds: Kinds,
+        flags: c_uint, depend: Addresses,
     ) {
-        let (libgomp, clauses) = (Libgomp::of(caller), clauses(count, addresses, sizes, kinds));
+        let (libgomp, clauses) = (Libgomp::of(caller), Clauses { count, addresses, sizes, kinds });
         let (name, action) = match flags & EXIT_DATA {
             0 => (c"target enter data", Action::gcn_ext_enter_data),
             _ => (c"target exit data", Action::gcn_ext_exit_data),
@@ -235,9 +225,9 @@ export! {
 export! {
     /// OpenMP reports the two ends of `target data` as `enter data` and `exit data`.
     fn GOMP_target_data_ext(
-        caller; device: c_int, count: usize, addresses: Pointer, sizes: Sizes, kinds: Pointer,
+        caller; device: c_int, count: usize, addresses: Addresses, sizes: Sizes, kinds: Kinds,
     ) {
-        let (libgomp, clauses) = (Libgomp::of(caller), clauses(count, addresses, sizes, kinds));
+        let (libgomp, clauses) = (Libgomp::of(caller), Clauses { count, addresses, sizes, kinds });
         let (watched, outer) = (Watched::on(libgomp, device), OPEN_DATA.get());
         if watched.is_some() || !outer.is_null() {
             OPEN_DATA.set(Box::into_raw(Box::new(OpenData { watched, outer })));
@@ -247,7 +237,6 @@ export! {
         // of a construct on the host too, since its end does not say where it was.
         unsafe {
             libgomp.during(construct, |kinds| region(watched, &construct, |_| {
-                let kinds = kinds.cast_mut().cast();
                 libgomp.GOMP_target_data_ext(device, count, addresses, sizes, kinds);
             }));
         }

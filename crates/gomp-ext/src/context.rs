@@ -33,7 +33,8 @@ thread_local! {
 static MARKING: OnceLock<&'static Libgomp> = OnceLock::new();
 
 impl Libgomp {
-    /// Our plugin, if an OMPT tool listens to it. The first call starts the tool.
+    /// Our plugin, if an OMPT tool or one of its own follows regions. The first call starts the
+    /// OMPT tool.
     pub fn plugin_with_tool(&self) -> Option<&Plugin> {
         let plugin = self.plugin()?;
         let has_tool = self.has_tool.get().copied().unwrap_or_else(|| {

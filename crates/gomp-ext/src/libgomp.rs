@@ -4,7 +4,7 @@
 //! may be running a constructor that calls us.
 
 use std::collections::BTreeMap;
-use std::ffi::{c_int, c_long, c_uint, c_void};
+use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use crate::caller::Caller;
@@ -12,6 +12,7 @@ use crate::loader::{self, Scope};
 use crate::plugin::{self, Plugin};
 
 pub type Pointer = *mut c_void;
+pub type Addresses = *const usize;
 pub type Sizes = *const usize;
 pub type Kinds = *const u16;
 pub type Body = unsafe extern "C" fn(Pointer);
@@ -71,19 +72,20 @@ macro_rules! functions {
 functions! {
     variadic: GOACC_enter_data, GOACC_exit_data, GOACC_parallel_keyed, GOACC_update;
     fn GOACC_data_end();
-    fn GOACC_data_start(flags: c_int, count: usize, addresses: Sizes, sizes: Sizes, kinds: Kinds);
-    fn GOACC_declare(flags: c_int, count: usize, addresses: Sizes, sizes: Sizes, kinds: Kinds);
-    fn GOMP_target_data_ext(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
-        kinds: Pointer);
+    fn GOACC_data_start(flags: c_int, count: usize, addresses: Addresses, sizes: Sizes,
+        kinds: Kinds);
+    fn GOACC_declare(flags: c_int, count: usize, addresses: Addresses, sizes: Sizes, kinds: Kinds);
+    fn GOMP_target_data_ext(device: c_int, count: usize, addresses: Addresses, sizes: Sizes,
+        kinds: Kinds);
     fn GOMP_target_end_data();
-    fn GOMP_target_enter_exit_data(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
-        kinds: Pointer, flags: c_uint, depend: Sizes);
-    fn GOMP_target_ext(device: c_int, function: Pointer, count: usize, addresses: Pointer,
-        sizes: Sizes, kinds: Pointer, flags: c_uint, depend: Sizes, arguments: Pointer);
-    fn GOMP_target_update_ext(device: c_int, count: usize, addresses: Pointer, sizes: Sizes,
-        kinds: Pointer, flags: c_uint, depend: Sizes);
+    fn GOMP_target_enter_exit_data(device: c_int, count: usize, addresses: Addresses, sizes: Sizes,
+        kinds: Kinds, flags: c_uint, depend: Addresses);
+    fn GOMP_target_ext(device: c_int, function: Pointer, count: usize, addresses: Addresses,
+        sizes: Sizes, kinds: Kinds, flags: c_uint, depend: Addresses, arguments: Pointer);
+    fn GOMP_target_update_ext(device: c_int, count: usize, addresses: Addresses, sizes: Sizes,
+        kinds: Kinds, flags: c_uint, depend: Addresses);
     fn GOMP_task(body: Body, data: Pointer, copy: Pointer, size: c_long, align: c_long,
-        deferrable: bool, flags: c_uint, depend: *const usize, priority: c_int, detach: Pointer);
+        deferrable: bool, flags: c_uint, depend: Addresses, priority: c_int, detach: Pointer);
     fn acc_copyin(host: Pointer, size: usize) -> Pointer;
     fn acc_pcopyin(host: Pointer, size: usize) -> Pointer;
     fn acc_present_or_copyin(host: Pointer, size: usize) -> Pointer;
@@ -143,6 +145,9 @@ functions! {
         count: c_int, objects: Pointer) -> Pointer;
 }
 
+/// libgomp has this function, and neither we nor LLVM's runtime.
+pub const ONLY_IN_LIBGOMP: &CStr = c"GOMP_offload_register_ver";
+
 pub fn missing(name: &str) -> ! {
     crate::fatal(format_args!(
         "{name} was called, but no OpenMP library in this process has it; link with -fopenmp, \
@@ -197,8 +202,7 @@ impl Libgomp {
     }
 
     fn in_scope(scope: Scope) -> Self {
-        // libgomp has this function, and neither we nor LLVM's runtime.
-        let hallmark = loader::address_of(&scope, c"GOMP_offload_register_ver");
+        let hallmark = loader::address_of(&scope, ONLY_IN_LIBGOMP);
         // Our pointers into libgomp must outlast the library that brought it in.
         std::mem::forget(hallmark.and_then(loader::library_at));
         Self {

@@ -77,7 +77,7 @@ impl Libgomp {
     pub unsafe fn spawn_deferred<F: FnOnce() + 'static>(&self, dependences: &Dependences, work: F) {
         const BY_VALUE: u16 = 13;
         static NO_ARGUMENTS: usize = 0;
-        let (mut work, mut kind) = (Box::into_raw(Box::new(work)), BY_VALUE);
+        let mut work = Box::into_raw(Box::new(work));
         // SAFETY: `run::<F>` gets the box by value, the list's objects are initialised by this
         // function's contract, and libgomp copies the lists before it returns.
         unsafe {
@@ -87,7 +87,7 @@ impl Libgomp {
                 1,
                 (&raw mut work).cast(),
                 &0,
-                (&raw mut kind).cast(),
+                &BY_VALUE,
                 NOWAIT,
                 dependences.as_ptr(),
                 (&raw const NO_ARGUMENTS).cast_mut().cast(),

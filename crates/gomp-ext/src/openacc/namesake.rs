@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_char};
 use std::sync::{PoisonError, RwLock};
 
 use crate::caller::{self, Caller};
+use crate::libgomp::ONLY_IN_LIBGOMP;
 use crate::loader;
 
 /// The function that the call would have reached without us, unless that is libgomp's.
@@ -13,7 +14,7 @@ fn find(name: &CStr, caller: Caller) -> Option<usize> {
     let local = || loader::address_of(&loader::library_at(caller.0)?, name);
     let function = loader::address_of(&loader::after_us(), name).or_else(local)?;
     let library = loader::library_at(function)?;
-    let hallmark = loader::address_of(&library, c"GOMP_offload_register_ver");
+    let hallmark = loader::address_of(&library, ONLY_IN_LIBGOMP);
     let ours = (find as *const ()).addr();
     let is_beside = |other: usize| loader::base_of(other) == loader::base_of(function);
     (!is_beside(ours) && !hallmark.is_some_and(is_beside)).then(|| {
@@ -54,10 +55,7 @@ macro_rules! export_unless_namesake {
         pub unsafe extern "C" fn $name() {
             std::arch::naked_asm!(
                 ".cfi_startproc",
-                ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
-                "push \\register",
-                ".cfi_adjust_cfa_offset 8",
-                ".endr",
+                $crate::caller::push_arguments!(),
                 "sub rsp, 128",
                 ".cfi_adjust_cfa_offset 128",
                 ".irp number, 0, 1, 2, 3, 4, 5, 6, 7",
@@ -73,10 +71,7 @@ macro_rules! export_unless_namesake {
                 ".endr",
                 "add rsp, 128",
                 ".cfi_adjust_cfa_offset -128",
-                ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
-                "pop \\register",
-                ".cfi_adjust_cfa_offset -8",
-                ".endr",
+                $crate::caller::pop_arguments!(),
                 "jmp r11",
                 ".cfi_endproc",
                 concat!("2: .asciz \"", stringify!($name), "\""),
