@@ -58,6 +58,7 @@ pub use exec::counting::Counts;
 pub use fate::{Code, Fate};
 pub use inspector::{Addresses, Effect, Inspector, VectorAccess, WaveState};
 pub use instruction::Instruction;
+pub use integer::set_bits;
 pub use memory::{Access, CachePolicy, Fault, Lanes, Memory, Origin};
 pub use scheduler::Schedule;
 pub use stop::{Stop, StopReason};

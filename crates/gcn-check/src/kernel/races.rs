@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use check_findings::Kind;
-use gcn_interp::{Addresses, Effect};
+use gcn_interp::{Addresses, Effect, WAVE_SIZE, set_bits};
 
 use super::access::{Access, Piece};
 use crate::event::Storage;
@@ -113,19 +113,24 @@ impl Access<'_> {
         table: &CellTable,
         lanes: u64,
     ) -> u64 {
-        let (mut rest, mut unseen) = (0, lanes);
-        while unseen != 0 {
-            let lane = unseen.trailing_zeros() as usize;
-            unseen &= unseen - 1;
+        let (mut rest, mut found) = (0, [None; WAVE_SIZE]);
+        for lane in set_bits(lanes) {
             let offset = (self.vector.address(lane) - object.start()) as usize;
             let cells = table.get(offset / PAGE).filter(|cells| {
                 offset.is_multiple_of(4 * WORDS) && (!IS_LOAD || cells.is_sound.load(Relaxed))
             });
-            let Some(cells) = cells else {
-                rest |= 1 << lane;
+            rest |= u64::from(cells.is_none()) << lane;
+            found[lane] = cells.map(|cells| (&**cells, offset % PAGE / 4));
+        }
+        // Here the cache misses overlap. Below, each would hold up a branch.
+        for &(cells, index) in found.iter().flatten() {
+            cells.fetch(index);
+        }
+        for (lane, found) in found.into_iter().enumerate() {
+            let Some((cells, first)) = found else {
                 continue;
             };
-            for index in (offset % PAGE / 4..).take(WORDS) {
+            for index in first..first + WORDS {
                 let word = Word {
                     object,
                     cells,

@@ -96,6 +96,12 @@ impl Cells {
         }
     }
 
+    /// Brings a word's cells into the processor's cache.
+    #[inline]
+    pub fn fetch(&self, index: usize) {
+        std::hint::black_box(self.writes.get(index).0 | self.reads.get(index).0);
+    }
+
     /// Brings the flags of `bytes` up to date with the accesses that were made without them.
     pub fn settle(&self, flags: &mut [Flags], bytes: &Range<usize>) {
         let words = bytes.start / 64..bytes.end.div_ceil(64).min(flags.len());
