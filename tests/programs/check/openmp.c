@@ -361,6 +361,30 @@ DEFINE(interior_only)
         y[i] = 1;
 }
 
+DEFINE(source_term)
+{
+#pragma omp target data map(x[0 : n])
+    for (int step = 0; step < 3; step++) {
+#pragma omp LOOP
+        for (int i = 0; i < n; i++)
+            x[i] *= 2; // source_term: stale warning
+        x[n / 2] = -step;
+#pragma omp target update to(x[n / 2 : 1]) if (PICK(0, 1))
+    }
+}
+
+/* A copy of a whole structure may be for the sake of a member that has not changed.  */
+DEFINE(copied_structure)
+{
+    struct { double scale, host_time; } settings = {2, 0};
+#pragma omp target data map(to : settings)
+    {
+        settings.host_time = PICK(1, 0);
+#pragma omp target map(from : y[0 : 2])
+        __builtin_memcpy(y, (void *volatile){&settings}, 16); // copied_structure: stale warning
+    }
+}
+
 DEFINE(no_exit)
 {
 #pragma omp target enter data map(to : x[0 : n]) // no_exit: leak
@@ -386,6 +410,6 @@ int main(int argc, char **argv)
     RUN(barrier_between_teams) RUN(two_locks) RUN(neighbouring_bytes) RUN(shared_global)
     RUN(no_depend) RUN(no_taskwait) RUN(no_exit) RUN(no_free) RUN(dynamic_chunks)
     RUN(two_sections) RUN(unordered_tasks) RUN(task_not_awaited) RUN(taskloop_sum) RUN(rare_count)
-    RUN(negated) RUN(interior_only)
+    RUN(negated) RUN(interior_only) RUN(source_term) RUN(copied_structure)
     return pass();
 }

@@ -14,7 +14,7 @@ use crate::event::{Action, Rows, Storage};
 use crate::journal::{Report, error};
 use crate::operation::Operation;
 use crate::schedule::Schedule;
-use crate::shadow::{Object, PAGE, Page, Releaser, Use, Zone};
+use crate::shadow::{Flags, Object, PAGE, Page, Releaser, Use, Zone};
 use crate::wording::{Lineage, bytes};
 
 impl Checker {
@@ -137,7 +137,8 @@ impl Checker {
         number: usize,
         page: &Page,
     ) -> Option<Box<[u8]>> {
-        let kept = (page.host.as_deref()).filter(|_| page.flags.iter().any(|it| it.sent != 0))?;
+        let matters = |it: &Flags| it.sent != 0 || page.follows_results;
+        let kept = (page.host.as_deref()).filter(|_| page.flags.iter().any(matters))?;
         let now = &mut [0; PAGE][..page.length];
         let is_readable = self
             .host

@@ -260,6 +260,7 @@ impl Launch {
             let footprint = page.footprints.swap_remove(position);
             if let Some(cell) = footprint.first_write() {
                 *object.last_writer.lock() = Some(self.accessor(cell));
+                self.follow_results(&object, number, page, &footprint);
             }
             if let Some((operation, verdict)) = &mut judged {
                 verdict.add((&object, number), page, || self.uses(operation, footprint));
@@ -269,6 +270,25 @@ impl Launch {
             verdict.report(self.checker);
         }
         self.checker.journal.flush_counts();
+    }
+
+    /// For a page that it has written. One that kernels never read is spared the comparison.
+    fn follow_results(
+        &self,
+        object: &Object,
+        number: usize,
+        page: &mut Page,
+        footprint: &Footprint,
+    ) {
+        let is_waited_for = self.host_changes.is_none();
+        let is_kept = self.call().is_some_and(|call| !object.is_made_by(call));
+        let (is_followed, compared) = (page.follows_results, footprint.changed_host.get());
+        page.follows_results = is_waited_for && is_kept && (is_followed || compared.is_some());
+        match compared.filter(|_| is_followed) {
+            _ if !page.follows_results => {}
+            Some(changed) => page.follow_results(changed.as_deref()),
+            None => page.follow_results(self.changed_host(object, number, page).as_deref()),
+        }
     }
 
     pub(super) fn accessor(&self, cell: Cell) -> Accessor {

@@ -7,10 +7,11 @@ use check_findings::Kind;
 use gcn_interp::Fate;
 
 use super::access::{Access, Piece};
+use super::thread::Scrutiny;
 use crate::event::Storage;
 use crate::journal::{error, warning};
 use crate::machine::JUNK;
-use crate::shadow::{Page, words};
+use crate::shadow::{Flags, Page};
 use crate::wording::Dialect;
 
 /// A copied structure may have bytes without values this near to some with.
@@ -97,43 +98,73 @@ impl Access<'_> {
         }
     }
 
+    /// Whether an earlier launch wrote a byte last, at a time when the host's value is known.
+    fn is_old_result(page: &Page, byte: usize) -> bool {
+        page.follows_results
+            && page.count(&(byte..byte + 1), |it| it.written) > 0
+            && !page.footprints.iter().any(|it| it.has_written(byte))
+    }
+
+    /// A structure may be copied whole for the sake of a member that has not changed.
+    fn copies_current_bytes_too(&self, share: &Range<usize>, kept: &[u8], now: &[u8]) -> bool {
+        let member = match (self.fate(), self.vector.size) {
+            _ if self.scrutiny == Scrutiny::Bytes => 8,
+            // A copy of unknown alignment takes single bytes, and joins them.
+            (Fate::Copied | Fate::Masked, 1) => 8,
+            (Fate::Copied, size) => usize::from(size).clamp(4, 8),
+            _ => return false,
+        };
+        let start = share.start.saturating_sub(PADDING_REACH) / member * member;
+        let around = start..now.len().min(share.end + PADDING_REACH);
+        let (kept, now) = (
+            kept[around.clone()].chunks(member),
+            now[around].chunks(member),
+        );
+        kept.zip(now).any(|(kept, now)| kept == now)
+    }
+
     /// `now` is what the host has in this page.
     #[cold]
     fn check_currency(&self, piece: &Piece<'_>, page: &Page, now: &[u8]) {
         let Some(kept) = page.host.as_deref() else {
             return;
         };
-        if kept[piece.bytes.clone()] == now[piece.bytes.clone()] || self.is_shuffled {
+        if kept[piece.bytes.clone()] == now[piece.bytes.clone()]
+            || self.is_shuffled
+            || self.fate() == Fate::Dropped
+        {
             return;
         }
-        let is_stale = |&byte: &usize| {
-            let is_sent =
-                words(&(byte..byte + 1)).all(|(word, bit)| page.flags[word].sent & bit != 0);
+        let has =
+            |byte: usize, choose: fn(&Flags) -> u64| page.count(&(byte..byte + 1), choose) > 0;
+        let is_stale = |byte: usize| {
             // A queued copy may have brought the new value to both sides.
-            is_sent
-                && kept[byte] != now[byte]
+            kept[byte] != now[byte]
+                && (has(byte, |it| it.sent) || Self::is_old_result(page, byte))
                 && self.gpu.load(piece.page + byte as u64) != Some([now[byte]])
         };
-        for (lane, share) in self
-            .shares(piece)
-            .filter(|(_, share)| share.clone().any(|it| is_stale(&it)))
-        {
+        for (lane, share) in self.shares(piece) {
+            let Some(byte) = share.clone().find(|&it| is_stale(it)) else {
+                continue;
+            };
             let (object, address) = (&**piece.object, piece.page + share.start as u64);
-            // A structure may be copied whole for the sake of a member that has not changed.
-            let around = share.start.saturating_sub(PADDING_REACH) & !7
-                ..now.len().min(share.end + PADDING_REACH);
-            let mut neighbours = kept[around.clone()].chunks(8).zip(now[around].chunks(8));
-            let class = match self.fate() {
-                Fate::Dropped => return,
-                Fate::Copied if neighbours.any(|(kept, now)| kept == now) => warning(Kind::Stale),
-                _ => error(Kind::Stale),
+            let is_sent = has(byte, |it| it.sent);
+            // The host may be working out the same results in its own copy.
+            let class = match !is_sent || self.copies_current_bytes_too(&share, kept, now) {
+                true => warning(Kind::Stale),
+                false => error(Kind::Stale),
             };
             self.note(class, (object, address, lane), (), |action| {
                 let update = object.dialect().update_device;
                 (
                     format!(
-                        "{action} of {}, which the host has changed since it was sent",
-                        object.byte(address)
+                        "{action} of {}, which the host has changed since {}",
+                        object.byte(address),
+                        if is_sent {
+                            "it was sent"
+                        } else {
+                            "a kernel wrote it"
+                        }
                     ),
                     None,
                     format!("send the new value with {update} before this region"),

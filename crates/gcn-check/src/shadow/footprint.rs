@@ -41,6 +41,13 @@ impl Footprint {
         }
     }
 
+    pub fn has_written(&self, byte: usize) -> bool {
+        match &self.cells {
+            Some(cells) => cells.writes.get(byte / 4).0 != 0,
+            None => (self.summary.0.iter()).any(|it| it.writes && it.overlaps(&(byte..byte + 1))),
+        }
+    }
+
     pub fn into_marks(self) -> Vec<Mark> {
         self.cells.map_or(self.summary.0, |it| it.marks())
     }

@@ -13,7 +13,7 @@ mod table;
 
 pub use cell::Cell;
 pub use cells::{CellTable, Cells};
-pub use flags::words;
+pub use flags::{Flags, words};
 pub use footprint::Footprint;
 pub use history::{Accessor, Conflict, Use};
 pub use map::{AddressMap, Zone};

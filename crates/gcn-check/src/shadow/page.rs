@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use gcn_interp::set_bits;
+
 use super::flags::{Flags, words};
 use super::footprint::Footprint;
 use super::history::History;
@@ -13,6 +15,8 @@ pub struct Page {
     pub flags: Box<[Flags]>,
     /// The host's bytes at the last copy in either direction.
     pub host: Option<Box<[u8]>>,
+    /// Whether, for the bytes that kernels have written, it has the host's as they were by then.
+    pub follows_results: bool,
     /// For each running launch that has touched it.
     pub footprints: Vec<Footprint>,
     pub history: History,
@@ -28,6 +32,7 @@ impl Page {
             length,
             flags: vec![flags; length.div_ceil(64)].into(),
             host: None,
+            follows_results: false,
             footprints: Vec::new(),
             history: History::default(),
         }
@@ -43,6 +48,17 @@ impl Page {
     pub fn settle(&mut self, footprint: usize, bytes: &Range<usize>) {
         if let Some(cells) = &self.footprints[footprint].cells {
             cells.settle(&mut self.flags, bytes);
+        }
+    }
+
+    /// From here on, a change on the host is newer than what kernels have written.
+    pub fn follow_results(&mut self, changed_host: Option<&[u8]>) {
+        if let (Some(kept), Some(now)) = (&mut self.host, changed_host) {
+            for (word, flags) in self.flags.iter().enumerate() {
+                for byte in set_bits(flags.written & !flags.sent).map(|bit| 64 * word + bit) {
+                    kept[byte] = now[byte];
+                }
+            }
         }
     }
 

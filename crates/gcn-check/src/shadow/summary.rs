@@ -29,7 +29,7 @@ impl Mark {
     }
 
     #[inline]
-    fn overlaps(&self, bytes: &Range<usize>) -> bool {
+    pub fn overlaps(&self, bytes: &Range<usize>) -> bool {
         words(bytes).any(|(word, bits)| self.bytes[word] & bits != 0)
     }
 

@@ -84,7 +84,18 @@ pub struct Builder<'a> {
     pub directory: PathBuf,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    /// Its programs go in a directory of their own under `parent`.
+    pub fn new(cache: &'a Cache, gcc: Gcc, march: &'a str, parent: &Path) -> Self {
+        let directory = parent.join(format!("gcc-{}-{march}", gcc as u32));
+        Self {
+            cache,
+            gcc,
+            march,
+            directory,
+        }
+    }
+
     pub fn path(&self, program: Program, compiler: Compiler) -> PathBuf {
         let path = match program {
             Program::Kernels(count) => self.directory.join(format!("kernels-{count}")),

@@ -1,6 +1,6 @@
 //! `cargo xtask bench`: the same programs with our plugin, GCC's plugin and LLVM's runtime.
 
-mod build;
+pub mod build;
 mod device;
 mod jobs;
 mod report;
@@ -81,12 +81,7 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut measured, mut our_failures) = (false, 0);
     for &gcc in BTreeSet::from_iter(&options.gcc) {
         let march = options.march.as_deref().unwrap_or(device.isa(gcc));
-        let builder = Builder {
-            cache: &cache,
-            gcc,
-            march,
-            directory: directory.join(format!("gcc-{}-{march}", gcc as u32)),
-        };
+        let builder = Builder::new(&cache, gcc, march, &directory);
         let mut plan = jobs::plan(&rows, &device, options.rounds);
         match build_all(&builder, &plan, Compiler::Gcc) {
             Ok(()) => measured = true,
