@@ -23,10 +23,26 @@ impl Results {
         self.written += page.count(part, |it| it.written);
         self.unread += page.count(part, |it| it.unread);
     }
+
+    /// A few unread bytes are usual, in a halo or among intermediate values.
+    fn are_mostly_unread(&self, object: &Object) -> bool {
+        let Some(mut spare) = (2 * self.unread)
+            .checked_sub(self.written)
+            .filter(|_| self.unread > 0)
+        else {
+            return false;
+        };
+        // A live object has other results, which the upload has left alone.
+        let mut others = object.pages().filter(|_| object.is_live());
+        others.all(|(_, page)| {
+            let page = page.lock();
+            let rest = spare.checked_sub(page.count(&(0..page.length), |it| it.written));
+            rest.inspect(|&rest| spare = rest).is_some()
+        })
+    }
 }
 
 impl Checker {
-    /// A few unread bytes are usual in an array that holds intermediate values.
     pub(super) fn check_results(
         &self,
         operation: &Operation,
@@ -38,7 +54,7 @@ impl Checker {
         let Some(writer) = object.last_writer.lock().clone() else {
             return;
         };
-        if !is_kept || results.unread == 0 || 2 * results.unread < results.written {
+        if !is_kept || !results.are_mostly_unread(object) {
             return;
         }
         let identity = (&operation.call.place, Lineage(object));
