@@ -11,13 +11,11 @@ program saxpy
   x = [(real(i), i = 1, n)]
   y = 1
 
-  !$acc parallel copyin(x) copy(y) copyout(on_gpu)
-  on_gpu = acc_on_device(acc_device_radeon)
-  !$acc loop gang worker vector
+  !$acc parallel loop gang worker vector copyin(x) copy(y) copyout(on_gpu)
   do i = 1, n
     y(i) = 2 * x(i) + y(i)
+    if (i == 1) on_gpu = acc_on_device(acc_device_radeon)
   end do
-  !$acc end parallel
 
   if (.not. on_gpu) error stop "the loop ran on the host"
   if (any(y /= 2 * x + 1)) error stop "wrong result"

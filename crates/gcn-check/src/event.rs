@@ -130,6 +130,12 @@ impl Rows {
         rows.map(move |start| start..start.saturating_add(self.length))
             .filter(|row| !row.is_empty())
     }
+
+    /// From the start of the first to the end of the last.
+    pub(crate) fn span(self) -> Option<Range<u64>> {
+        let span = self.each().next()?.start..self.each().next_back()?.end;
+        (!span.is_empty()).then_some(span)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,9 +3,11 @@
 //! The host counts as one thread, since the checker cannot see what orders its real ones.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
+use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 
 use crate::event::{Action, Call, Queue};
@@ -20,6 +22,8 @@ pub struct Schedule {
     queues: BTreeMap<u64, QueueState>,
     /// Those whose effects the shadow does not show yet.
     unfinished: BTreeMap<u64, Arc<Operation>>,
+    /// By the host's addresses: the latest of those that is a queued copy to them.
+    downloads: RangeMap<u64, u64>,
     /// For queued launches, as it was when they were queued.
     pub host_changes: FxHashMap<u64, HostChanges>,
     /// By block: uploads that have come before the news of its objects.
@@ -33,6 +37,13 @@ struct QueueState {
     operations: VecDeque<Arc<Operation>>,
     /// How many of them have finished.
     finished: usize,
+}
+
+fn host_target(action: Action) -> Option<Range<u64>> {
+    match action {
+        Action::Download { to, .. } => to.span(),
+        _ => None,
+    }
 }
 
 impl Schedule {
@@ -56,6 +67,9 @@ impl Schedule {
         });
         if let Some(state) = state {
             state.operations.push_back(Arc::clone(&operation));
+            if let Some(target) = host_target(action) {
+                self.downloads.insert(target, operation.id);
+            }
         }
         self.unfinished.insert(operation.id, Arc::clone(&operation));
         operation
@@ -68,6 +82,11 @@ impl Schedule {
 
     pub fn unfinished(&self, id: u64) -> Option<Arc<Operation>> {
         self.unfinished.get(&id).cloned()
+    }
+
+    /// Whether a queued copy may be changing any of the host's bytes at these addresses.
+    pub fn is_downloading(&self, host: &Range<u64>) -> bool {
+        self.downloads.overlaps(host)
     }
 
     /// Whatever the host had waited for before this operation can race with none that is unfinished.
@@ -113,6 +132,12 @@ impl Schedule {
     pub fn finish(&mut self, operation: &Operation) {
         self.unfinished.remove(&operation.id);
         self.host_changes.remove(&operation.id);
+        if let Some(target) = host_target(operation.action) {
+            let own = (self.downloads.overlapping(target)).filter(|(_, id)| **id == operation.id);
+            for range in Vec::from_iter(own.map(|(range, _)| range.clone())) {
+                self.downloads.remove(range);
+            }
+        }
         if operation.queue == Queue::Host {
             operation.retired_at.store(self.last + 1, SeqCst);
         }

@@ -76,6 +76,20 @@ DEFINE(host_saves_input)
 #pragma acc wait
 }
 
+/* Nor is this: each upload sends what the download before it has brought.  */
+DEFINE(round_trips)
+{
+    for (int step = 0; step < 100; step++) {
+#pragma acc enter data copyin(x[0 : 16]) async(1)
+        usleep(step % 10 * 100);
+#pragma acc serial present(x[0 : 16]) async(1)
+        for (volatile int i = 0; i < 500; i++)
+            x[i % 16] += 1;
+#pragma acc exit data copyout(x[0 : 16]) async(1)
+    }
+#pragma acc wait
+}
+
 DEFINE(stale_in_queue)
 {
 #pragma acc data copyin(x[0 : n])
@@ -120,6 +134,6 @@ int main(int argc, char **argv)
 {
     RUN(not_present) RUN(host_pointer) RUN(early_delete) RUN(two_queues) RUN(upload_on_other_queue)
     RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(two_kernels)
-    RUN(host_saves_input) RUN(no_acc_free)
+    RUN(host_saves_input) RUN(round_trips) RUN(no_acc_free)
     return pass();
 }

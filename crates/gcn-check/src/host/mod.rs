@@ -3,6 +3,7 @@
 mod exit;
 mod faults;
 mod holes;
+mod originals;
 mod results;
 mod transfer;
 
@@ -45,7 +46,7 @@ impl Checker {
             block
         };
         if object.mapping.is_filled && object.storage().mirrors_host() {
-            self.remember_host(&object, &object.mapping.device, true);
+            self.remember_upload(&schedule, &object, &object.mapping.device, true);
         }
         let early = schedule.early_uploads.get(&block.start);
         for upload in early.into_iter().flatten() {
@@ -60,10 +61,10 @@ impl Checker {
         let mut schedule = self.schedule.lock();
         let operation = schedule.add(queue, action, call);
         operation.is_exempt.store(is_exempt, SeqCst);
-        self.examine(&operation);
+        self.examine(&schedule, &operation);
         match (action, queue) {
             (Action::Launch, Queue::Numbered(_)) => {
-                let changes = self.host_changes(&operation.call);
+                let changes = self.host_changes(&schedule, &operation.call);
                 schedule.host_changes.insert(operation.id, changes);
             }
             (Action::Download { to, .. }, Queue::Numbered(_)) => {
@@ -141,7 +142,7 @@ impl Checker {
     }
 
     /// How the host's data now differs from what was sent, in the objects that `call` names.
-    fn host_changes(&self, call: &Call) -> HostChanges {
+    fn host_changes(&self, schedule: &Schedule, call: &Call) -> HostChanges {
         let mut changes = HostChanges::default();
         // libgomp has deferred the region, and the host may since have gone on to its next values.
         if call.has_returned.load(SeqCst) {
@@ -153,7 +154,7 @@ impl Checker {
             .iter()
             .flat_map(|it| map.mirrors_of(it.host.start));
         // While a copy to the host is pending, a change there may be that copy's.
-        let named = named.filter(|it| it.downloads.load(SeqCst) <= 0);
+        let named = named.filter(|it| !schedule.is_downloading(&it.host()));
         for object in named.filter(|it| it.size() <= LARGEST_COMPARED && !it.is_made_by(call)) {
             for (number, page) in object.pages() {
                 let changed = self.changed_host(object, number, &page.lock());

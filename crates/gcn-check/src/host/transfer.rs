@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 
 use check_findings::Kind;
 
@@ -14,7 +14,7 @@ use crate::event::{Action, Rows, Storage};
 use crate::journal::{Report, error};
 use crate::operation::Operation;
 use crate::schedule::Schedule;
-use crate::shadow::{Flags, Object, PAGE, Page, Releaser, Use, Zone};
+use crate::shadow::{Object, Page, Releaser, Use, Zone};
 use crate::wording::{Lineage, bytes};
 
 impl Checker {
@@ -25,7 +25,7 @@ impl Checker {
     }
 
     /// Does what has to be done when the program asks for `operation`.
-    pub(super) fn examine(&self, operation: &Operation) {
+    pub(super) fn examine(&self, schedule: &Schedule, operation: &Operation) {
         let sides = match operation.action {
             Action::Upload { to: side, .. }
             | Action::Download { from: side, .. }
@@ -51,10 +51,6 @@ impl Checker {
                 .into_iter()
                 .for_each(|side| self.check_bounds(operation, side));
         }
-        if let Action::Download { from, .. } = operation.action {
-            let objects = from.each().flat_map(|row| self.objects_in(&row));
-            objects.for_each(|it| _ = it.downloads.fetch_add(1, SeqCst));
-        }
         if let Action::Upload { to, from } = operation.action {
             for (to, from) in to.each().zip(from.each()) {
                 for object in self
@@ -62,7 +58,7 @@ impl Checker {
                     .iter()
                     .filter(|it| it.mirrors(to.start, from.start))
                 {
-                    self.remember_host(object, &to, false);
+                    self.remember_upload(schedule, object, &to, false);
                 }
             }
         }
@@ -116,36 +112,6 @@ impl Checker {
         });
     }
 
-    /// Keeps the host's bytes that stand for `addresses`. With `is_sent`, the device has them too.
-    pub(super) fn remember_host(&self, object: &Object, addresses: &Range<u64>, is_sent: bool) {
-        for (number, part) in object.parts(addresses) {
-            let page = &mut *object.page(number);
-            let from = object.mapping.host + (number * PAGE + part.start) as u64;
-            let kept = page.host.get_or_insert_with(|| vec![0; page.length].into());
-            if !self.host.read(from, &mut kept[part.clone()]) {
-                page.host = None;
-            } else if is_sent {
-                page.update(&part, |flags, bits| flags.sent |= bits);
-            }
-        }
-    }
-
-    /// What the host has in a page, if that is not what it had at the last copy.
-    pub(crate) fn changed_host(
-        &self,
-        object: &Object,
-        number: usize,
-        page: &Page,
-    ) -> Option<Box<[u8]>> {
-        let matters = |it: &Flags| it.sent != 0 || page.follows_results;
-        let kept = (page.host.as_deref()).filter(|_| page.flags.iter().any(matters))?;
-        let now = &mut [0; PAGE][..page.length];
-        let is_readable = self
-            .host
-            .read(object.mapping.host + (number * PAGE) as u64, now);
-        (is_readable && now != kept).then(|| Box::from(&*now))
-    }
-
     pub(super) fn apply(&self, schedule: &mut Schedule, operation: &Arc<Operation>) {
         let mut transfer = Transfer::new(self, schedule, operation);
         match operation.action {
@@ -162,7 +128,6 @@ impl Checker {
                 let mut brings_news = false;
                 for (to, from) in to.each().zip(from.each()) {
                     for object in self.objects_in(&from) {
-                        object.downloads.fetch_sub(1, SeqCst);
                         brings_news |= transfer.download(&object, &from, to.start);
                     }
                 }

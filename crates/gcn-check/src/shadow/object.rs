@@ -1,7 +1,7 @@
 //! A mapped variable, an allocation, or other data that kernels share.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use check_findings::Party;
@@ -30,8 +30,6 @@ pub struct Object {
     pub maker: Maker,
     /// How many operations had been asked for when it was mapped.
     pub born: u64,
-    /// How many copies from it to the host have yet to end.
-    pub downloads: AtomicIsize,
     pub released: OnceLock<Releaser>,
     pub last_writer: Mutex<Option<Accessor>>,
     /// Whether any byte has a value.
@@ -70,7 +68,6 @@ impl Object {
             mapping,
             maker,
             born,
-            downloads: AtomicIsize::new(0),
             released: OnceLock::new(),
             last_writer: Mutex::default(),
         })

@@ -29,7 +29,7 @@ pub enum Runtime {
     Ours,
     /// Our plugin and the extension library, under `gcn-offload run`
     Extended,
-    /// Both, under `gcn-offload check`, which must find nothing but unused results
+    /// Both, under `gcn-offload check`, which must find nothing but needless results and copies
     Checked,
     /// GCC's plugin
     Gcc,
@@ -56,12 +56,14 @@ pub enum Verdict {
     WrongRegions(usize),
     /// The emulator measured a deeper stack than we have proved possible.
     WrongBound(String),
+    Warned(String),
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Right => f.write_str("is right"),
+            Self::Warned(warning) => write!(f, "gets a warning: {warning}"),
             Self::Hangs => f.write_str("hangs"),
             Self::Fails(status) => write!(f, "fails ({status})"),
             Self::WrongOutput => f.write_str("prints wrong values"),
@@ -125,10 +127,14 @@ impl Runner<'_> {
         {
             verdict = Verdict::WrongBound(format!("{error:#}"));
         }
+        let errors = String::from_utf8_lossy(&run.stderr).into_owned();
+        if let Some(warning) = undue_warning(&errors).filter(|_| verdict == Verdict::Right) {
+            verdict = Verdict::Warned(warning.to_owned());
+        }
         Ok(Outcome {
             verdict,
             output,
-            errors: String::from_utf8_lossy(&run.stderr).into_owned(),
+            errors,
         })
     }
 
@@ -150,10 +156,7 @@ impl Runner<'_> {
         }
         if runtime == Runtime::Checked {
             command.arg(self.prefix.join("bin/gcn-offload"));
-            command.args(["check", "--warnings-as-errors"]);
-            // A valid program may compute what it never uses.
-            command.args(subject.case.mistake.is_none().then_some("--skip=lost"));
-            command.arg("--");
+            command.args(["check", "--"]);
         }
         command.arg(&self.emulator);
         command.args(["--arch", architecture(subject.case.gcc)]);
@@ -174,6 +177,13 @@ impl Runner<'_> {
         command.arg(subject.executable);
         command
     }
+}
+
+/// A valid program may compute what it never uses, and copy back what it has not computed.
+fn undue_warning(errors: &str) -> Option<&str> {
+    const DUE: [&str; 2] = [" [lost]", " replace the host's [uninitialised]"];
+    let mut warnings = (errors.lines()).filter_map(|it| it.strip_prefix("gcn-offload: warning: "));
+    warnings.find(|warning| !DUE.iter().any(|it| warning.ends_with(it)))
 }
 
 /// A program that never opens the driver leaves the report empty.
