@@ -16,10 +16,14 @@ use crate::shadow::PAGE;
 
 /// Each costs two system calls for every construct.
 const MOST_GUARDS: usize = 8;
+/// Each thread can have one on its way. One that comes back more often is the program's own.
+const MOST_LATE_FAULTS: u32 = 256;
 
 #[derive(Default)]
 pub struct Guards {
     list: VecDeque<Guard>,
+    /// The pages of the latest that are gone, each with how many faults it still excuses.
+    lifted: VecDeque<(Range<u64>, u32)>,
     /// How many threads are in the runtime, which may look at any buffer.
     calls: usize,
     /// The host's side of each copy that is being made, by its operation.
@@ -82,20 +86,33 @@ impl Guards {
 
     /// Arms the guards that should be armed, and lifts the others for good or for now.
     pub fn adjust(&mut self, host: &dyn Host) {
-        let is_awaited = |guard: &Guard| guard.download.retired_at.load(SeqCst) != u64::MAX;
-        for guard in &mut self.list {
+        for mut guard in std::mem::take(&mut self.list) {
+            // Another thread's wait may change this at any time, so it is read once.
+            let is_awaited = guard.download.retired_at.load(SeqCst) != u64::MAX;
             let is_in_use =
                 self.calls > 0 || self.copies.iter().any(|it| overlap(&it.1, &guard.pages));
             let wanted = match guard.brings_news {
-                _ if is_in_use || is_awaited(guard) || guard.has_caught => Protection::None,
+                _ if is_in_use || is_awaited || guard.has_caught => Protection::None,
                 Some(true) => Protection::All,
                 _ => Protection::Writes,
             };
             if std::mem::replace(&mut guard.protection, wanted) != wanted {
                 host.protect(guard.pages.clone(), wanted);
             }
+            if is_awaited {
+                self.lifted.truncate(MOST_GUARDS - 1);
+                self.lifted.push_front((guard.pages, MOST_LATE_FAULTS));
+            } else {
+                self.list.push_back(guard);
+            }
         }
-        self.list.retain(|guard| !is_awaited(guard));
+    }
+
+    /// Whether a fault may have been on a guard that has been lifted since.
+    pub fn excuses(&mut self, address: u64) -> bool {
+        let mut lifted = self.lifted.iter_mut();
+        let guard = lifted.find(|(pages, faults)| pages.contains(&address) && *faults > 0);
+        guard.map(|(_, faults)| *faults -= 1).is_some()
     }
 
     /// Whether `call` has queued a guarded copy that has yet to be made.

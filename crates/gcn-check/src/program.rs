@@ -61,7 +61,9 @@ pub enum TaskRoutine {
     Loop,
     Wait,
     Fulfil,
-    /// The only way for a task to learn which thread runs it.
+    /// It links the dependences before it with those after.
+    Link,
+    /// It tells a task which thread runs it, or gives it data of that thread's.
     ThreadNumber,
 }
 
@@ -84,6 +86,8 @@ pub struct Program {
     sites: Mutex<(Vec<Site>, FxHashMap<Site, u16>)>,
     fates: Mutex<FxHashMap<u64, Fate>>,
     hoisted: Mutex<FxHashMap<u64, bool>>,
+    /// By a load and a store.
+    feeds: Mutex<FxHashMap<[u64; 2], bool>>,
 }
 
 struct Function {
@@ -112,6 +116,7 @@ impl Program {
             sites: Mutex::default(),
             fates: Mutex::default(),
             hoisted: Mutex::default(),
+            feeds: Mutex::default(),
         }
     }
 
@@ -141,6 +146,8 @@ impl Program {
             "free" | "_free_r" => Role::Allocator(Allocator::Free),
             "GOMP_target_ext" => Role::ReverseOffload,
             "GOMP_doacross_wait" | "GOMP_doacross_ull_wait" => Role::DoacrossWait,
+            "GOMP_taskwait_depend_nowait" => Role::Task(TaskRoutine::Link),
+            "GOMP_task_reduction_remap" => Role::Task(TaskRoutine::ThreadNumber),
             "GOMP_task" => Role::Task(TaskRoutine::Create),
             "GOMP_taskloop" | "GOMP_taskloop_ull" => Role::Task(TaskRoutine::Loop),
             "GOMP_taskwait" | "GOMP_taskwait_depend" | "GOMP_taskgroup_end" => {
@@ -194,6 +201,10 @@ impl Program {
 
     pub fn is_hoisted(&self, pc: u64, follow: impl FnOnce() -> bool) -> bool {
         *self.hoisted.lock().entry(pc).or_insert_with(follow)
+    }
+
+    pub fn feeds(&self, pcs: [u64; 2], follow: impl FnOnce() -> bool) -> bool {
+        *self.feeds.lock().entry(pcs).or_insert_with(follow)
     }
 
     /// The function at `pc`, after those that are inlined there. libgomp's are left out.

@@ -16,6 +16,32 @@ use crate::operation::{Operation, Waits};
 /// By an object's address and a page's number: what the host has there in place of what it sent.
 pub type HostChanges = FxHashMap<(u64, usize), Box<[u8]>>;
 
+/// How many more pages may be compared with the host's for queued launches.
+///
+/// It is not yet known which pages such a launch will read, so whole objects are compared. This keeps
+/// that work in proportion to the kernels' own.
+pub struct Allowance(usize);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(1 << 14)
+    }
+}
+
+impl Allowance {
+    /// A launch has touched this many pages.
+    pub fn earn(&mut self, pages: usize) {
+        self.0 += 4 * pages + 16;
+    }
+
+    pub fn spend(&mut self, pages: usize) -> bool {
+        self.0
+            .checked_sub(pages)
+            .map(|rest| self.0 = rest)
+            .is_some()
+    }
+}
+
 #[derive(Default)]
 pub struct Schedule {
     last: u64,
@@ -26,6 +52,7 @@ pub struct Schedule {
     downloads: RangeMap<u64, u64>,
     /// For queued launches, as it was when they were queued.
     pub host_changes: FxHashMap<u64, HostChanges>,
+    pub allowance: Allowance,
     /// By block: uploads that have come before the news of its objects.
     pub early_uploads: FxHashMap<u64, Vec<Arc<Operation>>>,
 }

@@ -61,6 +61,12 @@ impl Holders {
         }
     }
 
+    /// Takes whatever is computed from the value to hold it too.
+    fn spread(&mut self, form: &AluForm) {
+        let reads = form.sources.iter().any(|&source| self.holds(source));
+        self.set(form.dest, reads);
+    }
+
     fn follow(&mut self, form: &AluForm) -> Fate {
         let is_among = |names: &[&str]| names.iter().any(|it| form.name.contains(it));
         let reads = form.sources.iter().any(|&source| self.holds(source));
@@ -140,8 +146,30 @@ impl<F: Fn(u64) -> Option<u32>> Code<F> {
         fate
     }
 
-    /// Whether the load at `pc` may have been moved out of a loop that only sometimes updates the
-    /// variable. Its value then has a path to a use, one straight to a store, and one to neither.
+    /// Whether what the instruction at `store` writes is computed from the load at `pc`.
+    pub fn feeds(&self, pc: u64, store: u64) -> bool {
+        let (mut paths, mut seen) = (Vec::from_iter(self.after_load(pc)), HashSet::new());
+        while let Some((pc, mut holders)) = paths.pop() {
+            if holders.0.is_empty() || seen.len() >= REACH || !seen.insert(pc) {
+                continue;
+            }
+            let Some((instruction, next)) = self.decode(pc) else {
+                continue;
+            };
+            match &instruction.form {
+                Form::Memory(form) if pc == store && holders.holds(form.data[0]) => return true,
+                Form::Memory(form) => holders.set(form.dest, false),
+                Form::Alu(form) => holders.spread(form),
+                Form::Dual(forms) => forms.iter().for_each(|it| holders.spread(it)),
+                Form::Image(_) | Form::Matrix(_) => {}
+            }
+            paths.extend(successors(&instruction, next).map(|pc| (pc, holders.clone())));
+        }
+        false
+    }
+
+    /// Whether the load at `pc` may have been moved out of a loop that only sometimes changes the
+    /// variable. Its value then has one path straight to a store, and one on which it is dropped.
     pub fn is_hoisted(&self, pc: u64) -> bool {
         let mut paths = Vec::from_iter(self.after_load(pc));
         let (mut ends, mut seen) = (HashSet::new(), HashSet::new());
@@ -164,13 +192,12 @@ impl<F: Fn(u64) -> Option<u32>> Code<F> {
                             .extend(successors(&instruction, next).map(|pc| (pc, holders.clone())));
                         continue;
                     }
-                    Fate::Masked | Fate::Shuffled => Fate::Used,
                     end => end,
                 },
             };
             ends.insert(end);
         }
-        ends == [Fate::Dropped, Fate::Copied, Fate::Used].into()
+        ends.contains(&Fate::Dropped) && ends.contains(&Fate::Copied)
     }
 }
 

@@ -13,4 +13,4 @@ pub mod model;
 pub mod print;
 pub mod rules;
 
-pub use generate::{Mistake, generate, plant};
+pub use generate::{Mistake, generate, is_planted, plant};

@@ -1,4 +1,5 @@
 #include <openacc.h>
+#include <pthread.h>
 
 #include "cases.h"
 
@@ -90,6 +91,30 @@ DEFINE(round_trips)
 #pragma acc wait
 }
 
+static void *step_own_array(void *array)
+{
+    double *x = array;
+    for (int step = 1; step <= 60; step++) {
+#pragma acc parallel loop copy(x[0 : 2048]) async(1)
+        for (int i = 0; i < 2048; i++)
+            x[i] += 1;
+#pragma acc wait(1)
+        CHECK(x[1024] == 1024 + step);
+    }
+    return NULL;
+}
+
+/* Nor this: the threads share a queue, and each waits for it.  */
+DEFINE(host_threads)
+{
+    pthread_t others[2];
+    for (int i = 0; i < 2; i++)
+        pthread_create(&others[i], NULL, step_own_array, ramp(n));
+    step_own_array(x);
+    for (int i = 0; i < 2; i++)
+        pthread_join(others[i], NULL);
+}
+
 DEFINE(stale_in_queue)
 {
 #pragma acc data copyin(x[0 : n])
@@ -134,6 +159,6 @@ int main(int argc, char **argv)
 {
     RUN(not_present) RUN(host_pointer) RUN(early_delete) RUN(two_queues) RUN(upload_on_other_queue)
     RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(two_kernels)
-    RUN(host_saves_input) RUN(round_trips) RUN(no_acc_free)
+    RUN(host_saves_input) RUN(round_trips) RUN(host_threads) RUN(no_acc_free)
     return pass();
 }

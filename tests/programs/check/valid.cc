@@ -200,6 +200,50 @@ DEFINE(tasks)
     CHECK(y[0] == 66);
 }
 
+struct Tally { double *sum; };
+
+static void start(Tally *tally) { tally->sum = (double *)calloc(1, sizeof(double)); }
+static void merge(Tally *all, Tally *part) { *all->sum += *part->sum, free(part->sum); }
+
+#pragma omp declare reduction(join : Tally : merge(&omp_out, &omp_in)) initializer(start(&omp_priv))
+
+/* The tasks that one thread runs share its private copy.  */
+DEFINE(task_reduction)
+{
+#pragma omp target map(from : y[0 : 1])
+    {
+        Tally tally;
+        start(&tally);
+#pragma omp parallel num_threads(4)
+#pragma omp single
+#pragma omp taskgroup task_reduction(join : tally)
+        for (int i = 0; i < 20; i++) {
+#pragma omp task in_reduction(join : tally)
+            *tally.sum += i;
+        }
+        y[0] = *tally.sum;
+        free(tally.sum);
+    }
+    CHECK(y[0] == 190);
+}
+
+#if __GNUC__ >= 13
+DEFINE(linked_tasks)
+{
+#pragma omp target parallel num_threads(4) map(x[0 : 2], y[0 : 1])
+#pragma omp single
+    {
+#pragma omp task depend(out : x[0])
+        for (volatile int i = 0; i < 3000; i = i + 1)
+            x[0] = 7;
+#pragma omp taskwait depend(in : x[0]) depend(out : x[1]) nowait
+#pragma omp task depend(in : x[1])
+        y[0] = x[0];
+    }
+    CHECK(y[0] == 7);
+}
+#endif
+
 /* With one thread, no two tasks can run at once.  */
 DEFINE(serial_tasks)
 {
@@ -242,10 +286,59 @@ DEFINE(scattered)
     CHECK(y[0] == 0);
 }
 
+/* The second loop's lanes collide, but do not update what the first has read.  */
+DEFINE(gather_then_clear)
+{
+    static int order[2048];
+    for (int i = 0; i < n; i++)
+        order[i] = i / 2;
+#pragma omp target map(to : order) map(x[0 : n], y[0 : n])
+    {
+#pragma omp simd
+        for (int i = 0; i < n; i++)
+            y[i] = x[order[i]];
+#pragma omp simd
+        for (int i = 0; i < n; i++)
+            x[order[i]] = 0;
+    }
+    CHECK(y[n - 1] == n / 2 - 1 && x[1] == 0);
+}
+
+/* Optimised, every thread loads the variable that only one goes on to copy.  */
+DEFINE(one_replacer)
+{
+#pragma omp target map(to : x[0 : n]) map(from : y[0 : 2])
+    {
+        double best = 1, previous = 0;
+#pragma omp parallel for
+        for (int i = 0; i < n; i++)
+            if (x[i] == 500)
+                previous = best, best = x[i];
+        y[0] = previous, y[1] = best;
+    }
+    CHECK(y[0] == 1 && y[1] == 500);
+}
+
+DEFINE(wide_padding)
+{
+    static struct { int count; double values[40]; } one;
+    static struct alignas(32) { double x, y, z; } points[64];
+#pragma omp target map(from : one, points)
+    for (int i = 0; i < 64; i++) {
+        one.count = one.values[i % 40] = 1;
+        points[i].x = points[i].y = points[i].z = i;
+    }
+    CHECK(one.count == 1 && points[63].z == 63);
+}
+
 int main(int argc, char **argv)
 {
     RUN(padding) RUN(members) RUN(synchronisation) RUN(libraries) RUN(disjoint_regions)
     RUN(interleaved) RUN(deferred_region) RUN(many_regions) RUN(doacross) RUN(one_updater)
-    RUN(tasks) RUN(serial_tasks) RUN(shifts) RUN(scattered)
+    RUN(tasks) RUN(serial_tasks) RUN(shifts) RUN(scattered) RUN(gather_then_clear)
+    RUN(one_replacer) RUN(wide_padding) RUN(task_reduction)
+#if __GNUC__ >= 13
+    RUN(linked_tasks)
+#endif
     return pass();
 }

@@ -33,6 +33,9 @@ impl Checker {
             }
             return true;
         }
+        if guards.excuses(address) {
+            return true;
+        }
         drop(guards);
         if let Some(Zone::Object(object)) = self.map.read().at(address) {
             self.journal.note(error(Kind::NotMapped), pc, || {

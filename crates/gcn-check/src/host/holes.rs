@@ -21,6 +21,8 @@ pub struct Holes {
     first: usize,
     /// Whether two fill eight aligned bytes, as padding seldom does.
     has_pair: bool,
+    /// Whether they fill 64 aligned bytes, as padding hardly ever does.
+    has_line: bool,
 }
 
 impl Holes {
@@ -34,15 +36,16 @@ impl Holes {
             }
             self.count += holes.count_ones() as usize;
             self.has_pair |= holes & holes >> 4 & 0x0101_0101_0101_0101 != 0;
+            self.has_line |= lacking == u64::MAX;
         }
         self.seen += part.len();
     }
 
-    /// Padding comes again with every element of an array.
+    /// Padding never comes first, and a wide one comes again with every element of an array.
     fn may_be_padding(&self) -> bool {
         const LARGEST_ELEMENT: usize = 256;
-        let is_whole = 4 * self.count == self.seen;
-        !self.has_pair && !is_whole && self.count * LARGEST_ELEMENT >= self.seen
+        let is_regular = self.count * LARGEST_ELEMENT >= self.seen;
+        self.first > 0 && !self.has_line && (is_regular || !self.has_pair)
     }
 }
 

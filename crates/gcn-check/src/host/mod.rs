@@ -17,10 +17,6 @@ use crate::operation::Operation;
 use crate::schedule::{HostChanges, Schedule};
 use crate::shadow::Object;
 
-/// A queued launch has an object compared with the host's data only up to this size, since it is
-/// not yet known which parts the kernel will read.
-const LARGEST_COMPARED: u64 = 4 << 20;
-
 impl Checker {
     /// The runtime has allocated a block, or taken one from its cache.
     pub fn allocate(&self, block: Range<u64>) {
@@ -64,7 +60,7 @@ impl Checker {
         self.examine(&schedule, &operation);
         match (action, queue) {
             (Action::Launch, Queue::Numbered(_)) => {
-                let changes = self.host_changes(&schedule, &operation.call);
+                let changes = self.host_changes(&mut schedule, &operation.call);
                 schedule.host_changes.insert(operation.id, changes);
             }
             (Action::Download { to, .. }, Queue::Numbered(_)) => {
@@ -142,7 +138,7 @@ impl Checker {
     }
 
     /// How the host's data now differs from what was sent, in the objects that `call` names.
-    fn host_changes(&self, schedule: &Schedule, call: &Call) -> HostChanges {
+    fn host_changes(&self, schedule: &mut Schedule, call: &Call) -> HostChanges {
         let mut changes = HostChanges::default();
         // libgomp has deferred the region, and the host may since have gone on to its next values.
         if call.has_returned.load(SeqCst) {
@@ -153,9 +149,13 @@ impl Checker {
             .clauses
             .iter()
             .flat_map(|it| map.mirrors_of(it.host.start));
-        // While a copy to the host is pending, a change there may be that copy's.
-        let named = named.filter(|it| !schedule.is_downloading(&it.host()));
-        for object in named.filter(|it| it.size() <= LARGEST_COMPARED && !it.is_made_by(call)) {
+        for object in named.filter(|it| !it.is_made_by(call)) {
+            // While a copy to the host is pending, a change there may be that copy's.
+            if schedule.is_downloading(&object.host())
+                || !schedule.allowance.spend(object.page_count())
+            {
+                continue;
+            }
             for (number, page) in object.pages() {
                 let changed = self.changed_host(object, number, &page.lock());
                 changes.extend(changed.map(|bytes| ((object.start(), number), bytes)));

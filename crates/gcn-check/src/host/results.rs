@@ -32,6 +32,10 @@ impl Results {
         else {
             return false;
         };
+        // To look through all of it for each small upload would take too long.
+        if object.is_live() && (self.unread as u64) < object.size() / 64 {
+            return false;
+        }
         // A live object has other results, which the upload has left alone.
         let mut others = object.pages().filter(|_| object.is_live());
         others.all(|(_, page)| {

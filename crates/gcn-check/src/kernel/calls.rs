@@ -112,6 +112,10 @@ impl Team {
                 self.tasks.fulfil(&thread.snapshot());
                 None
             }
+            TaskRoutine::Link => {
+                self.tasks.link_all();
+                None
+            }
             TaskRoutine::ThreadNumber => {
                 thread.bind_tasks();
                 None

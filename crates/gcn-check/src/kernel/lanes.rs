@@ -11,9 +11,6 @@ use super::sweeps::Dependence;
 use crate::journal::error;
 use crate::shadow::{Cell, Object};
 
-/// A load belongs to the same trip of a vectorised loop as a store up to this many bytes on.
-const LOOP_REACH: u64 = 1024;
-
 impl Access<'_> {
     /// Lanes that read one element and then all write it lose each other's updates.
     #[cold]
@@ -30,8 +27,7 @@ impl Access<'_> {
         if !is_this_store || word.cell.is_atomic() || read.epoch() != word.cell.epoch() {
             return;
         }
-        let load = self.launch.program.site(read.site());
-        if load.is_some_and(|it| self.pc.wrapping_sub(it.pc) <= LOOP_REACH) {
+        if self.launch.feeds(self.gpu, read, self.pc) {
             let (object, address) = (word.object, word.address());
             self.note(error(Kind::Race), (object, address, own), (), |_| {
                 (

@@ -19,7 +19,7 @@ use crate::machine::Gpu;
 use crate::operation::Operation;
 use crate::program::{Program, Site};
 use crate::schedule::HostChanges;
-use crate::shadow::{Accessor, Cell, CellTable, Footprint, Object, PAGE, Page, Use};
+use crate::shadow::{Accessor, Cell, CellTable, Footprint, Object, Page, Use};
 
 // Offsets in GCC's kernel arguments. The second word is free, and names the operation.
 const OPERATION: u64 = 8;
@@ -196,6 +196,16 @@ impl Launch {
         })
     }
 
+    /// Whether the instruction at `store` writes what it has computed from an access.
+    pub(super) fn feeds(&self, gpu: &dyn Gpu, access: Cell, store: u64) -> bool {
+        self.program
+            .site(access.site())
+            .is_some_and(|Site { pc, .. }| {
+                self.program
+                    .feeds([pc, store], || self.code(gpu).feeds(pc, store))
+            })
+    }
+
     pub(super) fn note_stray(&self, pc: u64) {
         self.strays.lock().insert(pc);
         self.has_strays.store(true, SeqCst);
@@ -225,10 +235,9 @@ impl Launch {
 
     #[cold]
     pub(super) fn cell_table(&self, object: &Arc<Object>) -> Arc<CellTable> {
-        let pages = (object.size() as usize).div_ceil(PAGE);
         let mut tables = self.cell_tables.lock();
         let table = tables.entry(Arc::as_ptr(object).addr());
-        Arc::clone(table.or_insert_with(|| Arc::new(CellTable::new(pages))))
+        Arc::clone(table.or_insert_with(|| Arc::new(CellTable::new(object.page_count()))))
     }
 
     /// What the host had in a page at the launch, if that is not what it had sent.
@@ -251,7 +260,9 @@ impl Launch {
         let verdict =
             |operation: &Operation| Verdict::new(&self.checker.schedule.lock(), operation);
         let mut judged = self.operation.as_ref().map(|it| (it, verdict(it)));
-        for (object, number) in std::mem::take(&mut *self.touched.lock()) {
+        let touched = std::mem::take(&mut *self.touched.lock());
+        self.checker.schedule.lock().allowance.earn(touched.len());
+        for (object, number) in touched {
             let page = &mut *object.page(number);
             let Some(position) = page.footprints.iter().position(|it| it.launch == self.id) else {
                 continue;

@@ -130,6 +130,14 @@ impl Tasks {
         self.end(EVENTS, past);
     }
 
+    /// Makes the tasks so far that have dependences come before any later one that has some.
+    pub fn link_all(&mut self) {
+        let all = self.0.values_mut().map(|it| &mut it.dependences);
+        for dependences in all.filter(|it| it.may_order(&Dependences::Unknown)) {
+            *dependences = Dependences::Unknown;
+        }
+    }
+
     /// What any wait for tasks may have waited for.
     pub fn ended(&self) -> impl Iterator<Item = &Past> {
         self.0.values().map(|it| &it.ended)

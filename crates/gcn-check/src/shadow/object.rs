@@ -87,6 +87,10 @@ impl Object {
         self.end() - self.start()
     }
 
+    pub fn page_count(&self) -> usize {
+        (self.size() as usize).div_ceil(PAGE)
+    }
+
     pub fn storage(&self) -> Storage {
         self.mapping.storage
     }

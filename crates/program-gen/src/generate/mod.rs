@@ -15,7 +15,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 
 use self::compound::Compound;
-pub use self::plant::{Mistake, plant};
+pub use self::plant::{Mistake, is_planted, plant};
 use crate::model::{
     Api, Dependence, Dialect, MapKind, Mode, Object, Program, Queue, Release, Section, Statement,
     Timing, Transfer, View,

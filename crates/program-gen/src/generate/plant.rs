@@ -74,6 +74,13 @@ pub fn plant(program: &mut Program, mistake: Mistake, seed: u64) {
     program.main.body.insert(position, block);
 }
 
+/// Whether a line of a printed program names an object of the planted block.
+pub fn is_planted(line: &str) -> bool {
+    let names = line.split(|it: char| !it.is_ascii_alphanumeric());
+    let ids = names.filter_map(|it| it.strip_prefix(char::is_alphabetic)?.parse::<usize>().ok());
+    ids.max() >= Some(FIRST_ID)
+}
+
 fn map(section: &Section, kind: MapKind) -> Map {
     let has_bounds = section.object.shape == Shape::Array;
     Map {

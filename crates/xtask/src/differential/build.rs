@@ -91,6 +91,7 @@ impl<'a> Compiler<'a> {
         let march = architecture(self.gcc);
         compiler
             .args(case.offload_flags())
+            .args(case.mistake.map(|_| "-g"))
             .args(["-no-pie", "-foffload=amdgcn-amdhsa"])
             .arg(format!("-foffload-options=-march={march}"));
         compiler

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow};
 use program_gen::model::{Api, Dialect, Language, Release};
-use program_gen::{Mistake, generate, plant, print, rules};
+use program_gen::{Mistake, generate, is_planted, plant, print, rules};
 
 use crate::gcc::Gcc;
 
@@ -69,6 +69,25 @@ impl Case {
             Language::C => self.name() + ".c",
             Language::Fortran => self.name() + ".F90",
         }
+    }
+
+    /// Whether the checker's `report` has its mistake, of the right kind and at a line of its block.
+    pub fn is_found_in(&self, report: &str) -> bool {
+        let (lines, place) = (Vec::from_iter(self.source.lines()), self.file_name() + ":");
+        let cites_block = |finding: &str| {
+            let numbers = finding.split(&place).skip(1);
+            let mut numbers =
+                numbers.filter_map(|it| it.split_whitespace().next()?.parse::<usize>().ok());
+            numbers.any(|it| {
+                lines
+                    .get(it.wrapping_sub(1))
+                    .is_some_and(|line| is_planted(line))
+            })
+        };
+        self.mistake.is_some_and(|mistake| {
+            let (kind, mut findings) = (format!(" [{mistake}]\n"), report.split("gcn-offload: "));
+            findings.any(|it| it.contains(&kind) && cites_block(it))
+        })
     }
 
     /// The same for all of a bundle.

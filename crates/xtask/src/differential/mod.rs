@@ -285,9 +285,7 @@ impl Campaign<'_> {
         };
         if let Some(mistake) = case.mistake {
             let report = runner.run(subject, Runtime::Checked)?.errors;
-            let is_found = report
-                .lines()
-                .any(|it| it.ends_with(&format!(" [{mistake}]")));
+            let is_found = case.is_found_in(&report);
             let [found, planted] = tally.mistakes.entry(mistake).or_default();
             (*found, *planted) = (*found + usize::from(is_found), *planted + 1);
             if !is_found {
