@@ -84,6 +84,9 @@ pub struct Program {
     /// The linker puts the user's code before all libraries. It reaches at least this far.
     users_end: u64,
     sites: Mutex<(Vec<Site>, FxHashMap<Site, u16>)>,
+    /// The number of the first site that was asked for at each place in the source.
+    lines: Mutex<FxHashMap<(Vec<Frame>, Effect), u16>>,
+    twins: Mutex<FxHashMap<Site, u16>>,
     fates: Mutex<FxHashMap<u64, Fate>>,
     hoisted: Mutex<FxHashMap<u64, bool>>,
     /// By a load and a store.
@@ -114,6 +117,8 @@ impl Program {
             data: code.data().map(|it| base + it.start..base + it.end),
             code,
             sites: Mutex::default(),
+            lines: Mutex::default(),
+            twins: Mutex::default(),
             fates: Mutex::default(),
             hoisted: Mutex::default(),
             feeds: Mutex::default(),
@@ -188,6 +193,14 @@ impl Program {
             }
             list.push(site);
             list.len() as u16 - 1
+        })
+    }
+
+    /// One number for all the sites that a report cannot tell apart, as in an unrolled loop.
+    pub fn line_number(&self, site: Site) -> u16 {
+        *self.twins.lock().entry(site).or_insert_with(|| {
+            let line = (self.frames(site.pc), site.effect);
+            *self.lines.lock().entry(line).or_insert(self.number(site))
         })
     }
 

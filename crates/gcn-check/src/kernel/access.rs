@@ -27,6 +27,8 @@ pub struct Access<'a> {
     pub vector: &'a VectorAccess<'a>,
     /// It lacks only the lane and the bytes.
     pub cell: Cell,
+    /// What stands for all its lanes in a page's summary.
+    pub mark: Cell,
     /// A strided loop may load whole vectors, and then pick its own elements out of them.
     pub is_shuffled: bool,
     pub dependence: Option<Dependence>,

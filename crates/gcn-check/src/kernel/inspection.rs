@@ -135,6 +135,7 @@ fn describe<'a>(
         *known = KnownSite {
             site,
             number: launch.program.number(site),
+            line_number: None,
             is_shuffled: launch.fate(gpu, site) == Fate::Shuffled,
         };
     }
@@ -145,6 +146,13 @@ fn describe<'a>(
         known.number,
         vector.synchronises,
     );
+    let mark = match vector.lanes.is_power_of_two() {
+        true => cell.by(vector.lanes.trailing_zeros() as usize),
+        false => {
+            let line = (known.line_number).get_or_insert_with(|| launch.program.line_number(site));
+            cell.at(*line).by(Cell::MANY_LANES)
+        }
+    };
     let is_plain = scrutiny == Scrutiny::User && !known.is_shuffled;
     Access {
         launch,
@@ -153,6 +161,7 @@ fn describe<'a>(
         pc: wave.pc,
         vector,
         cell,
+        mark,
         is_shuffled: known.is_shuffled,
         dependence: is_plain.then(|| thread.sweeps.note(cell, vector)).flatten(),
         thread,

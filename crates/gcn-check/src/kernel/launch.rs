@@ -187,7 +187,8 @@ impl Launch {
 
     /// Whether an access is a load that the compiler may have made up, in a thread that never uses it.
     pub(super) fn is_hoisted(&self, gpu: &dyn Gpu, access: Cell) -> bool {
-        let site = self.program.site(access.site()).filter(|_| access.0 != 0);
+        let is_scalar = access.0 != 0 && access.lane().lane == Some(0);
+        let site = self.program.site(access.site()).filter(|_| is_scalar);
         site.is_some_and(|Site { pc, effect }| {
             effect == Effect::Load
                 && self

@@ -51,11 +51,7 @@ impl Access<'_> {
             return;
         }
         if footprint.cells.is_none() && matches!(self.vector.addresses, Addresses::Array(_)) {
-            let lane = match self.vector.lanes.is_power_of_two() {
-                true => piece.run.first_lane,
-                false => Cell::MANY_LANES,
-            };
-            let access = (self.cell.by(lane), self.vector.effect != Effect::Load);
+            let access = (self.mark, self.vector.effect != Effect::Load);
             let place = (&piece.bytes, page_length);
             if footprint.summary.add(access, place, |it| self.may_race(it)) {
                 return;

@@ -19,6 +19,8 @@ pub(super) const KNOWN_SITES: usize = 256;
 pub(super) struct KnownSite {
     pub site: Site,
     pub number: u16,
+    /// Its [`Program::line_number`](crate::program::Program::line_number), once that is needed.
+    pub line_number: Option<u16>,
     /// Whether it is a load whose lanes are shuffled.
     pub is_shuffled: bool,
 }
@@ -46,6 +48,7 @@ impl Team {
         let unknown = KnownSite {
             site: Site { pc, effect },
             number: 0,
+            line_number: None,
             is_shuffled: false,
         };
         let number = |wave| Cell::new(id, wave, 0, 0, false).thread();

@@ -45,6 +45,11 @@ impl Cell {
     }
 
     #[inline]
+    pub fn at(self, site: u16) -> Self {
+        Self(self.0 ^ u64::from(self.site() ^ site) << SITE.0)
+    }
+
+    #[inline]
     pub fn with_bytes(self, bytes: u64) -> Self {
         Self(self.0 & !Self::WHOLE | bytes)
     }

@@ -10,7 +10,7 @@ use super::flags::words;
 /// With more marks, [cells](super::Cells) take no more memory.
 const MOST_MARKS: usize = 16;
 
-/// The bytes that one instruction of one thread has touched, with no synchronisation between.
+/// The bytes that one instruction or line of one thread has touched, with no synchronisation between.
 pub struct Mark {
     pub cell: Cell,
     pub writes: bool,
