@@ -25,6 +25,7 @@ mod kernel;
 mod machine;
 mod operation;
 mod program;
+mod role;
 mod schedule;
 mod shadow;
 mod wording;

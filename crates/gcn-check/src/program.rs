@@ -9,63 +9,7 @@ use gcn_interp::{Effect, Fate};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-const RUNTIME_PREFIXES: [&str; 7] = [
-    "gomp_",
-    "GOMP_",
-    "GOACC_",
-    "omp_",
-    "acc_",
-    "__sync_",
-    "__atomic_",
-];
-
-/// What a function is to the checker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    User,
-    /// libgomp, or an atomic operation on less than a word. Only its synchronisation matters.
-    Runtime,
-    /// Of the runtime too, but it starts a parallel region.
-    Fork,
-    /// Of the runtime too, but it has the host run a region.
-    ReverseOffload,
-    /// Of the runtime too, but it hands out iterations, sections or a `single` construct.
-    Dispenser {
-        has_chunks: bool,
-    },
-    /// Of the runtime too, but it waits with plain loads and then a fence.
-    DoacrossWait,
-    /// Of the runtime too.
-    Task(TaskRoutine),
-    /// It gets memory from `malloc` on behalf of its caller.
-    Provider,
-    Allocator(Allocator),
-    /// `memcpy` or one of its kind, which works on its caller's data alone.
-    Bytes,
-    /// Any other function of a library, which is judged as its caller would be.
-    Helper,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Allocator {
-    Malloc,
-    Calloc,
-    Realloc,
-    Memalign,
-    Free,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TaskRoutine {
-    Create,
-    Loop,
-    Wait,
-    Fulfil,
-    /// It links the dependences before it with those after.
-    Link,
-    /// It tells a task which thread runs it, or gives it data of that thread's.
-    ThreadNumber,
-}
+use crate::role::Role;
 
 /// An instruction, or for one of a library the user's call that led there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -141,42 +85,12 @@ impl Program {
         if function.offsets.end <= self.users_end {
             return Role::User;
         }
-        let symbol = function.symbol.trim_start_matches("gomp_ialias_");
-        let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|it| symbol.starts_with(it));
-        match symbol {
-            "malloc" | "_malloc_r" => Role::Allocator(Allocator::Malloc),
-            "calloc" | "_calloc_r" => Role::Allocator(Allocator::Calloc),
-            "realloc" | "_realloc_r" => Role::Allocator(Allocator::Realloc),
-            "memalign" | "_memalign_r" => Role::Allocator(Allocator::Memalign),
-            "free" | "_free_r" => Role::Allocator(Allocator::Free),
-            "GOMP_target_ext" => Role::ReverseOffload,
-            "GOMP_doacross_wait" | "GOMP_doacross_ull_wait" => Role::DoacrossWait,
-            "GOMP_taskwait_depend_nowait" => Role::Task(TaskRoutine::Link),
-            "GOMP_task_reduction_remap" => Role::Task(TaskRoutine::ThreadNumber),
-            "GOMP_task" => Role::Task(TaskRoutine::Create),
-            "GOMP_taskloop" | "GOMP_taskloop_ull" => Role::Task(TaskRoutine::Loop),
-            "GOMP_taskwait" | "GOMP_taskwait_depend" | "GOMP_taskgroup_end" => {
-                Role::Task(TaskRoutine::Wait)
-            }
-            "omp_fulfill_event" | "omp_fulfill_event_" => Role::Task(TaskRoutine::Fulfil),
-            _ if has_prefix(&["omp_get_thread_num", "omp_get_ancestor_thread_num"]) => {
-                Role::Task(TaskRoutine::ThreadNumber)
-            }
-            "GOMP_single_start" | "GOMP_loop_end_nowait" | "GOMP_sections_end_nowait" => {
-                Role::Dispenser { has_chunks: false }
-            }
-            _ if gives_chunks(symbol) => Role::Dispenser { has_chunks: true },
-            "aligned_alloc" | "posix_memalign" | "GOMP_alloc" => Role::Provider,
-            _ if symbol.starts_with("omp_") && symbol.ends_with("alloc") => Role::Provider,
-            "memcpy" | "memmove" | "memset" | "memcmp" => Role::Bytes,
-            _ if has_prefix(&["_Znw", "_Zna"]) => Role::Provider,
-            _ if has_prefix(&["GOMP_parallel"]) => Role::Fork,
-            _ if has_prefix(&RUNTIME_PREFIXES) => Role::Runtime,
-            _ => match self.code.frames_at(function.offsets.start).pop() {
+        Role::of_symbol(&function.symbol).unwrap_or_else(|| {
+            match self.code.frames_at(function.offsets.start).pop() {
                 Some(frame) if frame.line.is_some() && !frame.is_library => Role::User,
                 _ => Role::Helper,
-            },
-        }
+            }
+        })
     }
 
     /// Whether the allocator at `pc` takes newlib's state before its own arguments.
@@ -223,14 +137,7 @@ impl Program {
     /// The function at `pc`, after those that are inlined there. libgomp's are left out.
     pub fn frames(&self, pc: u64) -> Vec<Frame> {
         let role = self.role(pc);
-        if matches!(
-            role,
-            Role::Runtime
-                | Role::Fork
-                | Role::Dispenser { .. }
-                | Role::DoacrossWait
-                | Role::Task(_)
-        ) {
+        if role.is_hidden() {
             return Vec::new();
         }
         let frames = self.code.frames_at(pc.wrapping_sub(self.base)).into_iter();
@@ -243,17 +150,6 @@ impl Program {
         };
         frames.map(convert).collect()
     }
-}
-
-/// A loop with `ordered` does get an order from the routines that hand out its iterations.
-fn gives_chunks(symbol: &str) -> bool {
-    // Some are aliases of functions whose names start in lower case.
-    let name = symbol.to_ascii_lowercase();
-    ["gomp_loop_", "gomp_sections"]
-        .iter()
-        .any(|it| name.starts_with(it))
-        && ["_start", "_next"].iter().any(|it| name.ends_with(it))
-        && !["ordered", "doacross"].iter().any(|it| name.contains(it))
 }
 
 pub fn frame_of(frame: gcn_debug::Frame) -> Frame {

@@ -11,7 +11,7 @@ use super::team::Team;
 use super::thread::{Purpose, Scrutiny};
 use crate::event::Storage;
 use crate::machine::Gpu;
-use crate::program::{Role, TaskRoutine};
+use crate::role::{Role, TaskRoutine};
 use crate::shadow::Object;
 
 impl Team {

@@ -6,7 +6,7 @@ use gcn_interp::WaveState;
 
 use super::abi;
 use super::launch::Launch;
-use crate::program::Allocator;
+use crate::role::Allocator;
 use crate::shadow::{Object, Zone};
 
 /// What a call of the allocator asks for.

@@ -5,7 +5,8 @@ use check_findings::Frame;
 use super::clock::{Past, Release};
 use super::request::Request;
 use super::sweeps::Sweeps;
-use crate::program::{Program, Role};
+use crate::program::Program;
+use crate::role::Role;
 use crate::shadow::Cell;
 
 /// The most calls in a backtrace.

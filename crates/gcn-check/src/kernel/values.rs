@@ -129,10 +129,7 @@ impl Access<'_> {
         let Some(kept) = page.host.as_deref() else {
             return;
         };
-        if kept[piece.bytes.clone()] == now[piece.bytes.clone()]
-            || self.is_shuffled
-            || self.fate() == Fate::Dropped
-        {
+        if kept[piece.bytes.clone()] == now[piece.bytes.clone()] || self.is_shuffled {
             return;
         }
         let has =
