@@ -64,7 +64,7 @@ impl Checker {
         // Other software, such as HIP or MPI, writes device memory behind the runtime's back.
         let first = addresses.start.max(object.start()) + holes.first as u64;
         let found = &mut [0; 4];
-        let host = object.mapping.host + (first - object.start());
+        let host = object.on_host(first);
         if !self.host.read(host, found) || *found != [JUNK; 4] {
             return;
         }

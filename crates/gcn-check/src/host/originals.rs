@@ -16,10 +16,8 @@ impl Checker {
         addresses: &Range<u64>,
         is_sent: bool,
     ) {
-        let on_host = |address: u64| {
-            object.mapping.host + (address.clamp(object.start(), object.end()) - object.start())
-        };
-        match schedule.is_downloading(&(on_host(addresses.start)..on_host(addresses.end))) {
+        let host = object.on_host(addresses.start)..object.on_host(addresses.end);
+        match schedule.is_downloading(&host) {
             true => {
                 (object.parts(addresses)).for_each(|(number, _)| object.page(number).host = None)
             }
@@ -37,7 +35,7 @@ impl Checker {
             } else {
                 0..page.length
             };
-            let from = object.mapping.host + (number * PAGE + read.start) as u64;
+            let from = object.on_host(object.address(number, read.start));
             let kept = page.host.get_or_insert_with(|| vec![0; page.length].into());
             if !self.host.read(from, &mut kept[read]) {
                 page.host = None;
@@ -59,7 +57,7 @@ impl Checker {
         let now = &mut [0; PAGE][..page.length];
         let is_readable = self
             .host
-            .read(object.mapping.host + (number * PAGE) as u64, now);
+            .read(object.on_host(object.address(number, 0)), now);
         (is_readable && now != kept).then(|| Box::from(&*now))
     }
 }

@@ -47,13 +47,7 @@ impl Results {
 }
 
 impl Checker {
-    pub(super) fn check_results(
-        &self,
-        operation: &Operation,
-        object: &Object,
-        results: &Results,
-        fate: &str,
-    ) {
+    pub(super) fn check_results(&self, operation: &Operation, object: &Object, results: &Results) {
         let is_kept = object.storage().mirrors_host() || object.storage() == Storage::Allocated;
         let Some(writer) = object.last_writer.lock().clone() else {
             return;
@@ -64,6 +58,11 @@ impl Checker {
         let identity = (&operation.call.place, Lineage(object));
         self.journal.note(warning(Kind::Lost), identity, || {
             let (dialect, noun) = (object.dialect(), object.noun(object.start()));
+            let fate = if object.is_live() {
+                "overwritten"
+            } else {
+                "released"
+            };
             let unread = bytes(results.unread as u64);
             Report {
                 message: format!(
@@ -75,7 +74,7 @@ impl Checker {
                 fix: match object.storage() {
                     Storage::Allocated => "copy them to the host first".to_owned(),
                     // A `from` on a construct in between copies nothing.
-                    Storage::Entered if fate == "released" => format!(
+                    Storage::Entered if !object.is_live() => format!(
                         "fetch them with {}, or with {} where it is released",
                         dialect.update_host, dialect.from
                     ),

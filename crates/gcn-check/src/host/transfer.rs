@@ -246,8 +246,7 @@ impl<'a> Transfer<'a> {
         });
         object.note_values();
         if matches!(self.operation.action, Action::Upload { .. }) {
-            self.checker
-                .check_results(self.operation, object, &results, "overwritten");
+            self.checker.check_results(self.operation, object, &results);
         }
     }
 
@@ -301,7 +300,6 @@ impl<'a> Transfer<'a> {
             self.verdict.add((object, number), page, uses);
             page.host = None;
         }
-        self.checker
-            .check_results(self.operation, object, &results, "released");
+        self.checker.check_results(self.operation, object, &results);
     }
 }

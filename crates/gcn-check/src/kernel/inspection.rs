@@ -46,12 +46,10 @@ impl Inspection<'_> {
         let whole = lowest..highest.saturating_add(vector.size.into());
         let is_judged = match vector.addresses {
             // To load one element into every lane is to read it once.
-            Addresses::Each(_) if lowest == highest && vector.effect == Effect::Load => self.visit(
-                wave,
-                &first_lane(vector),
-                vector.lanes & vector.lanes.wrapping_neg(),
-                &whole,
-            ),
+            Addresses::Each(_) if lowest == highest && vector.effect == Effect::Load => {
+                let first = first_lane(vector);
+                self.visit(wave, &first, first.lanes, &whole)
+            }
             _ => lowest <= highest && self.visit(wave, vector, vector.lanes, &whole),
         };
         if is_judged {

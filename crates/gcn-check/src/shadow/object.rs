@@ -103,6 +103,11 @@ impl Object {
         }
     }
 
+    /// The host's address that the device's `address` stands for, or that of the nearer end.
+    pub fn on_host(&self, address: u64) -> u64 {
+        self.mapping.host + (address.clamp(self.start(), self.end()) - self.start())
+    }
+
     pub fn call(&self) -> Option<&Arc<Call>> {
         match &self.maker {
             Maker::Host(call) => Some(call),
