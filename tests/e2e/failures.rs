@@ -130,6 +130,7 @@ mod destructive {
     #[case::freed("freed", "freed")]
     #[case::overrun("overrun", "past the end")]
     #[case::underrun("underrun", "also just before the start of the block")]
+    #[case::far_overrun("far-overrun", "also just past the end of the block")]
     fn a_fault_says_what_lies_at_the_page(
         #[case] target: &str,
         #[case] what_lies_there: &str,

@@ -22,19 +22,19 @@ static void scribble(char *address)
     }
 }
 
-/* A block with host memory right before it.  That is a page of ours, unless one is there already.  */
-static char *block_after_host_memory(void)
+/* Host memory at OFFSET from a new block: a page of ours, unless one is there already.  */
+static char *host_page_beside_block(size_t size, long offset)
 {
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
     int ends[2];
     CHECK_EQ(pipe(ends), 0);
     for (int attempt = 0; attempt < 8; attempt++) {
-        char *block = omp_target_alloc(BLOCK, 0);
-        mmap(block - PAGE, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
-        if (write(ends[1], block - PAGE, 1) == 1)
-            return block;
+        char *page = (char *)omp_target_alloc(size, 0) + offset;
+        mmap(page, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
+        if (write(ends[1], page, 1) == 1)
+            return page;
     }
-    FAIL("no block has readable memory before it");
+    FAIL("no block has readable memory beside it");
 }
 
 static void give_up(void)
@@ -107,7 +107,10 @@ int main(int argc, char **argv)
     } else if (CASE("overrun")) {
         scribble(block + BLOCK + 8);
     } else if (CASE("underrun")) {
-        scribble(block_after_host_memory() - 8);
+        scribble(host_page_beside_block(BLOCK, -PAGE) + PAGE - 8);
+    } else if (CASE("far-overrun")) {
+        /* ROCr rounds the size up, and the device can reach all of that.  */
+        scribble(host_page_beside_block(BLOCK + PAGE, BLOCK + 2 * MIB));
     } else if (CASE("trap")) {
         give_up();
     } else if (CASE("illegal")) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::memory::Neighbour;
-use crate::{Bytes, DeviceAddress, Gpu, Launch, LiveBlock, Model, PAGE, Purpose};
+use crate::{Bytes, DeviceAddress, Gpu, Launch, LiveBlock, Model, PAGE, Purpose, is_overrun};
 
 /// Linux maps nothing below this.
 const LOWEST_ADDRESS: usize = 1 << 16;
@@ -56,7 +56,10 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
         let former =
             former.map(|found| format!("; before, it lay in {}", block_name(&found.block, true)));
         let next = gpu.live_block_at(page.offset(PAGE));
-        let previous = gpu.live_block_at(DeviceAddress(page.0 - 1));
+        let blocks = gpu.live_blocks().into_iter();
+        let previous = blocks
+            .filter(|it| is_overrun(it.address.0 + it.size, page))
+            .max_by_key(|it| it.address);
         let sides = [(next, "before the start"), (previous, "past the end")];
         let beside = sides.into_iter().find_map(|(block, side)| {
             let name = block_name(&block.filter(|it| it.purpose == Purpose::Data)?, false);
@@ -67,7 +70,7 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
         return format!(
             "that is host memory{mapping}, which was never mapped to the device; add a map or \
              data clause for it, and for whatever mapped structures point to{}",
-            former.or(beside).unwrap_or_default()
+            String::from_iter(former.into_iter().chain(beside))
         );
     }
     let Some(Neighbour {
@@ -87,10 +90,10 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
         None => format!("{} before the start", Bytes(distance)),
     };
     // The driver reports only the page, and the first that is not mapped may be some way off.
-    let is_overrun = !freed && block.purpose == Purpose::Data && distance <= block.size.max(NEAR);
+    let is_near = !freed && block.purpose == Purpose::Data && distance <= block.size.max(NEAR);
     format!(
         "that is {place} of {name}{}",
-        if is_overrun { BOUNDS_ADVICE } else { "" }
+        if is_near { BOUNDS_ADVICE } else { "" }
     )
 }
 
