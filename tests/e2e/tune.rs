@@ -75,6 +75,15 @@ fn a_command_that_fails_or_launches_nothing_is_explained() {
 }
 
 #[test]
+fn a_signal_stops_the_command_and_leaves_no_files() {
+    let script = "kill $PPID; exec sleep 1000";
+    let (home, run) = (scratch_dir(), Run::new("sh").args(["-c", script]));
+    let outcome = tuning(run.without_gpu(), &home.path().join("sizes.toml")).finish();
+    outcome.assert_status(143).assert_says(&["by a signal"]);
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+}
+
+#[test]
 fn a_build_with_address_sanitizer_can_start() {
     let (home, run) = (scratch_dir(), Run::new("printenv").arg("ASAN_OPTIONS"));
     let outcome = tuning(run.without_gpu(), &home.path().join("sizes.toml")).finish();

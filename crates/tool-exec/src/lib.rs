@@ -14,7 +14,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub use supervise::run;
+pub use supervise::{run, stop_status, supervise};
 
 // The statuses of `env` and of the shell.
 pub const CANNOT_RUN: u8 = 126;

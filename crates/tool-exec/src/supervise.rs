@@ -2,23 +2,22 @@
 
 use std::ffi::{c_int, c_void};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitCode};
-use std::ptr;
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::{io, mem, ptr};
 
-/// Those with which a user, a launcher or a batch system stops a job or warns it.
-const PASSED_ON: [c_int; 6] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-];
+/// Those with which a user, a launcher or a batch system stops a job.
+const STOPS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+/// Those with which a batch system warns it.
+const WARNINGS: [c_int; 2] = [libc::SIGUSR1, libc::SIGUSR2];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
+static STOPPED_BY: AtomicI32 = AtomicI32::new(0);
 
 extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    if STOPS.contains(&signal) {
+        STOPPED_BY.store(signal, SeqCst);
+    }
     let child = CHILD.load(SeqCst);
     // SAFETY: the kernel describes the signal, and a handler may call `kill`.
     unsafe {
@@ -29,26 +28,49 @@ extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
     }
 }
 
-/// As [`exec`](crate::exec), but this process outlives the command and the signals that end it.
-/// Gives the status that a shell would, or as the error that for a command that cannot be started.
-pub fn run(tool: &str, command: &mut Command) -> Result<ExitCode, ExitCode> {
-    let started = crate::prepare(command).spawn();
-    let mut child = started.map_err(|error| crate::cannot_run(tool, command, &error))?;
-    CHILD.store(child.id().cast_signed(), SeqCst);
+/// An ignored signal stays so, since `nohup` means that for later children too.
+fn catch(signal: c_int) {
     // SAFETY: zero is a valid action, and the handler has the signature that `SA_SIGINFO` asks for.
     unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = (pass_on as *const ()).expose_provenance();
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        for signal in PASSED_ON {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &raw mut action);
+        if action.sa_sigaction != libc::SIG_IGN {
+            action.sa_sigaction = (pass_on as *const ()).expose_provenance();
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, &action, ptr::null_mut());
         }
     }
+}
+
+/// Runs `command` to its end, and passes signals on to it. They no longer end this process.
+pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
+    STOPS.into_iter().chain(WARNINGS).for_each(catch);
+    let mut child = command.spawn()?;
+    let id = child.id().cast_signed();
+    CHILD.store(id, SeqCst);
+    if let signal @ 1.. = STOPPED_BY.load(SeqCst) {
+        // SAFETY: nothing has waited for the child, so the id is still its own.
+        unsafe { libc::kill(id, signal) };
+    }
     let ended = child.wait();
     CHILD.store(0, SeqCst);
-    let status = ended.map_err(|error| crate::cannot_run(tool, command, &error))?;
+    ended
+}
+
+/// If a signal would have ended this process but for [`supervise`], the status for that.
+pub fn stop_status() -> Option<ExitCode> {
+    let signal = STOPPED_BY.load(SeqCst);
+    (signal != 0).then(|| shell_status(ExitStatus::from_raw(signal)))
+}
+
+fn shell_status(status: ExitStatus) -> ExitCode {
     let code = status.code().or(status.signal().map(|it| 128 + it));
-    Ok(ExitCode::from(
-        code.and_then(|it| it.try_into().ok()).unwrap_or(u8::MAX),
-    ))
+    ExitCode::from(code.and_then(|it| it.try_into().ok()).unwrap_or(u8::MAX))
+}
+
+/// As [`exec`](crate::exec), but this process outlives the command and the signals that end it.
+/// Gives the status that a shell would, or as the error that for a command that cannot be started.
+pub fn run(tool: &str, command: &mut Command) -> Result<ExitCode, ExitCode> {
+    let ended = supervise(crate::prepare(command)).map(shell_status);
+    ended.map_err(|error| crate::cannot_run(tool, command, &error))
 }

@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write as _};
 use std::os::fd::AsFd;
 use std::path::{self, Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
@@ -66,7 +66,26 @@ fn tell(text: impl std::fmt::Display) {
     stdio::complain(NAME, text);
 }
 
+/// A signal ends the work early, so that the recordings are removed and the sizes so far are kept.
 pub fn run(options: &Options) -> Result<ExitCode> {
+    let written = write_sizes(options);
+    match tool_exec::stop_status() {
+        Some(status) => {
+            written.unwrap_or_else(|error| tell(format_args!("{error:#}")));
+            Ok(status)
+        }
+        None => written.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// Runs a command to its end, which a signal to this process hastens.
+fn finish(command: &mut Command) -> Result<ExitStatus> {
+    let status = tool_exec::supervise(command);
+    ensure!(tool_exec::stop_status().is_none(), "stopped by a signal");
+    status.with_context(|| format!("cannot run {}", command.get_program().display()))
+}
+
+fn write_sizes(options: &Options) -> Result<()> {
     let (output, name) = (path::absolute(&options.output)?, options.output.display());
     ensure!(
         output.symlink_metadata().is_err(),
@@ -98,8 +117,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let symbols = Vec::from_iter(costly.iter().map(|kernel| kernel.symbol.as_str())).join(",");
     let directory = work.path().join("recordings");
-    let recordings = run_command(options, &directory, variables::DIRECTORY, Some(&symbols))
-        .context("on its second run; input from a pipe can be read only once")?;
+    let recordings = run_command(options, &directory, variables::DIRECTORY, Some(&symbols));
+    let recordings = recordings.with_context(|| match tool_exec::stop_status() {
+        Some(_) => "on its second run",
+        None => "on its second run; input from a pipe can be read only once",
+    })?;
 
     let mut text = format!("# For GCN_LAUNCH_SIZES, from `{NAME} tune`.\n");
     if machine::is_emulated() {
@@ -125,7 +147,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 saving += share * gain.saving();
             }
             Ok(None) => tell("  no size beats the default by more than the noise"),
-            Err(error) => tell(format_args!("  not tuned: {error:#}")),
+            Err(error) if tool_exec::stop_status().is_none() => {
+                tell(format_args!("  not tuned: {error:#}"));
+            }
+            Err(error) if saving == 0.0 => return Err(error),
+            Err(error) => {
+                tell(format_args!("  {error:#}; the rest are not tuned"));
+                break;
+            }
         }
     }
     File::create_new(&output)
@@ -137,7 +166,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if machine::is_emulated() {
         tell(EMULATED_TIMES);
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Has each of the command's processes write what `variable` asks for into `directory`, and lists
@@ -161,9 +190,7 @@ fn run_command(
     command.env(variable, literal_pattern(directory).join("%r-%p"));
     command.envs(kernels.map(|kernels| (variables::KERNEL, kernels)));
     let program = options.command[0].display();
-    let status = tool_exec::prepare(&mut command)
-        .status()
-        .with_context(|| format!("cannot run {program}"))?;
+    let status = finish(tool_exec::prepare(&mut command))?;
     ensure!(status.success(), "{program} ended with {status}");
     let entries = fs::read_dir(directory)?.map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<Result<Vec<_>>>()?;

@@ -1,9 +1,10 @@
 //! Replays one launch at many sizes, and picks the best.
 
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use std::{env, fmt, fs};
+use std::{env, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
 use gcn_recording::Launch;
@@ -61,6 +62,7 @@ pub fn run(
         Vec::from_iter(counts.iter().chain([&default]).map(u32::to_string)).join(",")
     };
     let results = tempfile::NamedTempFile::new_in(work)?;
+    let log = work.join("replay.log");
     let mut trials = Vec::new();
     let mut complaint = String::new();
     let mut counts = Vec::from_iter(THREADS.into_iter().chain([default.threads]));
@@ -78,9 +80,10 @@ pub fn run(
         replay.args(tolerances.iter().map(|it| format!("--tolerance={it}")));
         replay.arg("--trials").arg(results.path()).arg(recording);
         results.as_file().set_len(0)?;
-        let output = replay.stdout(Stdio::null()).output()?;
+        replay.stdin(Stdio::null()).stdout(Stdio::null());
+        super::finish(replay.stderr(File::create(&log)?))?;
         if threads == default.threads {
-            complaint = String::from_utf8_lossy(&output.stderr).into_owned();
+            complaint = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
         }
         trials.extend(
             serde_json::from_slice::<Vec<Trial>>(&fs::read(results.path())?).unwrap_or_default(),
