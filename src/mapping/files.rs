@@ -37,8 +37,10 @@ fn known_at(address: usize) -> Option<Arc<LoadedFile>> {
 pub fn of_code(address: usize) -> Option<Arc<LoadedFile>> {
     let loaded = placements();
     let mut files = FILES.lock();
-    let kept = loaded.into_iter().map(|placement| {
-        let known = files.iter().find(|it| it.placement == placement);
+    let kept = loaded.into_iter().enumerate().map(|(position, placement)| {
+        let is_same = |it: &&Arc<LoadedFile>| it.placement == placement;
+        let unmoved = files.get(position).filter(is_same);
+        let known = unmoved.or_else(|| files.iter().find(is_same));
         let contents = OnceLock::new();
         known.cloned().unwrap_or_else(|| {
             Arc::new(LoadedFile {
