@@ -32,6 +32,7 @@ mod install;
 mod launch_sizes;
 mod launcher;
 mod libraries;
+mod mapped_objects;
 mod memory;
 mod names;
 mod offload;
