@@ -6,7 +6,8 @@ use rstest::rstest;
 use serde_json::Value;
 
 use crate::support::{
-    Gcc, Gcc12, Gcc13, Gcc14, Gcc15, Gcc16, Outcome, Program, Run, place, scratch_dir, source,
+    Gcc, Gcc12, Gcc13, Gcc14, Gcc15, Gcc16, Outcome, Program, Run, installed, place, scratch_dir,
+    source,
 };
 
 const OPENMP: &str = "check/openmp.c";
@@ -187,6 +188,39 @@ fn the_processes_of_a_driver_are_counted_together() {
         &["--skip=stale"],
     )
     .assert_status(7);
+}
+
+fn example(file: &str) -> String {
+    format!("../../docs/examples/{file}")
+}
+
+#[test]
+fn the_ranks_of_an_mpi_job_are_checked() {
+    let halo = Program::openmp(&example("halo.c")).with_mpi();
+    let outcome = checked(halo.run().ranks(2), &["--devices=2"]);
+    outcome
+        .assert_status(0)
+        .assert_prints(&["on GPU 1: correct"]);
+    outcome.assert_says(&["0 errors and 0 warnings in 22 regions"]);
+    let outcome = checked(usual().run().arg("no_update").ranks(2), &[]);
+    outcome.assert_error(&["[stale]", "seen 2 times"]);
+}
+
+#[test]
+fn the_manuals_ci_job_fails_once_the_example_has_a_race() {
+    let manual = fs::read_to_string(source("../../docs/use.md")).unwrap();
+    let section = manual.split_once("## CI without a GPU").unwrap().1;
+    let job = section.split("```").nth(1).unwrap().strip_prefix("sh");
+    let run_after = |edit: &str| {
+        let script = format!(r#"cp "$0"/* . && sed -i '{edit}' openmp.c{}"#, job.unwrap());
+        let run = Run::new("sh").args(["-ec", &script]).without_emulator();
+        let run = run.arg(source(&example("")));
+        run.appending("PATH", &installed("bin")).finish()
+    };
+    let clean = run_after("");
+    clean.assert_status(0).assert_says(&["0 errors and 0 warn"]);
+    let racy = run_after("s/reduction *([^)]*)//");
+    racy.assert_error(&["[race]", "openmp.c:"]);
 }
 
 #[test]

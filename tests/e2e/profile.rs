@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use rstest::rstest;
 use serde_json::Value;
 
-use crate::support::{Outcome, Program, Run, installed};
+use crate::support::{Outcome, Program, Run};
 
 fn work() -> Run {
     Program::openmp("profile/work.c").run()
@@ -196,26 +195,8 @@ fn an_unwritable_trace_does_not_stop_the_program() {
 #[case("t.json")]
 #[case("t.%p.json")]
 fn four_mpi_ranks_share_two_emulated_gpus(#[case] pattern: &str) {
-    let flags = |part| {
-        Command::new("mpicc.openmpi")
-            .arg(part)
-            .output()
-            .unwrap()
-            .stdout
-    };
-    let flags = [flags("--showme:compile"), flags("--showme:link")].concat();
-    let program = String::from_utf8(flags)
-        .unwrap()
-        .split_whitespace()
-        .fold(Program::openmp("../../docs/examples/halo.c"), Program::flag);
-    let options = "--allow-run-as-root --oversubscribe --bind-to none -np 4 \
-                  --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo \
-                  --mca plm isolated";
-    let run = Run::new("mpirun.openmpi")
-        .args(options.split_whitespace())
-        .arg(installed("bin/gcn-offload"))
-        .args(["run", "--"])
-        .arg(program.build());
+    let program = Program::openmp("../../docs/examples/halo.c").with_mpi();
+    let run = program.run().extended().ranks(4);
     let outcome = run.devices(2).env("GCN_TRACE", pattern).finish();
     outcome.assert_status(0).assert_offloaded();
 

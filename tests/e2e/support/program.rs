@@ -167,6 +167,16 @@ impl Program {
         self.flag("-lhsa-runtime64")
     }
 
+    /// Builds with the host's Open MPI.
+    pub fn with_mpi(self) -> Self {
+        let flags = ["--showme:compile", "--showme:link"].map(|part| {
+            let output = Command::new("mpicc.openmpi").arg(part).output();
+            output.unwrap_or_else(|_| setup::missing("Open MPI")).stdout
+        });
+        let flags = String::from_utf8(flags.concat()).expect("a flag is not text");
+        flags.split_whitespace().fold(self, Self::flag)
+    }
+
     /// Links with the extension library, ahead of libgomp.
     pub fn with_extension(self) -> Self {
         self.flag(format!("-L{}", setup::installed("lib").display()))

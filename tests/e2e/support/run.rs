@@ -94,6 +94,15 @@ impl Run {
         self.under("run", &[])
     }
 
+    /// Goes through `mpirun`, which stays on this machine.
+    pub fn ranks(self, count: usize) -> Self {
+        let launcher = format!(
+            "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none -np {count} \
+             --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca plm isolated"
+        );
+        self.through(launcher.split_whitespace())
+    }
+
     /// Adds to a list of paths in the environment, after what the harness and the emulator put there.
     pub fn appending(self, variable: &str, addition: &Path) -> Self {
         let script = format!(r#"{variable}=${variable}:$0 exec "$@""#);

@@ -24,6 +24,7 @@ pub const TO_RUN: &[&str] = &[
 pub const TO_TEST: &[&str] = &[
     "binutils",
     "bubblewrap",
+    "cmake",
     "debian-archive-keyring",
     "debootstrap",
     "dejagnu",
