@@ -169,6 +169,22 @@ fn a_report_has_the_lane_the_object_and_the_fix() {
 }
 
 #[test]
+fn a_pointer_is_good_for_one_device() {
+    let run = |program: Program| checked(program.run().arg("other_device"), &["--devices=2"]);
+    run(usual()).assert_error(&["lies on another device [not-mapped]", "1 error"]);
+    assert_clean(&run(usual().flag("-DFIXED")));
+}
+
+#[test]
+fn the_descriptor_that_gfortran_leaves_behind_is_explained() {
+    let outcome = checked(
+        program(FORTRAN, Gcc16, "-O2").run().arg("mapped_again"),
+        &[],
+    );
+    outcome.assert_error(&["[use-after-release]", "`delete(a(:))`"]);
+}
+
+#[test]
 fn without_lines_a_report_has_functions() {
     let outcome = checked(Program::openacc(OPENACC).run().arg("two_queues"), &[]);
     outcome

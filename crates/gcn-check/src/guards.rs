@@ -15,7 +15,7 @@ use crate::operation::Operation;
 use crate::shadow::PAGE;
 
 /// Each costs two system calls for every construct.
-const MOST_GUARDS: usize = 8;
+pub const MOST_GUARDS: usize = 8;
 /// Each thread can have one on its way. One that comes back more often is the program's own.
 const MOST_LATE_FAULTS: u32 = 256;
 

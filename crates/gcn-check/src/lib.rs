@@ -32,5 +32,6 @@ mod wording;
 
 pub use checker::Checker;
 pub use event::{Action, Call, Clause, Mapping, Queue, Rows, Storage};
+pub use guards::MOST_GUARDS;
 pub use kernel::{Launch, Team};
 pub use machine::{Gpu, Host, Protection};

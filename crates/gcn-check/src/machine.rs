@@ -41,6 +41,7 @@ pub trait Host: Send + Sync {
 
     fn protect(&self, pages: Range<u64>, protection: Protection);
 
-    /// The calling thread's frames from the instruction at `pc` outwards, which has just faulted.
-    fn backtrace(&self, pc: u64) -> Vec<Frame>;
+    /// The calling thread's frames outwards from `pc`, which has just faulted, or else from its call
+    /// of the emulator.
+    fn backtrace(&self, pc: Option<u64>) -> Vec<Frame>;
 }

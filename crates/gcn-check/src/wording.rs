@@ -15,6 +15,7 @@ pub struct Dialect {
     pub update_device: &'static str,
     pub update_host: &'static str,
     pub wait: &'static str,
+    pub device_pointer: &'static str,
 }
 
 impl Dialect {
@@ -28,6 +29,7 @@ impl Dialect {
                 update_device: "`update device`",
                 update_host: "`update self`",
                 wait: "`wait`",
+                device_pointer: "`deviceptr`",
             },
             false => &Self {
                 is_openacc: false,
@@ -37,6 +39,7 @@ impl Dialect {
                 update_device: "`target update to`",
                 update_host: "`target update from`",
                 wait: "`taskwait` or `depend`",
+                device_pointer: "`is_device_ptr`",
             },
         }
     }
@@ -64,8 +67,36 @@ impl Object {
         Dialect::of(self.call().is_some_and(|call| call.is_openacc()))
     }
 
+    fn has_clause(&self, among: &[&str]) -> bool {
+        let own = self.mapping.clause.as_deref();
+        among.iter().any(|it| Some(it.trim_matches('`')) == own)
+    }
+
+    /// Whether its clause asks for a copy to the host.
+    pub(crate) fn is_fetched(&self) -> bool {
+        self.has_clause(&[self.dialect().from, self.dialect().both])
+    }
+
+    /// The clause that does what its own does, and copies it to the device.
+    pub(crate) fn clause_with_upload(&self) -> &'static str {
+        match self.is_fetched() {
+            true => self.dialect().both,
+            false => self.dialect().to,
+        }
+    }
+
+    /// The clause that does what its own does, and copies it to the host.
+    pub(crate) fn clause_with_download(&self) -> &'static str {
+        let Dialect { to, from, both, .. } = self.dialect();
+        if self.has_clause(&[to, both]) {
+            both
+        } else {
+            from
+        }
+    }
+
     /// The addresses and the name of what the user takes for the object at `address`.
-    fn variable(&self, address: u64) -> (Range<u64>, Option<String>) {
+    pub(crate) fn variable(&self, address: u64) -> (Range<u64>, Option<String>) {
         if let (Storage::Static, Maker::Kernel(program, _)) = (self.storage(), &self.maker)
             && let Some((offsets, name)) =
                 program.code.variable_at(address.wrapping_sub(program.base))

@@ -34,6 +34,6 @@ pub unsafe fn resolve(info: &siginfo_t, context: &mut ucontext_t) -> bool {
     }
     let [code, pc] = [libc::REG_ERR, libc::REG_RIP]
         .map(|it| context.uc_mcontext.gregs[it.unsigned_abs() as usize]);
-    check::inherited()
-        .is_some_and(|checker| checker.host_fault(address, code & WRITE != 0, pc.cast_unsigned()))
+    let pc = Some(pc.cast_unsigned());
+    check::inherited().is_some_and(|checker| checker.host_fault(address, code & WRITE != 0, pc))
 }

@@ -67,6 +67,37 @@ DEFINE(host_reads_early)
 #pragma acc wait
 }
 
+DEFINE(host_saves_early)
+{
+#pragma acc parallel loop copyout(y[0 : n]) async(1)
+    for (int i = 0; i < n; i++)
+        y[i] = 2;
+    PICK(, acc_wait(1));
+    CHECK_EQ(fwrite(y, sizeof *y, n, tmpfile()), n); // host_saves_early: race
+#pragma acc wait
+}
+
+DEFINE(long_update)
+{
+#pragma acc data copyin(x[0 : n / 2])
+    {
+#pragma acc update device(x[0 : n / 2 + PICK(1, 0)]) // long_update: out-of-bounds
+    }
+}
+
+DEFINE(copied_boundary)
+{
+#pragma acc data copy(x[0 : n]) create(y[0 : n])
+    for (int step = 0; step < 2; step++) {
+#pragma acc parallel loop present(x[0 : n], y[0 : n])
+        for (int i = 1; i < n; i++)
+            y[i] = 3 * x[i - 1]; // copied_boundary: uninitialised
+#pragma acc parallel loop present(x[0 : n], y[0 : n])
+        for (int i = PICK(0, 1); i < n; i++)
+            x[i] = y[i];
+    }
+}
+
 /* This is no mistake: the region copies x back, but has not changed it.  */
 DEFINE(host_saves_input)
 {
@@ -160,5 +191,6 @@ int main(int argc, char **argv)
     RUN(not_present) RUN(host_pointer) RUN(early_delete) RUN(two_queues) RUN(upload_on_other_queue)
     RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(two_kernels)
     RUN(host_saves_input) RUN(round_trips) RUN(host_threads) RUN(no_acc_free)
+    RUN(host_saves_early) RUN(long_update) RUN(copied_boundary)
     return pass();
 }

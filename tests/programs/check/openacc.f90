@@ -11,11 +11,11 @@ program cases
     real(8), allocatable :: v(:)
   end type
   integer, parameter :: n = 2048
-  real(8), allocatable :: x(:), y(:)
+  real(8), allocatable :: x(:), y(:), large(:)
   real(8) :: total
   type(field) :: f
   character(20) :: name
-  integer :: i
+  integer :: i, step
 
   call get_command_argument(1, name)
   allocate(x(n), y(n), f%v(n))
@@ -60,6 +60,30 @@ program cases
     !$acc wait
     !$acc end data
     print *, total
+  end if
+
+  if (name == '' .or. name == 'saved_early') then
+    open(10, status='scratch', form='unformatted')
+    allocate(large(65536))
+    !$acc parallel loop copyout(large) async(1)
+    do i = 1, size(large)
+      large(i) = i
+    end do
+    !$acc wait(PICK(2, 1))
+    write(10) large ! saved_early: race
+    !$acc wait
+  end if
+
+  ! From GCC 14 on, the second trip uses the descriptor of the first.
+  if (name == '' .or. name == 'mapped_again') then
+    do step = 1, 2
+      !$acc enter data copyin(x)
+      !$acc parallel loop default(present) copy(y)
+      do i = 1, n
+        y(i) = 2 * x(i)
+      end do
+      !$acc exit data delete(PICK(x, x(:)))
+    end do
   end if
 
   print '(a)', 'PASS'

@@ -385,6 +385,18 @@ DEFINE(copied_structure)
     }
 }
 
+DEFINE(late_taskwait)
+{
+#pragma omp target data map(x[0 : n])
+    {
+#pragma omp LOOP nowait
+        for (int i = 0; i < n; i++)
+            x[i] += 1; // late_taskwait: race
+        PICK(, _Pragma("omp taskwait"))
+    }
+#pragma omp taskwait
+}
+
 DEFINE(no_exit)
 {
 #pragma omp target enter data map(to : x[0 : n]) // no_exit: leak
@@ -400,6 +412,16 @@ DEFINE(no_free)
     }
 }
 
+/* It takes two devices, and so has a test of its own.  */
+DEFINE(other_device)
+{
+    double *first = omp_target_alloc(sizeof *first, 0);
+#pragma omp target is_device_ptr(first) device(PICK(omp_get_num_devices() - 1, 0))
+    *first = 1;
+    omp_target_memcpy(x, first, sizeof *x, 0, 0, omp_get_initial_device(), 0);
+    omp_target_free(first, 0);
+}
+
 int main(int argc, char **argv)
 {
     RUN(short_section) RUN(late_section) RUN(one_byte_over) RUN(long_memcpy) RUN(heap_overrun)
@@ -410,6 +432,7 @@ int main(int argc, char **argv)
     RUN(barrier_between_teams) RUN(two_locks) RUN(neighbouring_bytes) RUN(shared_global)
     RUN(no_depend) RUN(no_taskwait) RUN(no_exit) RUN(no_free) RUN(dynamic_chunks)
     RUN(two_sections) RUN(unordered_tasks) RUN(task_not_awaited) RUN(taskloop_sum) RUN(rare_count)
-    RUN(negated) RUN(interior_only) RUN(source_term) RUN(copied_structure)
+    RUN(negated) RUN(interior_only) RUN(source_term) RUN(copied_structure) RUN(late_taskwait)
+    RUN(other_device)
     return pass();
 }

@@ -18,8 +18,9 @@ use crate::wording::Dialect;
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 impl Checker {
-    /// Judges the calling thread's access at `pc`. Returns whether it can be tried again.
-    pub fn host_fault(&self, address: u64, is_write: bool, pc: u64) -> bool {
+    /// Judges the calling thread's access at `pc`, or else that of a system call that it is about to
+    /// make. Returns whether it can be tried again.
+    pub fn host_fault(&self, address: u64, is_write: bool, pc: Option<u64>) -> bool {
         let party = || Party {
             action: format!("{} on the host", if is_write { "write" } else { "read" }),
             lane: None,

@@ -1,6 +1,7 @@
 //! Bytes that nothing has written, and that a copy puts in place of the host's.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use check_findings::Kind;
 
@@ -58,7 +59,9 @@ impl Checker {
         addresses: &Range<u64>,
         holes: &Holes,
     ) {
-        if holes.count == 0 || holes.may_be_padding() {
+        let source = object.junk_source.get();
+        let is_known = source.is_some_and(|it| it.is_reported.load(Relaxed));
+        if holes.count == 0 || holes.may_be_padding() || is_known {
             return;
         }
         // Other software, such as HIP or MPI, writes device memory behind the runtime's back.
@@ -78,12 +81,15 @@ impl Checker {
                         object.byte(first)
                     ),
                     access: download.party(),
-                    other: None,
+                    other: source.map(|it| it.load.clone()),
                     object: object.describe(first),
-                    fix: format!(
-                        "map it with {}, or copy back only the section that is written",
-                        dialect.both
-                    ),
+                    fix: match source {
+                        Some(it) => format!("they are copied from {}, so {}", it.noun, it.fix),
+                        None => format!(
+                            "map it with {}, or copy back only the section that is written",
+                            dialect.both
+                        ),
+                    },
                 }
             });
     }

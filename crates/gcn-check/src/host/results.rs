@@ -1,12 +1,13 @@
 //! Results that are released or overwritten, with nothing having read them.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use check_findings::Kind;
 
 use crate::checker::Checker;
 use crate::event::Storage;
-use crate::journal::{Report, warning};
+use crate::journal::{Report, error, warning};
 use crate::operation::Operation;
 use crate::shadow::{Object, Page};
 use crate::wording::{Lineage, bytes};
@@ -47,6 +48,13 @@ impl Results {
 }
 
 impl Checker {
+    /// libgomp copies data back only for the construct that holds it last.
+    fn has_outlived_its_construct(release: &Operation, object: &Object) -> bool {
+        let is_by_region = release.call.has_launched.load(Relaxed) && !release.call.is_openacc();
+        let is_due = object.storage() == Storage::Scoped && object.is_fetched();
+        is_by_region && is_due && !object.is_live() && !object.is_made_by(&release.call)
+    }
+
     pub(super) fn check_results(&self, operation: &Operation, object: &Object, results: &Results) {
         let is_kept = object.storage().mirrors_host() || object.storage() == Storage::Allocated;
         let Some(writer) = object.last_writer.lock().clone() else {
@@ -56,6 +64,19 @@ impl Checker {
             return;
         }
         let identity = (&operation.call.place, Lineage(object));
+        if Self::has_outlived_its_construct(operation, object) {
+            return self.journal.note(error(Kind::Race), identity, || Report {
+                message: format!(
+                    "the results in {} are never fetched, since a region was still using it when \
+                     its construct ended",
+                    object.noun(object.start())
+                ),
+                access: writer.party(),
+                other: Some(operation.party()),
+                object: object.describe(object.start()),
+                fix: "add `taskwait` before that construct ends".to_owned(),
+            });
+        }
         self.journal.note(warning(Kind::Lost), identity, || {
             let (dialect, noun) = (object.dialect(), object.noun(object.start()));
             let fate = if object.is_live() {
@@ -80,7 +101,8 @@ impl Checker {
                     ),
                     _ => format!(
                         "fetch them with {} or {}",
-                        dialect.from, dialect.update_host
+                        object.clause_with_download(),
+                        dialect.update_host
                     ),
                 },
             }

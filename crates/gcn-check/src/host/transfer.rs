@@ -45,11 +45,13 @@ impl Checker {
             }],
             Action::Launch => return operation.call.has_launched.store(true, Relaxed),
         };
-        // libgomp keeps the copies of clauses within their objects itself.
-        if operation.call.is_raw {
-            sides
-                .into_iter()
-                .for_each(|side| self.check_bounds(operation, side));
+        // libgomp keeps the copies of clauses within their objects, except for OpenACC's updates.
+        let call = &operation.call;
+        let is_update = call.is_openacc() && call.construct.contains("update");
+        for side in sides {
+            if call.is_raw || is_update && !self.has_both_ends(side) {
+                self.check_bounds(operation, side);
+            }
         }
         if let Action::Upload { to, from } = operation.action {
             for (to, from) in to.each().zip(from.each()) {
@@ -62,6 +64,12 @@ impl Checker {
                 }
             }
         }
+    }
+
+    /// A structure's members may be mapped one by one, and updated together.
+    fn has_both_ends(&self, side: Rows) -> bool {
+        let has = |address| !self.objects_in(&(address..address + 1)).is_empty();
+        (side.span()).is_none_or(|span| has(span.start) && has(span.end - 1))
     }
 
     fn check_bounds(&self, operation: &Operation, side: Rows) {
@@ -93,7 +101,10 @@ impl Checker {
                 true => format!("starts {} before", bytes(object.start() - first.start)),
                 false => format!("goes {} past the end of", bytes(last.end - object.end())),
             };
-            let fix = "correct its length or offset, which count bytes";
+            let fix = match operation.call.is_raw {
+                true => "correct its length or offset, which count bytes",
+                false => "update no more than the section that is mapped, or map more",
+            };
             (
                 Kind::OutOfBounds,
                 format!("{} {beyond} {noun}", access.action),

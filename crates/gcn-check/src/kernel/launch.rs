@@ -1,9 +1,9 @@
 //! One run of a kernel, with all that its teams share.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 
 use gcn_debug::CodeObject;
 use gcn_interp::{Arch, Code, Dispatch, Effect, Fate, WaveSize};
@@ -19,7 +19,7 @@ use crate::machine::Gpu;
 use crate::operation::Operation;
 use crate::program::{Program, Site};
 use crate::schedule::HostChanges;
-use crate::shadow::{Accessor, Cell, CellTable, Footprint, Object, Page, Use};
+use crate::shadow::{Accessor, Cell, CellTable, Footprint, JunkSource, Object, Page, Use};
 
 // Offsets in GCC's kernel arguments. The second word is free, and names the operation.
 const OPERATION: u64 = 8;
@@ -47,6 +47,7 @@ pub struct Launch {
     host_changes: Option<HostChanges>,
     pub(super) releases: Mutex<Releases>,
     pub(super) stores: LatestStores,
+    pub(super) junk_source: OnceLock<Arc<JunkSource>>,
     /// By the object's address. No other can take that, since `touched` keeps it alive.
     cell_tables: Mutex<FxHashMap<usize, Arc<CellTable>>>,
     /// The pages in which it has a footprint.
@@ -121,6 +122,7 @@ impl Checker {
             host_changes,
             releases: Mutex::default(),
             stores: LatestStores::new(),
+            junk_source: OnceLock::new(),
             cell_tables: Mutex::default(),
             touched: Mutex::default(),
             strays: Mutex::default(),
@@ -257,7 +259,7 @@ impl Launch {
     }
 
     /// To be called when all teams have ended, before the host hears of it.
-    pub fn finish(&self) {
+    pub fn finish(&self, gpu: &dyn Gpu) {
         let verdict =
             |operation: &Operation| Verdict::new(&self.checker.schedule.lock(), operation);
         let mut judged = self.operation.as_ref().map(|it| (it, verdict(it)));
@@ -273,6 +275,7 @@ impl Launch {
             if let Some(cell) = footprint.first_write() {
                 *object.last_writer.lock() = Some(self.accessor(cell));
                 self.follow_results(&object, number, page, &footprint);
+                self.follow_junk(gpu, (&object, number), page, &footprint);
             }
             if let Some((operation, verdict)) = &mut judged {
                 verdict.add((&object, number), page, || self.uses(operation, footprint));

@@ -7,6 +7,7 @@ mod calls;
 mod clock;
 mod heap;
 mod inspection;
+mod junk;
 mod lanes;
 mod launch;
 mod races;

@@ -252,8 +252,9 @@ impl Access<'_> {
         const SCALAR: u64 = 16;
         let is_team = rival.team() != self.cell.team();
         let is_task = self.thread.is_in_task() || rival.thread() == self.cell.thread();
-        let is_array = word.object.size() > SCALAR
-            && !matches!(word.object.storage(), Storage::Stack | Storage::Static);
+        let (variable, _) = word.object.variable(word.address());
+        let is_on_stack = word.object.storage() == Storage::Stack;
+        let is_array = variable.end - variable.start > SCALAR && !is_on_stack;
         let fix = match (is_team, is_array) {
             (false, _) if is_task => {
                 return (
@@ -261,15 +262,20 @@ impl Access<'_> {
                     "order the two with `depend` or `taskwait`, or use an atomic",
                 );
             }
+            _ if is_on_stack => {
+                "make it private, or use a reduction or atomic; if one thread is to read what \
+                 another has written, put a barrier between the two"
+            }
             (_, false) => "make it private, or use a reduction or atomic",
             (true, true) => {
-                "give each iteration its own elements, with a second array if it reads its \
-                 neighbours; share the loop out among the teams; split the region where one loop \
-                 needs another's results; or use an atomic"
+                "make it private if it is scratch space; give each iteration its own elements, \
+                 with a second array if it reads its neighbours; share the loop out among the \
+                 teams; split the region where one loop needs another's results; or use an atomic"
             }
             (false, true) => {
-                "give each iteration its own elements, with a second array if it reads its \
-                 neighbours; put a barrier where one loop needs another's results; or use an atomic"
+                "make it private if it is scratch space; give each iteration its own elements, \
+                 with a second array if it reads its neighbours; put a barrier where one loop \
+                 needs another's results; or use an atomic"
             }
         };
         (if is_team { "team" } else { "thread" }, fix)

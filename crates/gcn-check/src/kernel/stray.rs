@@ -38,6 +38,7 @@ impl Access<'_> {
             self.not_mapped(&map, lane);
         } else if is_ours(start) || !is_possible {
             match map.nearest(start) {
+                Some(object) if self.is_elsewhere(object, start) => self.foreign(object, lane),
                 Some(object) => is_harmful = self.beside(&map, object, lane),
                 None if is_possible => {}
                 None => self.not_mapped(&map, lane),
@@ -48,6 +49,28 @@ impl Access<'_> {
 
     fn is_hosts_or_null(&self, address: u64) -> bool {
         address < NULL_REACH || self.launch.checker.host.read(address, &mut [0])
+    }
+
+    fn is_elsewhere(&self, object: &Object, address: u64) -> bool {
+        let is_inside = object.is_live() && object.mapping.device.contains(&address);
+        is_inside && self.gpu.extent(address).is_none()
+    }
+
+    fn foreign(&self, object: &Object, lane: usize) {
+        let address = self.vector.address(lane);
+        self.note(
+            error(Kind::NotMapped),
+            (object, address, lane),
+            (),
+            |action| {
+                let byte = object.byte(address);
+                (
+                    format!("{action} of {byte}, which lies on another device"),
+                    None,
+                    "run the region on that device, or copy the data to this one".to_owned(),
+                )
+            },
+        );
     }
 
     /// Returns whether it is a store that would damage the heap's own records.
@@ -69,11 +92,11 @@ impl Access<'_> {
         if !is_judged || covered == size || object.storage() == Storage::Static {
             return false;
         }
-        self.report_miss(object, lane);
+        self.report_miss(map, object, lane);
         covered == 0 && self.vector.effect == Effect::Store && map.is_in_heap(start)
     }
 
-    fn report_miss(&self, object: &Arc<Object>, lane: usize) {
+    fn report_miss(&self, map: &AddressMap, object: &Arc<Object>, lane: usize) {
         let (start, size) = (self.vector.address(lane), u64::from(self.vector.size));
         let is_inside = object.mapping.device.contains(&start);
         let place = (
@@ -86,6 +109,10 @@ impl Access<'_> {
             self.launch.note_stray(self.pc);
             return self.note(error(Kind::UseAfterRelease), place, (), |action| {
                 let fix = match object.call().filter(|call| call.is_openacc()) {
+                    Some(_) if self.may_have_old_descriptor(map, object) => {
+                        "release it as a section, with `delete(a(:))` for `delete(a)`: from GCC 14 \
+                         on, the latter leaves the array's old descriptor on the device"
+                    }
                     Some(_) => "release it only after its last use, and wait for queued work first",
                     None => "release it only after its last use",
                 };
@@ -110,7 +137,7 @@ impl Access<'_> {
                     bytes(object.size())
                 ),
                 None => format!(
-                    "{} before the start of {noun}",
+                    "at {} before the start of {noun}",
                     bytes(object.start() - start)
                 ),
             };
@@ -124,6 +151,18 @@ impl Access<'_> {
                 fix.to_owned(),
             )
         });
+    }
+
+    /// Whether a Fortran array has been mapped anew by the directive that had mapped `released`.
+    fn may_have_old_descriptor(&self, map: &AddressMap, released: &Object) -> bool {
+        let Some(call) = released.call().filter(|it| it.is_fortran()) else {
+            return false;
+        };
+        let is_successor = |it: &Arc<Object>| {
+            let is_alike = it.mapping.name == released.mapping.name;
+            is_alike && it.is_live() && it.call().is_some_and(|it| it.place == call.place)
+        };
+        !self.launch.is_gcc_12 && map.objects().any(is_successor)
     }
 
     fn not_mapped(&self, map: &AddressMap, lane: usize) {
@@ -156,11 +195,19 @@ impl Access<'_> {
                 let name = pointer.and_then(|it| it.name.as_deref());
                 let name = name.or(former.and_then(|it| it.mapping.name.as_deref()));
                 let (target, fix) = match (holder, name) {
+                    (Some((object, place)), _) if object.size() == size_of::<u64>() as u64 => (
+                        format!("through {}, which holds a host address", object.noun(place)),
+                        format!(
+                            "map the data that it points to, with its bounds; {} is only for \
+                             device addresses",
+                            dialect.device_pointer
+                        ),
+                    ),
                     (Some((object, place)), _) => (
                         format!("through the host's pointer at {}", object.byte(place)),
                         format!(
-                            "map what that member points to as well, with {}",
-                            dialect.to
+                            "map what that member points to as well, with {}, or {} if it changes",
+                            dialect.to, dialect.both
                         ),
                     ),
                     (None, _) if former.is_some() => (

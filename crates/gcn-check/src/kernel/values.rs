@@ -11,8 +11,7 @@ use super::thread::Scrutiny;
 use crate::event::Storage;
 use crate::journal::{error, warning};
 use crate::machine::JUNK;
-use crate::shadow::{Flags, Page};
-use crate::wording::Dialect;
+use crate::shadow::{Flags, Object, Page};
 
 /// A copied structure may have bytes without values this near to some with.
 const PADDING_REACH: usize = 128;
@@ -53,10 +52,15 @@ impl Access<'_> {
             let has_values = |bytes: &Range<usize>| page.count(bytes, |it| it.initialised) > 0;
             let around = share.start.saturating_sub(PADDING_REACH)
                 ..page.length.min(share.end + PADDING_REACH);
+            let address = piece.page + share.start as u64;
             let severity = match fate {
                 _ if has_values(&share) || share.len() < self.vector.size.into() => continue,
                 Fate::Dropped | Fate::Masked => return,
-                Fate::Copied | Fate::Shuffled if has_values(&around) => continue,
+                Fate::Shuffled if has_values(&around) => continue,
+                Fate::Copied if has_values(&around) => {
+                    self.note_copied_junk(object, address, lane);
+                    continue;
+                }
                 // A buffer that is filled in part may be copied whole.
                 Fate::Copied | Fate::Shuffled if object.has_values() => {
                     warning(Kind::Uninitialised)
@@ -64,37 +68,40 @@ impl Access<'_> {
                 _ => error(Kind::Uninitialised),
             };
             // Other software, such as HIP or MPI, writes device memory behind the runtime's back.
-            let address = piece.page + share.start as u64;
             let found = &mut [0; 16][..share.len()];
             let is_junk = self.gpu.read(address, found) && found.iter().all(|&it| it == JUNK);
             if !is_junk && object.storage() != Storage::Heap {
                 continue;
             }
+            let is_copy = page.count(&share, |it| it.written) > 0;
+            let source = object.junk_source.get().filter(|_| is_copy);
             self.note(severity, (object, address, lane), (), |action| {
-                let Dialect {
-                    to,
-                    both,
-                    update_device,
-                    ..
-                } = object.dialect();
-                let fix = match (object.storage().mirrors_host(), object.has_values()) {
-                    (false, _) => "give it a value first".to_owned(),
-                    (true, _) if self.launch.call().is_some_and(|it| object.is_made_by(it)) => {
-                        format!("map it with {to} or {both}, or write it before it is read")
-                    }
-                    (true, _) => {
-                        format!("map it with {to}, or send all of it with {update_device}")
-                    }
+                let byte = object.byte(address);
+                let Some(source) = source else {
+                    let message = format!("{action} of {byte}, which nothing has written");
+                    return (message, None, self.fix_for_lack_of_value(object, "it"));
                 };
-                (
-                    format!(
-                        "{action} of {}, which nothing has written",
-                        object.byte(address)
-                    ),
-                    None,
-                    fix,
-                )
+                source.is_reported.store(true, Relaxed);
+                let message = format!(
+                    "{action} of {byte}, which is a copy of bytes of {} that nothing has written",
+                    source.noun
+                );
+                (message, Some(source.load.clone()), source.fix.clone())
             });
+        }
+    }
+
+    pub fn fix_for_lack_of_value(&self, object: &Object, noun: &str) -> String {
+        let (clause, dialect) = (object.clause_with_upload(), object.dialect());
+        match object.storage().mirrors_host() {
+            false => format!("give {noun} a value first"),
+            true if self.launch.call().is_some_and(|it| object.is_made_by(it)) => {
+                format!("map {noun} with {clause}, or write it before it is read")
+            }
+            true => format!(
+                "map {noun} with {clause}, or send all of it with {}",
+                dialect.update_device
+            ),
         }
     }
 

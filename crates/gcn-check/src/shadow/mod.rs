@@ -17,5 +17,5 @@ pub use flags::{Flags, words};
 pub use footprint::Footprint;
 pub use history::{Accessor, Conflict, Use};
 pub use map::{AddressMap, Zone};
-pub use object::{Maker, Object, Releaser};
+pub use object::{JunkSource, Maker, Object, Releaser};
 pub use page::{PAGE, Page};

@@ -25,6 +25,15 @@ pub enum Releaser {
     Kernel(Accessor),
 }
 
+/// Where a kernel found bytes with no value, which it then copied.
+pub struct JunkSource {
+    pub noun: String,
+    pub load: Party,
+    pub fix: String,
+    /// Whether a use of a copy has been reported.
+    pub is_reported: AtomicBool,
+}
+
 pub struct Object {
     pub mapping: Mapping,
     pub maker: Maker,
@@ -32,6 +41,8 @@ pub struct Object {
     pub born: u64,
     pub released: OnceLock<Releaser>,
     pub last_writer: Mutex<Option<Accessor>>,
+    /// For the bytes that kernels have written, and that yet have no value.
+    pub junk_source: OnceLock<Arc<JunkSource>>,
     /// Whether any byte has a value.
     has_values: AtomicBool,
     pages: Table<Box<Mutex<Page>>>,
@@ -70,6 +81,7 @@ impl Object {
             born,
             released: OnceLock::new(),
             last_writer: Mutex::default(),
+            junk_source: OnceLock::new(),
         })
     }
 

@@ -108,9 +108,14 @@ impl Rule {
     }
 }
 
-/// Its function, and its file with any number of directories, with and without the line.
+/// Its function with any number of scopes, and its file with any number of directories, with and
+/// without the line.
 fn spellings(frame: &Frame) -> Vec<String> {
     let mut all = Vec::from_iter(frame.function.clone());
+    if let Some(function) = &frame.function {
+        let scopes = function.match_indices("::");
+        all.extend(scopes.map(|(at, mark)| function[at + mark.len()..].to_owned()));
+    }
     if let Some(file) = &frame.file {
         for start in file
             .match_indices('/')
@@ -154,6 +159,7 @@ mod tests {
             "race ./a.c:42",
             "\u{feff}Race\tgr?d # why\r\n",
             "#\rrace f::{lambda#1}",
+            "race {lambda#1}",
             "race *",
         ] {
             assert_eq!(suppresses(text), Ok(true), "{text}");

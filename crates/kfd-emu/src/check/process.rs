@@ -14,7 +14,7 @@ use crate::driver::Driver;
 use crate::memory;
 use crate::os::to_usize;
 
-/// The most of the host's frames that a report shows.
+/// The most of the program's own frames on the host that a report shows.
 const MOST_FRAMES: usize = 8;
 /// How far above the stack pointer an address may still be on the same stack.
 const STACK_REACH: u64 = 1 << 30;
@@ -54,6 +54,7 @@ impl Host for Process {
     }
 
     fn protect(&self, pages: Range<u64>, protection: Protection) {
+        super::protected::note(&pages, protection);
         let protection = match protection {
             Protection::None => libc::PROT_READ | libc::PROT_WRITE,
             Protection::Writes => libc::PROT_READ,
@@ -70,38 +71,42 @@ impl Host for Process {
         };
     }
 
-    fn backtrace(&self, pc: u64) -> Vec<Frame> {
-        let mut addresses = [ptr::null_mut(); 32];
+    fn backtrace(&self, pc: Option<u64>) -> Vec<Frame> {
+        let mut addresses = [ptr::null_mut(); 64];
         // SAFETY: the array has room for as many as are asked for.
-        unsafe { libc::backtrace(addresses.as_mut_ptr(), 32) };
+        unsafe { libc::backtrace(addresses.as_mut_ptr(), 64) };
         let addresses = addresses
             .iter()
             .map(|it| it.addr() as u64)
             .take_while(|&it| it != 0);
         // What follows a call may belong to another line.
         let calls = addresses
-            .skip_while(|&it| it != pc)
+            .skip_while(|&it| pc.is_some_and(|pc| it != pc))
             .skip(1)
             .map(|it| it - 1);
         let maps = fs::read("/proc/self/maps").unwrap_or_default();
         let (maps, mut files) = (String::from_utf8_lossy(&maps), HashMap::new());
+        let place_of = |address| maps.lines().find_map(|line| place_in(line, address));
+        let own = place_of((pointer as *const ()).addr() as u64).map(|(path, _)| path);
         let mut frames = Vec::new();
-        for address in std::iter::once(pc).chain(calls).take(MOST_FRAMES) {
-            let Some((path, offset)) = maps.lines().find_map(|line| place_in(line, address)) else {
+        for (path, offset) in pc.into_iter().chain(calls).filter_map(place_of) {
+            if Some(path) == own {
                 continue;
-            };
+            }
             let file = files
                 .entry(path)
                 .or_insert_with(|| fs::read(path).unwrap_or_default());
             let is_shared_object = path.contains(".so");
             let found = gcn_debug::host_frames(file, offset).unwrap_or_default();
-            frames.extend(found.into_iter().map(|frame| Frame {
+            let is_known = |it: &Frame| it.line.is_some() || it.function != "?";
+            frames.extend(found.into_iter().filter(is_known).map(|frame| Frame {
                 is_library: is_shared_object && frame.line.is_none(),
                 ..frame
             }));
-            if frames.last().is_some_and(|it| {
-                it.function.eq_ignore_ascii_case("main") || it.function == "MAIN__"
-            }) {
+            let is_main =
+                |it: &Frame| it.function.eq_ignore_ascii_case("main") || it.function == "MAIN__";
+            let count = frames.iter().filter(|it| !it.is_library).count();
+            if frames.last().is_some_and(is_main) || count >= MOST_FRAMES {
                 break;
             }
         }

@@ -181,7 +181,7 @@ impl AqlEngine {
         while let Some(position) = self.kernels.iter().position(|it| it.1.is_finished()) {
             let (started, kernel) = self.kernels.remove(position);
             if let Some(launch) = &kernel.observers.check {
-                launch.finish();
+                launch.finish(&context.bus);
             }
             let watch = kernel.observers.watch.as_deref();
             if let Some(watch) = watch {

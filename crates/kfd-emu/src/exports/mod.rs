@@ -13,6 +13,7 @@ mod files;
 pub mod next;
 mod process;
 mod queries;
+mod streams;
 
 use std::ffi::{CStr, c_char, c_int};
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::{mem, ptr};
 
-use libc::{DIR, FILE, dirent, dirent64, sighandler_t};
+use libc::{DIR, FILE, dirent, dirent64, iovec, off_t, sighandler_t};
 
 use crate::os;
 
@@ -63,6 +63,13 @@ hidden! {
     fopen(*const c_char, *const c_char) -> *mut FILE;
     fopen64(*const c_char, *const c_char) -> *mut FILE;
     popen(*const c_char, *const c_char) -> *mut FILE;
+    read(c_int, *mut c_void, usize) -> isize;
+    fread(*mut c_void, usize, usize, *mut FILE) -> usize;
+    write(c_int, *const c_void, usize) -> isize;
+    pwrite(c_int, *const c_void, usize, off_t) -> isize;
+    pwrite64(c_int, *const c_void, usize, off_t) -> isize;
+    fwrite(*const c_void, usize, usize, *mut FILE) -> usize;
+    writev(c_int, *const iovec, c_int) -> isize;
     opendir(*const c_char) -> *mut DIR;
     readdir(*mut DIR) -> *mut dirent;
     readdir64(*mut DIR) -> *mut dirent64;
@@ -81,6 +88,8 @@ hidden! {
 static RESOLVE_EARLY: extern "C" fn() = {
     extern "C" fn resolve_early() {
         let _ = (open(), open64(), access(), fopen(), fopen64(), popen());
+        let _ = (read(), fread(), write(), pwrite(), pwrite64());
+        let _ = (fwrite(), writev());
         let _ = (opendir(), readdir(), readdir64(), closedir());
         let _ = (ioctl(), munmap(), sigaction(), signal(), __sysv_signal());
     }
