@@ -17,6 +17,7 @@ fn a_bad_file_is_refused_first(#[case] task: &str, #[case] other: &str) {
     for (options, cause) in [
         (&["--json=no/such.json"][..], "cannot write no/such.json"),
         (&["--json=same", other, "same"], "the same file"),
+        (&[other, "-"], "standard output is the command's"),
         (&[other, "/dev/stdout"], "the command's standard output"),
     ] {
         let outcome = shell("echo ran").under(task, options).finish();

@@ -33,6 +33,7 @@ pub fn check(
 fn check_writable(path: &Path, program: &Path) -> Result<()> {
     const REMEDY: &str = "give the report a file of its own";
     let name = path.display();
+    ensure!(path != "-", "standard output is the command's; {REMEDY}");
     if let Some(stream) = Standard::stored_at(path) {
         bail!("{name} is the command's {stream}; {REMEDY}");
     }
