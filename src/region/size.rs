@@ -16,6 +16,7 @@ use crate::device::{PreferredSize, Region};
 const ACC_WAVES_PER_UNIT: u32 = 32;
 
 const TEAM_VARIABLES: &str = "GCN_NUM_TEAMS and GCN_NUM_GANGS";
+const THREAD_VARIABLES: &str = "GCN_NUM_THREADS and GCN_NUM_WORKERS";
 
 /// Zero or less leaves the choice to us.
 pub fn requested([teams, threads]: [i32; 2]) -> Geometry {
@@ -35,10 +36,12 @@ pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> (Geometr
 
     // Vega 10 is known to hang with more.
     let default_threads = if info.processor == "gfx900" { 4 } else { 16 };
-    let threads = (preferred.threads)
-        .or(positive(asked.threads))
+    let threads = positive(asked.threads)
         .or(positive(icvs.threads).filter(|_| has_teams))
         .unwrap_or(default_threads);
+    // A program may share out its work by thread number.
+    let relied_on = kernel.profile().num_threads.min(threads);
+    let threads = preferred.threads.map_or(threads, |it| it.max(relied_on));
     let mut teams = positive(asked.teams)
         .or(positive(icvs.teams))
         .unwrap_or(info.compute_units);
@@ -68,6 +71,12 @@ pub fn for_openmp(region: &Region, kernel: &Kernel, asked: Geometry) -> (Geometr
             }
             None => {}
         }
+    }
+    let (&least, &most) = (limits.threads.start(), limits.threads.end());
+    limits.threads = least.max(relied_on.min(size.threads))..=most;
+    if preferred.threads.is_some_and(|it| it < relied_on) {
+        let reason = format_args!("has num_threads({})", kernel.profile().num_threads);
+        ignore(kernel, preferred, reason, THREAD_VARIABLES);
     }
     match preferred.teams {
         Some(teams) if limits.teams.contains(&teams) => {}
@@ -150,10 +159,7 @@ pub fn for_openacc(
     let (needs, variables) = match (gangs != teams, keeps_workers) {
         (false, false) => return Ok((size, limits)),
         (true, false) => (format!("needs num_gangs({gangs})"), TEAM_VARIABLES),
-        (false, true) => (
-            format!("needs num_workers({threads})"),
-            "GCN_NUM_THREADS and GCN_NUM_WORKERS",
-        ),
+        (false, true) => (format!("needs num_workers({threads})"), THREAD_VARIABLES),
         (true, true) => (
             format!("needs num_gangs({gangs}) and num_workers({threads})"),
             "GCN_NUM_GANGS, GCN_NUM_WORKERS and their synonyms",

@@ -46,6 +46,19 @@ fn every_demanded_team_runs(#[values(Gcc12, Gcc13, Gcc14, Gcc15, Gcc16)] compile
 }
 
 #[rstest]
+fn a_constant_num_threads_is_met(
+    #[values((Gcc12, "-O0"), (Gcc12, "-O2"), (Gcc16, "-O0"), (Gcc16, "-O2"))] build: (Gcc, &str),
+) {
+    let program = Program::openmp("settings/num_threads.c").compiler(build.0);
+    let run = program.flag(build.1).run();
+    let outcome = run.clone().env("GCN_NUM_THREADS", "4").finish();
+    assert_one_warning(&outcome, "by_number", "has num_threads(8)");
+    outcome.assert_prints(&["4 threads\n"]);
+    let enough = run.env("GCN_NUM_THREADS", "9").pass();
+    enough.assert_prints(&["9 threads\n"]);
+}
+
+#[rstest]
 #[case::one_worker("gangs", "num_workers(1)")]
 #[case::constant("constant", "num_gangs(5) and num_workers(6)")]
 #[case::gangs_at_run_time("redundant", "num_gangs(7)")]

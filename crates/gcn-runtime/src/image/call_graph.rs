@@ -12,6 +12,7 @@ use petgraph::visit::EdgeRef;
 
 use super::File;
 use super::scan::{Scan, Surroundings, may_return, scan};
+use crate::MOST_THREADS;
 use crate::address::host_size;
 use crate::isa::Generation;
 
@@ -57,6 +58,8 @@ pub struct CodeProfile {
     pub has_teams_construct: bool,
     /// It calls `omp_set_num_teams` or `omp_set_teams_thread_limit`.
     pub sets_team_limits: bool,
+    /// The largest constant `num_threads` that a team can meet, or zero.
+    pub num_threads: u32,
 }
 
 impl CodeProfile {
@@ -73,6 +76,7 @@ impl CodeProfile {
         prints: false,
         has_teams_construct: true,
         sets_team_limits: true,
+        num_threads: 0,
     };
 
     /// Whether the host has to serve it while it runs, or to act before anything runs after it.
@@ -103,6 +107,7 @@ impl CodeProfile {
         self.prints |= other.prints;
         self.has_teams_construct |= other.has_teams_construct;
         self.sets_team_limits |= other.sets_team_limits;
+        self.num_threads = self.num_threads.max(other.num_threads);
     }
 }
 
@@ -328,7 +333,15 @@ fn add_function(graph: &mut Graph, listing: &Listing<'_>, node: NodeIndex<usize>
             graph.add_edge(node, callee, Reference::Escape);
         }
     }
+    let starts_threads = |callee| {
+        let found = listing.find(callee);
+        found.is_some_and(|(it, _)| graph[it].role == Role::RunsParallelBodies)
+    };
+    let counts = found.third_arguments.iter();
+    let counts = counts.filter(|&&(callee, count)| count <= MOST_THREADS && starts_threads(callee));
+    let num_threads = counts.map(|&(_, count)| count).max();
     let profile = &mut graph[node].profile;
+    profile.num_threads = num_threads.unwrap_or(0);
     profile.deepest_frames = found.frame;
     profile.calls_indirectly |= calls_indirectly;
     if found.calls_indirectly || !found.called.is_empty() {
@@ -405,6 +418,7 @@ fn with_indirect_calls(direct: CodeProfile, pointed_to: &CodeProfile) -> CodePro
             profile.allocation = direct.allocation;
         }
         profile.has_teams_construct = direct.has_teams_construct;
+        profile.num_threads = direct.num_threads;
     }
     profile
 }

@@ -17,6 +17,8 @@ pub enum Operation {
     AddConstant { to: u32, from: u32, amount: i32 },
     /// `s_mov_b32` or `s_mov_b64` from a register.
     Move { to: u32, from: u32 },
+    /// The same from a number up to 64.
+    Set { to: u32, value: u32 },
     /// `s_load_dwordx2`
     LoadPointer { to: u32, base: u32 },
     /// `s_swappc_b64`
@@ -150,6 +152,10 @@ fn scalar_unary(generation: Generation, opcode: u32, to: u32, from: u32) -> Oper
     };
     match (opcode.wrapping_sub(mov), opcode.wrapping_sub(get_pc)) {
         (0 | 1, _) if from < REGISTERS => Operation::Move { to, from },
+        (0 | 1, _) if (128..=192).contains(&from) => Operation::Set {
+            to,
+            value: from - 128,
+        },
         (_, 0) => Operation::GetPc { to },
         (_, 1) => Operation::Jump { target: from },
         (_, 2) => Operation::Call { target: from },

@@ -15,6 +15,8 @@ const STACK_POINTER: u32 = 16;
 const LINK_REGISTER: u32 = 18;
 /// s24 to s31 carry arguments and results.
 const ARGUMENTS: Registers = 0xf << 12;
+/// Where a number goes that follows two pointers.
+const THIRD_ARGUMENT: u32 = 28;
 /// Compiled code settles in a few passes. The limit keeps the time linear for any other.
 const MOST_PASSES: usize = 32;
 
@@ -29,6 +31,8 @@ pub struct Scan {
     pub called: BTreeSet<usize>,
     /// Addresses that it stores or passes on.
     pub escaped: BTreeSet<usize>,
+    /// Functions that it calls with a small constant as the third argument, and that constant.
+    pub third_arguments: BTreeSet<(usize, u32)>,
 }
 
 /// What a function's code cannot say about the rest of its image.
@@ -164,6 +168,7 @@ impl Step {
                 Operation::GetPc { to }
                 | Operation::AddConstant { to, .. }
                 | Operation::Move { to, .. }
+                | Operation::Set { to, .. }
                 | Operation::LoadPointer { to, .. },
             ) => register(to),
             Self::Plain(Operation::Other { writes, .. }) => writes,
@@ -308,6 +313,20 @@ impl Contents {
     }
 }
 
+/// The constant that straight code leaves in a register, if it is plain to see.
+fn constant_in(steps: &[(usize, Step)], mut at: u32) -> Option<u32> {
+    for &(_, step) in steps.iter().rev() {
+        match step {
+            Step::Plain(Operation::Set { to, value }) if to == at => return Some(value),
+            Step::Plain(Operation::Move { to, from }) if to == at => at = from,
+            Step::Plain(Operation::Call { .. }) => return None,
+            _ if step.writes() & register(at & !1) != 0 => return None,
+            _ => {}
+        }
+    }
+    None
+}
+
 /// Finds the calls. Returns false if some paths could not be followed.
 fn follow_addresses(steps: &[(usize, Step)], image: &impl Surroundings, result: &mut Scan) -> bool {
     let place_of = |target| steps.partition_point(|&(address, _)| address < target);
@@ -332,9 +351,16 @@ fn follow_addresses(steps: &[(usize, Step)], image: &impl Surroundings, result: 
                 Some(unreached) => *unreached = (Some(contents.clone()), true),
                 None => {}
             };
-            let falls_through = steps[block[0]..block[1]].iter().all(|&(_, step)| {
+            let steps = &steps[block[0]..block[1]];
+            let falls_through = steps.iter().enumerate().all(|(index, &(_, step))| {
                 if let Step::Branch { target, .. } = step {
                     reach(place_of(target), &contents);
+                }
+                if let Step::Plain(Operation::Call { target }) = step
+                    && let Some(value) = constant_in(&steps[..index], THIRD_ARGUMENT)
+                {
+                    let callees = contents.held_in(register(target));
+                    (result.third_arguments).extend(callees.map(|callee| (callee, value)));
                 }
                 contents.apply(step, image, result)
             });
