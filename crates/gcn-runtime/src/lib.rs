@@ -14,6 +14,7 @@ mod choice;
 mod error;
 mod failure;
 mod gpu;
+mod host_mapping;
 mod image;
 mod isa;
 mod launch;
@@ -34,6 +35,7 @@ pub use choice::{NoChoice, choose_gpu};
 pub use error::{Error, Result};
 pub use failure::{Failure, FailureHandler};
 pub use gpu::{Gpu, GpuInfo};
+pub use host_mapping::HostMapping;
 pub use hsa;
 pub use image::{
     CodeProfile, Image, ImageError, Occupancy, Resource, StackGrowth, Symbol, code_objects,

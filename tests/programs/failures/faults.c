@@ -108,6 +108,10 @@ int main(int argc, char **argv)
         scribble(block + BLOCK + 8);
     } else if (CASE("underrun")) {
         scribble(host_page_beside_block(BLOCK, -PAGE) + PAGE - 8);
+    } else if (CASE("far-underrun")) {
+        scribble(host_page_beside_block(BLOCK, -2 * PAGE));
+    } else if (CASE("index")) {
+        scribble((char *)NULL + MIB);
     } else if (CASE("far-overrun")) {
         /* ROCr rounds the size up, and the device can reach all of that.  */
         scribble(host_page_beside_block(BLOCK + PAGE, BLOCK + 2 * MIB));

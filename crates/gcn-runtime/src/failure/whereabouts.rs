@@ -1,12 +1,13 @@
 //! Says what lies at or near a faulting page.
 
-use std::fmt;
-
+use crate::host_mapping::HostMapping;
 use crate::memory::Neighbour;
 use crate::{Bytes, DeviceAddress, Gpu, Launch, LiveBlock, Model, PAGE, Purpose, is_overrun};
 
 /// Linux maps nothing below this.
 const LOWEST_ADDRESS: usize = 1 << 16;
+/// Below this, an address may be an index into an array at null. Device memory lies far above.
+const LONGEST_ARRAY: usize = 1 << 36;
 /// A block further away than this explains nothing.
 const FURTHEST_NEIGHBOUR: usize = 1 << 32;
 /// The runtime carves small blocks from pieces of this size, inside which nothing faults.
@@ -15,32 +16,34 @@ const NEAR: usize = 2 << 20;
 const BOUNDS_ADVICE: &str =
     "; compare the loop's bounds with the array section in the map or data clause";
 
+const NULL_ADVICE: &str = "; before libgomp 14, a pointer with no map clause is NULL on the device: \
+                           add one such as map(p[0:n])";
+const FUNCTION_ADVICE: &str = "if it points to a function, take that address inside the region";
+
 /// From this release on, libgomp passes a pointer to unmapped data as it is.
 const KEEPS_UNMAPPED_POINTERS: u32 = 14;
 
 /// `launches` are those that may have touched the page.
 pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String {
+    let calls = |launch: &&Launch| launch.kernel.profile().follows_function_pointers();
+    let calls_through_pointer = launches.iter().any(calls);
+    let may_be_unmapped = launches.iter().any(|launch| {
+        let release = launch.kernel.module().image().gcc_release();
+        launch.model == Model::OpenMp && release < Some(KEEPS_UNMAPPED_POINTERS)
+    });
+    let null_advice = match (may_be_unmapped, calls_through_pointer && page.0 == 0) {
+        (false, _) => String::new(),
+        (true, false) => NULL_ADVICE.to_owned(),
+        (true, true) => format!("{NULL_ADVICE}; {FUNCTION_ADVICE}"),
+    };
     if page.0 < LOWEST_ADDRESS {
-        let may_be_unmapped = launches.iter().any(|launch| {
-            let release = launch.kernel.module().image().gcc_release();
-            launch.model == Model::OpenMp && release < Some(KEEPS_UNMAPPED_POINTERS)
-        });
-        return match may_be_unmapped {
-            true => {
-                "that is a null pointer; before libgomp 14, a pointer with no map clause is \
-                     NULL on the device: add one such as map(p[0:n])"
-            }
-            false => "that is a null pointer",
-        }
-        .to_owned();
+        return format!("that is a null pointer{null_advice}");
     }
     let neighbour = gpu
         .memory
         .neighbour(page)
         .filter(|found| found.distance < FURTHEST_NEIGHBOUR);
-    if let Some(mapping) = host_mapping(page.0) {
-        let calls = |launch: &&Launch| launch.kernel.profile().follows_function_pointers();
-        let calls_through_pointer = launches.iter().any(calls);
+    if let Some(mapping) = HostMapping::at(page.0) {
         if mapping.is_code && calls_through_pointer {
             return host_code(&mapping);
         }
@@ -55,23 +58,17 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
         let former = neighbour.filter(|found| found.freed && found.distance == 0);
         let former =
             former.map(|found| format!("; before, it lay in {}", block_name(&found.block, true)));
-        let next = gpu.live_block_at(page.offset(PAGE));
-        let blocks = gpu.live_blocks().into_iter();
-        let previous = blocks
-            .filter(|it| is_overrun(it.address.0 + it.size, page))
-            .max_by_key(|it| it.address);
-        let sides = [(next, "before the start"), (previous, "past the end")];
-        let beside = sides.into_iter().find_map(|(block, side)| {
-            let name = block_name(&block.filter(|it| it.purpose == Purpose::Data)?, false);
-            Some(format!(
-                "; but it is also just {side} of {name}{BOUNDS_ADVICE}"
-            ))
-        });
+        // A program that is not position-independent lies where such an index soon leads.
+        let null = (page.0 < LONGEST_ARRAY && may_be_unmapped)
+            .then(|| format!("; or it is a null pointer plus an index{null_advice}"));
         return format!(
             "that is host memory{mapping}, which was never mapped to the device; add a map or \
              data clause for it, and for whatever mapped structures point to{}",
-            String::from_iter(former.into_iter().chain(beside))
+            String::from_iter([former, beside(gpu, page), null].into_iter().flatten())
         );
+    }
+    if neighbour.is_none() && page.0 < LONGEST_ARRAY {
+        return format!("that looks like a null pointer plus an index{null_advice}");
     }
     let Some(Neighbour {
         block,
@@ -97,9 +94,30 @@ pub fn describe(gpu: &Gpu, page: DeviceAddress, launches: &[&Launch]) -> String 
     )
 }
 
+/// What to add for a page of the host's that a loop over some data may have run into.
+fn beside(gpu: &Gpu, page: DeviceAddress) -> Option<String> {
+    /// A stencil may start a row too early, and an array has at least so many.
+    const ROWS: usize = 64;
+    let mut blocks = gpu.live_blocks();
+    blocks.retain(|it| it.purpose == Purpose::Data);
+    let (before, after) = blocks.split_at(blocks.partition_point(|it| it.address <= page));
+    let near = [
+        (before.last())
+            .filter(|it| is_overrun(it.address.0 + it.size, page))
+            .map(|it| (it, "past the end")),
+        (after.first())
+            .filter(|it| it.address.0 - page.0 <= PAGE + it.size / ROWS)
+            .map(|it| (it, "before the start")),
+    ];
+    let name = |(block, side)| format!("just {side} of {}", block_name(block, false));
+    let sides = Vec::from_iter(near.into_iter().flatten().map(name));
+    let sides = Some(sides.join(", and ")).filter(|it| !it.is_empty())?;
+    Some(format!("; but it is also {sides}{BOUNDS_ADVICE}"))
+}
+
 /// For a page that the GPU can read, but not run.
 pub fn describe_jump(page: DeviceAddress) -> String {
-    match host_mapping(page.0).filter(|mapping| mapping.is_code) {
+    match HostMapping::at(page.0).filter(|mapping| mapping.is_code) {
         Some(mapping) => host_code(&mapping),
         None => "the page holds no code: a bad function pointer?".to_owned(),
     }
@@ -123,36 +141,4 @@ fn block_name(block: &LiveBlock, freed: bool) -> String {
         "{state} of {} bytes at {}{purpose}",
         block.size, block.address
     )
-}
-
-/// Memory that the host can read. It is shown as its name in brackets, if it has one.
-struct HostMapping {
-    name: String,
-    is_writable: bool,
-    is_code: bool,
-}
-
-impl fmt::Display for HostMapping {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.name.as_str() {
-            "" => Ok(()),
-            name => write!(f, " ({name})"),
-        }
-    }
-}
-
-fn host_mapping(address: usize) -> Option<HostMapping> {
-    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    maps.lines().find_map(|line| {
-        let mut fields = line.splitn(6, ' ');
-        let (start, end) = fields.next()?.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        let access = fields.next()?;
-        let name = fields.nth(3).unwrap_or_default().trim();
-        (range.contains(&address) && access.starts_with('r')).then(|| HostMapping {
-            name: name.trim_matches(['[', ']']).to_owned(),
-            is_writable: access.contains('w'),
-            is_code: access.contains('x'),
-        })
-    })
 }
