@@ -178,7 +178,7 @@ fn a_file_gives_each_kernel_its_size(#[values(Gcc12, Gcc16)] compiler: Gcc) {
     let run = cpp(compiler).run().env("GCN_NUM_THREADS", "2");
     let member = "[[kernel]]\nname = 'Grid::teams'\nteams = 3\n";
     let lambda = format!(
-        "[[kernel]]\nname = '{}'\nthreads = 3\n",
+        "[[kernel]]\nname = './{}'\nthreads = 3\n",
         place(CPP, "lambda")
     );
     let outcome = with_sizes(run.clone(), &format!("{member}{lambda}"));

@@ -14,7 +14,8 @@ pub struct KernelPattern(String);
 impl KernelPattern {
     pub fn matches(&self, kernel: &KernelName) -> bool {
         split(&self.0, ",").into_iter().any(|pattern| {
-            let pattern = pattern.trim();
+            // A file matches with any of its directories, and `.` is none of those.
+            let pattern = &*tight(pattern.trim().trim_start_matches("./"));
             // Otherwise `*solve*` would match all that is in solve.c.
             let (spellings, ignores_case) = match names_line(pattern) {
                 true => (places(kernel), false),
@@ -24,9 +25,14 @@ impl KernelPattern {
                 true => WildMatch::new_case_insensitive(pattern),
                 false => WildMatch::new(pattern),
             };
-            spellings.iter().any(|name| pattern.matches(name))
+            spellings.iter().any(|name| pattern.matches(&tight(name)))
         })
     }
+}
+
+/// Template arguments are written with spaces, or without.
+fn tight(name: &str) -> String {
+    name.replace(", ", ",").replace(" >", ">")
 }
 
 fn names_line(pattern: &str) -> bool {
@@ -134,6 +140,7 @@ mod tests {
         for pattern in [
             "fill",
             "Grid::fill",
+            "Grid<double,2>::fill",
             "geo::Grid::fill",
             "other, geo::Grid<double, 2>::fill",
             "_ZN3geo4GridIdLi2EE4fillEd",
