@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use gcn_runtime::HostFile;
+use gcn_runtime::{HostFile, HostMapping};
 use parking_lot::Mutex;
 
 use crate::libgomp::{Placement, placements};
@@ -16,7 +16,13 @@ pub struct LoadedFile {
 
 impl LoadedFile {
     pub fn contents(&self) -> Option<&HostFile> {
-        let read = || HostFile::read(&self.placement.path);
+        let read = || match &self.placement {
+            Placement { path, .. } if path.is_absolute() => HostFile::read(path),
+            // The program may have changed its directory since it loaded the library.
+            Placement { addresses, .. } => {
+                HostFile::read(HostMapping::at(addresses.start)?.name.as_ref())
+            }
+        };
         self.contents.get_or_init(read).as_ref()
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use gcn_runtime::{HostFrame, HostSource, Parts, data_under};
 
-use super::clause::{Clause, aliases};
+use super::clause::{Clause, Role, aliases};
 use super::files;
 use crate::unwind::{self, Frame};
 
@@ -40,8 +40,10 @@ impl Names {
         for index in new {
             // An optimised function often keeps no record of a pointer that it was given.
             let name = own[index].take().or_else(|| {
-                let is_open =
-                    clauses[index].size >= LEAST_SIZE && of_symbol(clauses, index).is_none();
+                // A symbol would give a member's data the name of the whole structure.
+                let is_member = aliases(clauses, index).any(|it| it.role == Role::Attachment);
+                let is_open = clauses[index].size >= LEAST_SIZE
+                    && (is_member || of_symbol(clauses, index).is_none());
                 let search = || names_in_frames(return_address, 1..1 + CALLERS, clauses);
                 is_open.then(|| further.get_or_insert_with(search)[index].take())?
             });

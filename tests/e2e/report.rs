@@ -159,6 +159,42 @@ fn no_advice_drops_a_copy_that_the_answer_needs() {
 }
 
 #[test]
+fn no_advice_keeps_a_change_that_another_construct_undoes() {
+    let (outcome, report) = report_of(c(Gcc12).run().arg("scratch"));
+    let found = entries(&report, "findings", &["kind"]);
+    assert!(found.iter().all(|it| it.ends_with("mapped_in_loop")));
+    outcome.assert_says(&["mapped afresh 4 times", "make the copies with"]);
+}
+
+#[rstest]
+fn members_that_are_mapped_together_are_compared(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    let (_, report) = report_of(c(compiler).run().arg("members"));
+    let line = format!("target at {} pair.in sent_unchanged 3", place(C, "members"));
+    assert_has(&findings(&report), &line);
+}
+
+#[rstest]
+fn the_last_of_two_members_keeps_its_name(#[values(Gcc16)] compiler: Gcc) {
+    let program = Program::openacc("profile/members.f90").compiler(compiler);
+    let (outcome, _) = report_of(program.flag("-g").run());
+    outcome.assert_says(&[" g%height ", " g%speed "]);
+}
+
+#[test]
+fn compressed_debug_information_gives_lines() {
+    let (outcome, _) = report_of(c(Gcc12).flag("-gz").run());
+    outcome.assert_says(&[&format!("target update at {}", place(C, "update"))]);
+}
+
+#[test]
+fn a_library_keeps_its_lines_when_the_program_changes_directory() {
+    let library = c(Gcc12).shared().build();
+    let run = Program::host("profile/wanderer.c").run().arg(library);
+    let (outcome, _) = report_of(run);
+    outcome.assert_says(&[&format!("target update at {}", place(C, "update"))]);
+}
+
+#[test]
 fn a_section_whose_size_varies_is_mapped_afresh_too() {
     let (_, report) = report_of(c(Gcc12).run().arg("shrinking"));
     let line = place(C, "shrinking");

@@ -3,7 +3,7 @@
 //! The plugin writes a file for each device into a temporary directory, so both sides are of one
 //! release. But [`Kernel`], [`Item`] and [`Cost`] also appear in the report that users keep.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -22,6 +22,8 @@ pub struct Measurements {
     pub copies: Tally<(Item, Direction), Copies>,
     /// The times that an item's host data was given device memory once more, and the allocations.
     pub mapped_again: Tally<Item, Cost>,
+    /// The times that it was given any for the first time. An item may stand for several arrays.
+    pub mapped_first: Tally<Item, u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,8 +92,9 @@ pub struct Copies {
     pub were_results: bool,
     /// Whether any of those found its data still mapped.
     pub were_mapped: bool,
-    /// Whether any other has moved the same bytes again, and so undone a change to its target.
-    pub have_restored: bool,
+    /// Others have moved the same bytes again, and so undone a change to their target. These
+    /// constructs and clauses had moved them before.
+    pub restored: BTreeSet<(Construct, Option<usize>)>,
 }
 
 impl Item {
@@ -116,7 +119,7 @@ impl AddAssign for Copies {
         self.earlier = self.earlier.take().or(other.earlier);
         self.were_results |= other.were_results;
         self.were_mapped |= other.were_mapped;
-        self.have_restored |= other.have_restored;
+        self.restored.extend(other.restored);
     }
 }
 
@@ -127,6 +130,7 @@ impl AddAssign for Measurements {
         self.kernels += other.kernels;
         self.copies += other.copies;
         self.mapped_again += other.mapped_again;
+        self.mapped_first += other.mapped_first;
     }
 }
 

@@ -36,6 +36,7 @@ impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
         match units.into_iter().find(|&(unit, _)| self.0 >= unit) {
+            None if self.0 == 1 => f.write_str("1 byte"),
             None => write!(f, "{} bytes", self.0),
             Some((unit, name)) if self.0.is_multiple_of(unit) => {
                 write!(f, "{} {name}", self.0 / unit)

@@ -13,7 +13,7 @@ use gcn_runtime::{DeviceAddress, Gpu, HostSource};
 use parking_lot::Mutex;
 use twox_hash::XxHash3_128;
 
-use crate::mapping::{Action, Call};
+use crate::mapping::{Action, Call, Object};
 
 /// Smaller copies are of scalars and descriptors, which the user can do little about.
 pub const LEAST_SIZE: usize = 1024;
@@ -37,9 +37,13 @@ pub struct LastCopy {
     pub call: Arc<Call>,
     /// A kernel has made these bytes.
     pub is_result: bool,
+    /// Its place in the call's list.
+    pub clause: Option<usize>,
     hash: Hash,
     /// `None` once it has been freed.
     device: Option<DeviceAddress>,
+    /// It is no longer mapped, though its block may live on.
+    is_released: bool,
     /// The side that a new copy writes to has kept these bytes, if need be until it was freed.
     is_kept: bool,
 }
@@ -56,14 +60,14 @@ pub enum Effect {
     /// Its target had these bytes.
     Repeated(LastCopy),
     /// It has moved the same bytes again, and so undone a change to its target.
-    Restored,
+    Restored(LastCopy),
 }
 
 impl Effect {
     fn of(last: Option<LastCopy>, hash: Option<Hash>) -> Self {
         match last.filter(|it| Some(it.hash) == hash) {
             Some(last) if last.is_kept => Self::Repeated(last),
-            Some(_) => Self::Restored,
+            Some(last) => Self::Restored(last),
             None => Self::New,
         }
     }
@@ -95,6 +99,15 @@ fn hash(size: usize, mut read: impl FnMut(Range<usize>) -> Option<Vec<u8>>) -> O
 }
 
 impl Sides {
+    pub fn of(object: &Object) -> Self {
+        let (device, clause) = (object.device, object.clause());
+        Self {
+            device,
+            host: clause.host,
+            size: clause.size,
+        }
+    }
+
     fn hash_on_device(self, gpu: &Gpu) -> Option<Hash> {
         hash(self.size, |piece| {
             let mut bytes = vec![0; piece.len()];
@@ -129,10 +142,12 @@ impl Contents {
         if let Some(hash) = hash {
             let (call, device) = (Arc::clone(call), Some(sides.device));
             let copy = LastCopy {
+                clause: call.clause_of(sides.host, sides.size),
                 call,
                 is_result,
                 hash,
                 device,
+                is_released: false,
                 is_kept: true,
             };
             state.last.insert(key, copy);
@@ -146,6 +161,9 @@ impl Contents {
         if last.device == Some(sides.device) {
             last.is_kept = sides.hash_on_device(gpu) == Some(last.hash);
             return Some(last);
+        }
+        if let Some(device) = last.device.take_if(|_| last.is_released) {
+            last.is_kept = Sides { device, ..sides }.hash_on_device(gpu) == Some(last.hash);
         }
         // An explicit copy into other device memory is all that fills that.
         let maps = !matches!(call.action, Action::gcn_ext_update | Action::gcn_ext_raw);
@@ -185,6 +203,14 @@ impl Contents {
     /// Another library may come to have other variables at the same addresses.
     pub fn forget(&self) {
         *self.0.lock() = State::default();
+    }
+
+    /// libgomp never frees the block of a construct that maps several members of a structure.
+    pub fn release(&self, sides: Sides) {
+        let mut state = self.0.lock();
+        if let Some(last) = state.last.get_mut(&(sides.host, sides.size)) {
+            last.is_released |= last.device == Some(sides.device);
+        }
     }
 
     /// The block is still allocated, and no kernel uses it.

@@ -53,18 +53,30 @@ fn construct_of(call: &Call) -> Construct {
     }
 }
 
+/// `None` if it is pooled with others.
+fn place_in_list(call: &Call, clause: Option<usize>) -> Option<usize> {
+    let clause = clause.filter(|_| call.clauses.len() <= LONGEST_LIST);
+    clause.map(|index| index + 1)
+}
+
 /// `effect` is `None` if the copy's bytes were not compared.
 fn copies_of(all: Cost, effect: Option<Effect>) -> Copies {
     let mut copies = Copies {
         all,
-        have_restored: matches!(effect, Some(Effect::Restored)),
         ..Copies::default()
     };
-    if let Some(Effect::Repeated(last)) = effect {
-        copies.unchanged = all;
-        copies.earlier = Some(construct_of(&last.call));
-        copies.were_results = last.is_result;
-        copies.were_mapped = last.is_mapped();
+    match effect {
+        Some(Effect::Repeated(last)) => {
+            copies.unchanged = all;
+            copies.earlier = Some(construct_of(&last.call));
+            copies.were_results = last.is_result;
+            copies.were_mapped = last.is_mapped();
+        }
+        Some(Effect::Restored(last)) => {
+            let clause = place_in_list(&last.call, last.clause);
+            copies.restored = [(construct_of(&last.call), clause)].into();
+        }
+        Some(Effect::New) | None => {}
     }
     copies
 }
@@ -88,15 +100,14 @@ impl Measurer {
     fn item(&self, call: Option<&Call>, subject: Option<Subject>) -> Item {
         let (clause, variable) = subject.map(|it| (it.clause, it.name)).unwrap_or_default();
         let role = call.zip(clause).map(|(call, it)| call.clauses[it].role);
-        let is_long = call.is_some_and(|it| it.clauses.len() > LONGEST_LIST);
-        let pooled = is_long && clause.is_some();
+        let place = call.and_then(|call| place_in_list(call, clause));
         Item {
             device: self.device.number(),
             construct: call.map(construct_of),
-            clause: clause.filter(|_| !pooled).map(|index| index + 1),
+            clause: place,
             variable,
             firstprivate: role == Some(Role::Private),
-            pooled,
+            pooled: clause.is_some() && place.is_none(),
         }
     }
 
@@ -104,16 +115,17 @@ impl Measurer {
         self.packings.lock().get(&call.key()).cloned()
     }
 
-    fn is_mapped_again(&self, object: &Object) -> bool {
+    /// `None` for an object that gets no such finding.
+    fn is_mapped_again(&self, object: &Object) -> Option<bool> {
         let (clause, mut mapped) = (object.clause(), self.mapped.lock());
         if mapped.len() == MOST_MAPPED {
             mapped.clear();
         }
         let site = Arc::as_ptr(&object.call.site).addr();
-        matches!(clause.role, Role::Data { .. })
+        let counts = matches!(clause.role, Role::Data { .. })
             && object.call.action != Action::gcn_ext_associate
-            && clause.size >= LEAST_SIZE
-            && !mapped.insert([site, clause.host])
+            && clause.size >= LEAST_SIZE;
+        counts.then(|| !mapped.insert([site, clause.host]))
     }
 
     fn transfer(&self, operation: &Operation<'_>, route: Route, size: usize) -> Work {
@@ -207,7 +219,7 @@ impl Observer for Measurer {
                     untimed(|| packing.add_object(object, self.is_mapped_again(object)));
                 }
             }
-            Mapping::Released(..) => {}
+            Mapping::Released(object, _) => self.contents.release(Sides::of(object)),
             Mapping::Ended(call) => {
                 let packing = self.packings.lock().remove(&call.key());
                 drop(packing);

@@ -28,7 +28,8 @@ struct State {
     packed: BTreeMap<usize, usize>,
     allocation: Duration,
     allocated: usize,
-    mapped_again: Vec<Arc<Object>>,
+    /// Each with whether the construct has mapped its data before.
+    mapped: Vec<(Arc<Object>, bool)>,
 }
 
 struct Upload {
@@ -81,12 +82,10 @@ impl Packing {
         self.state.lock().uploads[number].time = Some(time);
     }
 
-    pub fn add_object(&self, object: &Arc<Object>, is_mapped_again: bool) {
+    pub fn add_object(&self, object: &Arc<Object>, is_mapped_again: Option<bool>) {
         let (clause, on_device) = (object.clause(), object.on_device());
         let mut state = self.state.lock();
-        state
-            .mapped_again
-            .extend(is_mapped_again.then(|| Arc::clone(object)));
+        (state.mapped).extend(is_mapped_again.map(|it| (Arc::clone(object), it)));
         if !clause.is_filled() || clause.role == Role::Pointer {
             return;
         }
@@ -98,11 +97,7 @@ impl Packing {
             return;
         };
         let (contents, gpu) = (&self.measurer.contents, self.measurer.device.gpu());
-        let sides = Sides {
-            device: object.device,
-            host: clause.host,
-            size: clause.size,
-        };
+        let sides = Sides::of(object);
         // The block is new, so what it held before makes no difference.
         let compare = || {
             let last = contents.before_upload(gpu, sides, &self.call);
@@ -135,10 +130,13 @@ impl Drop for Packing {
                 measurer.update(|all| all.copies.add(key, copies));
             }
         }
-        for object in state.mapped_again {
+        for (object, is_again) in state.mapped {
             let cost = share(state.allocation, object.clause().size, state.allocated);
             let item = item_of(&object);
-            measurer.update(|all| all.mapped_again.add(item, cost));
+            measurer.update(|all| match is_again {
+                true => all.mapped_again.add(item, cost),
+                false => all.mapped_first.add(item, 1),
+            });
         }
     }
 }

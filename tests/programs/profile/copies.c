@@ -8,6 +8,9 @@
 #define STEPS 4
 
 static double table[N];
+static struct {
+    double in[N], out[N];
+} pair;
 struct mesh {
     int size;
     double *height;
@@ -120,6 +123,27 @@ static void shrinking(void)
     CHECK(sum == STEPS);
 }
 
+/* The second copy undoes what the first kernel has done, so the data must not stay mapped.  */
+static void scratch(void)
+{
+    double sum = 0;
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp target map(to : table)
+        table[1] = -1;
+#pragma omp target map(to : table) map(tofrom : sum)
+        sum += table[1];
+    }
+    CHECK(sum == STEPS);
+}
+
+static void members(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp target map(to : pair.in) map(from : pair.out) // members
+        pair.out[0] = pair.in[0] + step;
+    }
+}
+
 static void swapping(void)
 {
     static double even[N], odd[N];
@@ -145,6 +169,10 @@ int main(int argc, char **argv)
         filling();
     else if (CASE("shrinking"))
         shrinking();
+    else if (CASE("scratch"))
+        scratch();
+    else if (CASE("members"))
+        members();
     else if (CASE("swapping"))
         swapping();
     else

@@ -1,6 +1,6 @@
 //! The copies and mappings that a program could do without, and how.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gcn_profile::{Construct, Copies, Cost, Direction, Item, Measurements};
 use gcn_runtime::Bytes;
@@ -178,7 +178,7 @@ impl<'a> Case<'a> {
         self.finding(Kind::CopiedBackUnchanged, copies.unchanged, &what, advice)
     }
 
-    fn mapped_in_loop(&self, again: Cost, is_copied: bool) -> Finding {
+    fn mapped_in_loop(&self, again: Cost, first: u64, is_copied: bool) -> Finding {
         let Words {
             enter_data,
             update,
@@ -193,7 +193,7 @@ impl<'a> Case<'a> {
             advice += &format!(", and make the copies with `{update}`");
         }
         advice += &self.provisos;
-        let what = format!("was mapped afresh {} times", again.count + 1);
+        let what = format!("was mapped afresh {} times", first + again.count);
         self.finding(Kind::MappedInLoop, again, &what, advice)
     }
 }
@@ -209,12 +209,19 @@ fn how_often(Copies { all, unchanged, .. }: &Copies) -> String {
 /// The most costly come first.
 pub fn find(measured: &Measurements) -> Vec<Finding> {
     let copies_of = |item: &Item, direction| measured.copies.0.get(&(item.clone(), direction));
+    // Data that stayed mapped would keep a change that another construct's copy now undoes.
+    let restored = BTreeSet::from_iter(measured.copies.0.values().flat_map(|it| &it.restored));
+    let is_restored = |item: &Item| {
+        let own = item.construct.clone().map(|it| (it, item.clause));
+        own.is_some_and(|it| restored.contains(&it))
+    };
     let mut findings = Vec::new();
     for ((item, direction), copies) in &measured.copies.0 {
         // Values that happen to repeat now and then are no mistake.
         let is_usual = 2 * copies.unchanged.count >= copies.all.count;
         let case = Case::of(item, copies.all, measured);
-        let case = case.filter(|_| is_usual && !copies.have_restored);
+        let is_needed = !copies.restored.is_empty() || is_restored(item);
+        let case = case.filter(|_| is_usual && !is_needed);
         findings.extend(case.map(|case| match direction {
             Direction::ToDevice => {
                 let back = copies_of(item, Direction::ToHost);
@@ -231,7 +238,9 @@ pub fn find(measured: &Measurements) -> Vec<Finding> {
         let directions = [Direction::ToDevice, Direction::ToHost];
         let is_copied = directions.iter().any(|&it| copies_of(item, it).is_some());
         let case = Case::of(item, again, measured).filter(|_| again.count >= FEWEST_REMAPPINGS);
-        let Some(mut finding) = case.map(|case| case.mapped_in_loop(again, is_copied)) else {
+        let first = measured.mapped_first.0.get(item).copied().unwrap_or(0);
+        let Some(mut finding) = case.map(|case| case.mapped_in_loop(again, first, is_copied))
+        else {
             continue;
         };
         // The data construct that saves the copies also saves the mappings.

@@ -1,12 +1,16 @@
 //! The DWARF data of an image or a host file. Whatever is missing or damaged there gives `None`.
 
 use std::fmt;
+use std::mem::offset_of;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use addr2line::Context;
 use gimli::{Dwarf, EndianArcSlice, LittleEndian, Reader as _, SectionId, UnitRef};
 use goblin::elf::Elf;
+use goblin::elf::compression_header::compression_header64::CompressionHeader;
+use goblin::elf::section_header::SHF_COMPRESSED;
+use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
 use parking_lot::Mutex;
 
 pub(super) type Reader = EndianArcSlice<LittleEndian>;
@@ -44,6 +48,14 @@ struct Parsed {
     lines: Mutex<Context<Reader>>,
 }
 
+/// The contents of a section that `-gz` has compressed.
+fn inflate(section: &[u8]) -> Option<Vec<u8>> {
+    let (header, stream) = section.split_first_chunk::<{ size_of::<CompressionHeader>() }>()?;
+    let size =
+        usize::from_le_bytes(*header[offset_of!(CompressionHeader, ch_size)..].first_chunk()?);
+    decompress_to_vec_zlib_with_limit(stream, size).ok()
+}
+
 impl DebugInfo {
     pub(crate) fn new(elf: Arc<[u8]>) -> Self {
         let parsed = OnceLock::new();
@@ -63,7 +75,12 @@ impl DebugInfo {
                 let found = sections.find(|s| elf.shdr_strtab.get_at(s.sh_name) == Some(id.name()));
                 let range = found.and_then(|section| section.file_range());
                 let range = range.filter(|range| whole.get(range.clone()).is_some());
-                Ok::<_, gimli::Error>(whole.range(range.unwrap_or_default()))
+                let stored = whole.range(range.unwrap_or_default());
+                let flags = found.map_or(0, |section| section.sh_flags);
+                Ok::<_, gimli::Error>(match flags & u64::from(SHF_COMPRESSED) {
+                    0 => stored,
+                    _ => Reader::new(inflate(&stored).unwrap_or_default().into(), LittleEndian),
+                })
             };
             let dwarf = Arc::new(Dwarf::load(section).ok()?);
             let lines = Mutex::new(Context::from_arc_dwarf(Arc::clone(&dwarf)).ok()?);
