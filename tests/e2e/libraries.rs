@@ -83,6 +83,12 @@ fn a_librarys_own_acc_create_gets_its_calls_untouched() {
     }
 }
 
+#[test]
+fn a_routine_leaves_the_loader_alone() {
+    let program = Program::openacc("libraries/quiet_routines.c");
+    program.run().extended().pass();
+}
+
 fn with_static_libgomp(program: Program) -> Program {
     program
         .flag("-l:libgomp.a")

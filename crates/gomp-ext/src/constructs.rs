@@ -130,13 +130,22 @@ unsafe fn region(watched: Option<Watched>, construct: &Call, call: impl FnOnce(A
     // SAFETY: the depend objects are the construct's, and any thread can close a region.
     unsafe {
         match kind {
-            Kind::Target => libgomp.spawn_deferred(&dependences, close),
+            Kind::Target => {
+                HAS_IMPLICIT_TEAM.set(true);
+                libgomp.spawn_deferred(&dependences, close);
+            }
             // libgomp does a data construct at once if it can, and has no team made for it.
             _ if has_started => close(),
+            _ if HAS_IMPLICIT_TEAM.get() || libgomp.omp_get_level() > 0 => {
+                libgomp.spawn_deferred(&dependences, close);
+            }
             _ => libgomp.spawn(&dependences, close),
         }
     }
 }
+
+// libgomp makes one for the first `nowait` region outside any `parallel` region.
+thread_local!(static HAS_IMPLICIT_TEAM: Cell<bool> = const { Cell::new(false) });
 
 /// A `target data` construct that has not ended. Those of one thread nest, even across tasks.
 struct OpenData {

@@ -53,6 +53,10 @@ macro_rules! functions {
                     }
                 }
             }
+
+            fn addresses(&self) -> impl Iterator<Item = usize> {
+                [$(self.$name.map(|it| (it as *const ()).addr()),)*].into_iter().flatten()
+            }
         }
 
         #[allow(clippy::too_many_arguments)]
@@ -116,6 +120,7 @@ functions! {
     fn acc_memcpy_from_device_async(to: Pointer, from: Pointer, size: usize, queue: c_int);
     fn acc_wait(queue: c_int);
     fn omp_get_default_device() -> c_int;
+    fn omp_get_level() -> c_int;
     fn omp_get_num_devices() -> c_int;
     fn omp_get_schedule(kind: *mut c_uint, chunk: *mut c_int);
     fn omp_in_final() -> c_int;
@@ -159,13 +164,21 @@ pub struct Libgomp {
     pub functions: Functions,
     /// If not, this is another vendor's runtime, and we only forward to it.
     is_gnu: bool,
+    /// Whether no other library has come before it with a function of the same name.
+    is_alone: bool,
     plugin: OnceLock<Option<&'static Plugin>>,
     pub has_tool: OnceLock<bool>,
 }
 
+static GLOBAL: OnceLock<Libgomp> = OnceLock::new();
+
 impl Libgomp {
+    /// Whether it is known, with no question to the loader, that any call would reach libgomp.
+    pub fn gets_every_call() -> bool {
+        GLOBAL.get().is_some_and(|it| it.is_alone)
+    }
+
     pub fn of(caller: Caller) -> &'static Self {
-        static GLOBAL: OnceLock<Libgomp> = OnceLock::new();
         /// Libraries that were opened with `RTLD_LOCAL` may each have a libgomp of their own.
         static BY_CALLER: RwLock<BTreeMap<usize, &'static Libgomp>> = RwLock::new(BTreeMap::new());
 
@@ -205,8 +218,11 @@ impl Libgomp {
         let hallmark = loader::address_of(&scope, ONLY_IN_LIBGOMP);
         // Our pointers into libgomp must outlast the library that brought it in.
         std::mem::forget(hallmark.and_then(loader::library_at));
+        let (functions, home) = (Functions::find(&scope), hallmark.and_then(loader::base_of));
+        let is_alone = functions.addresses().all(|it| loader::base_of(it) == home);
         Self {
-            functions: Functions::find(&scope),
+            functions,
+            is_alone: is_alone && home.is_some(),
             is_gnu: hallmark.is_some(),
             plugin: OnceLock::new(),
             has_tool: OnceLock::new(),

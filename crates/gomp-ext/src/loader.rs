@@ -1,6 +1,6 @@
 //! Questions to the dynamic loader. Nothing here loads a library.
 
-use std::ffi::{CStr, OsStr, c_void};
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
@@ -51,4 +51,39 @@ pub fn address_of(library: &Library, name: &CStr) -> Option<usize> {
     // SAFETY: any symbol's address is a pointer, and this one is not followed.
     let symbol = unsafe { library.get::<*mut c_void>(name) }.ok()?;
     Some(symbol.addr())
+}
+
+/// Shows `look` each loaded object, until it returns true. It must not call the loader.
+fn for_each_object<F: FnMut(&libc::dl_phdr_info) -> bool>(mut look: F) {
+    unsafe extern "C" fn visit<F: FnMut(&libc::dl_phdr_info) -> bool>(
+        object: *mut libc::dl_phdr_info,
+        _: usize,
+        look: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader describes the object during this call, and `look` is the closure below.
+        unsafe { (*look.cast::<F>())(&*object).into() }
+    }
+    // SAFETY: the closure outlives the call, and has the type that `visit` expects.
+    unsafe { libc::dl_iterate_phdr(Some(visit::<F>), (&raw mut look).cast()) };
+}
+
+/// How many libraries have been unloaded so far.
+pub fn unloads() -> u64 {
+    let mut count = 0;
+    for_each_object(|object| {
+        count = object.dlpi_subs;
+        true
+    });
+    count
+}
+
+/// Every loaded library, the latest first.
+pub fn all() -> impl Iterator<Item = Library> {
+    let mut names = Vec::new();
+    for_each_object(|object| {
+        // SAFETY: the name is a C string, which lasts as long as this call.
+        names.push(unsafe { CStr::from_ptr(object.dlpi_name) }.to_owned());
+        false
+    });
+    names.into_iter().rev().filter_map(|name| loaded(&name))
 }

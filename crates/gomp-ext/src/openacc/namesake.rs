@@ -3,23 +3,56 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
-use std::sync::{PoisonError, RwLock};
+use std::sync::Mutex;
+
+use libloading::os::unix::Library;
 
 use crate::caller::{self, Caller};
-use crate::libgomp::ONLY_IN_LIBGOMP;
+use crate::libgomp::{Libgomp, ONLY_IN_LIBGOMP};
 use crate::loader;
 
 /// The function that the call would have reached without us, unless that is libgomp's.
 fn find(name: &CStr, caller: Caller) -> Option<usize> {
-    let local = || loader::address_of(&loader::library_at(caller.0)?, name);
-    let function = loader::address_of(&loader::after_us(), name).or_else(local)?;
-    let library = loader::library_at(function)?;
-    let hallmark = loader::address_of(&library, ONLY_IN_LIBGOMP);
-    let ours = (find as *const ()).addr();
-    let is_beside = |other: usize| loader::base_of(other) == loader::base_of(function);
-    (!is_beside(ours) && !hallmark.is_some_and(is_beside)).then(|| {
-        let _ = loader::keep(library);
-        function
+    let ours = loader::base_of((find as *const ()).addr());
+    let within = |library: &Library| {
+        loader::address_of(library, name).filter(|&it| loader::base_of(it) != ours)
+    };
+    let function = within(&loader::after_us())
+        .or_else(|| within(&loader::library_at(caller.0)?))
+        // After a tail call, the return address is not in the library that called.
+        .or_else(|| loader::all().find_map(|library| within(&library)))?;
+    let hallmark = loader::address_of(&loader::library_at(function)?, ONLY_IN_LIBGOMP);
+    (hallmark.and_then(loader::base_of) != loader::base_of(function)).then_some(function)
+}
+
+/// What calls have been found to reach, by their names and callers.
+struct Known {
+    /// When a library goes, its addresses may come to mean other things.
+    unloads: u64,
+    namesakes: BTreeMap<[usize; 2], Option<usize>>,
+}
+
+fn find_once(name: &'static CStr, caller: Caller) -> Option<usize> {
+    static KNOWN: Mutex<Known> = Mutex::new(Known {
+        unloads: 0,
+        namesakes: BTreeMap::new(),
+    });
+    let (key, unloads) = ([name.as_ptr().addr(), caller.0], loader::unloads());
+    // A forked child may have inherited the lock, so none waits for it.
+    let current = || {
+        let mut known = KNOWN.try_lock().ok()?;
+        if std::mem::replace(&mut known.unloads, unloads) != unloads {
+            known.namesakes.clear();
+        }
+        Some(known)
+    };
+    let known = current().and_then(|it| it.namesakes.get(&key).copied());
+    known.unwrap_or_else(|| {
+        let found = find(name, caller);
+        if let Some(mut known) = current() {
+            known.namesakes.insert(key, found);
+        }
+        found
     })
 }
 
@@ -28,18 +61,11 @@ fn find(name: &CStr, caller: Caller) -> Option<usize> {
 /// # Safety
 /// `name` is a C string that is never freed.
 pub unsafe extern "C" fn choose(name: *const c_char, caller: Caller, wrapper: usize) -> usize {
-    static KNOWN: RwLock<BTreeMap<[usize; 2], Option<usize>>> = RwLock::new(BTreeMap::new());
-    let key = [name.addr(), caller.0];
-    let read = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
-    let known = read.get(&key).copied();
-    // No lock of ours may be held while we ask the dynamic loader.
-    drop(read);
-    let namesake = known.unwrap_or_else(|| {
-        // SAFETY: the contract makes it a C string.
-        let found = find(unsafe { CStr::from_ptr(name) }, caller);
-        (KNOWN.write().unwrap_or_else(PoisonError::into_inner)).insert(key, found);
-        found
-    });
+    let namesake = match Libgomp::gets_every_call() {
+        true => None,
+        // SAFETY: the contract makes it a C string that lasts.
+        false => find_once(unsafe { CStr::from_ptr(name) }, caller),
+    };
     caller::note(caller);
     namesake.unwrap_or(wrapper)
 }
