@@ -321,6 +321,27 @@ fn a_job_that_is_stopped_still_gets_its_report() {
 }
 
 #[test]
+fn signals_are_as_they_would_be_without_the_profile() {
+    let script = "trap 'exit 7' ALRM; kill -ALRM $PPID; while :; do sleep 0.1; done";
+    let alarmed = Run::new("sh").args(["-c", script]).without_gpu();
+    profiled(alarmed, &[]).finish().assert_status(7);
+    let ignoring = |run: Run| run.through(["env", "--ignore-signal=CHLD"]).finish();
+    let run = Run::new("grep").args(["SigIgn", "/proc/self/status"]);
+    let plain = ignoring(run.clone().without_gpu());
+    let outcome = ignoring(profiled(run.without_gpu(), &[]));
+    outcome.assert_status(0).assert_stdout(&plain.stdout);
+}
+
+#[rstest]
+fn a_deferred_update_holds_up_no_busy_team(#[values(Gcc12, Gcc16)] compiler: Gcc) {
+    report_of(
+        Program::openmp("profile/detached.c")
+            .compiler(compiler)
+            .run(),
+    );
+}
+
+#[test]
 fn a_command_that_uses_no_gpu_is_explained() {
     let run = Run::new("sh").args(["-c", "exit 7"]).without_gpu();
     let outcome = profiled(run, &[]).finish();

@@ -1,15 +1,16 @@
 //! Running a command to its end, for a tool that has something to say afterwards.
 
 use std::ffi::{c_int, c_void};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::{io, mem, ptr};
 
 /// Those with which a user, a launcher or a batch system stops a job.
 const STOPS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 /// Those with which a batch system warns it.
-const WARNINGS: [c_int; 2] = [libc::SIGUSR1, libc::SIGUSR2];
+const WARNINGS: [c_int; 4] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGXCPU];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
 static STOPPED_BY: AtomicI32 = AtomicI32::new(0);
@@ -19,10 +20,12 @@ extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
         STOPPED_BY.store(signal, SeqCst);
     }
     let child = CHILD.load(SeqCst);
-    // SAFETY: the kernel describes the signal, and a handler may call `kill`.
+    // SAFETY: the kernel describes the signal, and a handler may make these calls.
     unsafe {
-        // A terminal's signal has gone to the whole process group.
-        if child != 0 && (*info).si_code != libc::SI_KERNEL {
+        // A terminal signals the whole process group, but tells only a session's leader of a hangup.
+        let is_from_terminal = (*info).si_code == libc::SI_KERNEL && STOPS.contains(&signal);
+        let is_hangup = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
+        if child != 0 && (!is_from_terminal || is_hangup) {
             libc::kill(child, signal);
         }
     }
@@ -42,9 +45,27 @@ fn catch(signal: c_int) {
     }
 }
 
+/// A process that ignores `SIGCHLD` never learns how its children end. The command still ignores it.
+fn keep_status(command: &mut Command) {
+    static WAS_IGNORED: LazyLock<bool> = LazyLock::new(|| {
+        // SAFETY: this installs no handler.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) == libc::SIG_IGN }
+    });
+    if *WAS_IGNORED {
+        // SAFETY: the closure only calls `signal`, which a forked child may do.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+                Ok(())
+            })
+        };
+    }
+}
+
 /// Runs `command` to its end, and passes signals on to it. They no longer end this process.
 pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     STOPS.into_iter().chain(WARNINGS).for_each(catch);
+    keep_status(command);
     let mut child = command.spawn()?;
     let id = child.id().cast_signed();
     CHILD.store(id, SeqCst);
