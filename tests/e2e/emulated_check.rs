@@ -182,6 +182,8 @@ fn the_descriptor_that_gfortran_leaves_behind_is_explained() {
         &[],
     );
     outcome.assert_error(&["[use-after-release]", "`delete(a(:))`"]);
+    let run = program(FORTRAN, Gcc16, "-O2").run().arg("not_mapped_again");
+    checked(run, &[]).assert_error(&["only after its last use"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::env;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use hsa::{Agent, AgentId, AgentKind, HostAllocation, KernargRegion};
 
@@ -25,6 +26,7 @@ pub struct Gpu {
     pub(crate) registers: RegisterFile,
     pub(crate) memory: Arc<DeviceMemory>,
     pub(crate) staging: Arc<StagingPool>,
+    pub(crate) pins_pageable_memory: AtomicBool,
     pub(crate) engines: Engines,
     pub(crate) traffic: Traffic,
     pub(crate) fences: FenceQueue,
@@ -116,6 +118,7 @@ impl Gpu {
             staging: Arc::default(),
             engines: Engines::default(),
             traffic: Traffic::default(),
+            pins_pageable_memory: true.into(),
             fences: FenceQueue::default(),
             dispatcher: Dispatcher::default(),
             on_failure,

@@ -62,6 +62,7 @@ impl Checker {
     pub fn if_wanted(device: &Device) -> Option<Self> {
         let table = table()?;
         device.isolate_blocks(spacing::gap);
+        device.gpu().stop_pinning();
         Some(Self {
             table,
             blocks: Mutex::default(),

@@ -77,6 +77,49 @@ DEFINE(host_saves_early)
 #pragma acc wait
 }
 
+/* ROCr would pin so much for the upload, and leave it within the GPU's reach.  */
+DEFINE(host_reads_much)
+{
+    double *large = ramp(64 * n);
+#pragma acc parallel loop copy(large[0 : 64 * n]) async(1)
+    for (int i = 0; i < 64 * n; i++)
+        large[i] += 2;
+    PICK(, acc_wait(1));
+    x[0] = *(volatile double *)&large[n]; // host_reads_much: race
+#pragma acc wait
+}
+
+DEFINE(early_end)
+{
+#pragma acc data copyin(x[0 : n]) copyout(y[0 : n])
+    {
+#pragma acc parallel loop present(x[0 : n], y[0 : n]) async(1)
+        for (int i = 0; i < n; i++)
+            y[i] = 2 * x[i]; // early_end: use-after-release
+        PICK(, acc_wait(1));
+    }
+#pragma acc wait
+}
+
+/* This is no mistake: one shade has the bytes of new device memory, as the unused members do.  */
+DEFINE(shades)
+{
+    struct { double first, second, unused; } *from = (void *)x, *to = (void *)y;
+    unsigned shades[256], sum = 0;
+#pragma acc data create(from[0 : 256], to[0 : 256], shades) copy(sum)
+    {
+#pragma acc parallel loop
+        for (int i = 0; i < 256; i++)
+            from[i].first = from[i].second = i;
+#pragma acc parallel loop
+        for (int i = 0; i < 256; i++)
+            to[i] = from[i], shades[i] = 0x01010101u * i;
+#pragma acc parallel loop reduction(+ : sum)
+        for (int i = 0; i < 256; i++)
+            sum += shades[i] * (unsigned)(to[i].first + to[i].second);
+    }
+}
+
 DEFINE(long_update)
 {
 #pragma acc data copyin(x[0 : n / 2])
@@ -191,6 +234,7 @@ int main(int argc, char **argv)
     RUN(not_present) RUN(host_pointer) RUN(early_delete) RUN(two_queues) RUN(upload_on_other_queue)
     RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(two_kernels)
     RUN(host_saves_input) RUN(round_trips) RUN(host_threads) RUN(no_acc_free)
-    RUN(host_saves_early) RUN(long_update) RUN(copied_boundary)
+    RUN(host_saves_early) RUN(long_update) RUN(copied_boundary) RUN(host_reads_much)
+    RUN(early_end) RUN(shades)
     return pass();
 }

@@ -74,6 +74,15 @@ program cases
     !$acc wait
   end if
 
+  if (name == 'not_mapped_again') then
+    !$acc enter data copyin(x)
+    !$acc exit data delete(x)
+    !$acc parallel loop default(present) copy(y)
+    do i = 1, n
+      y(i) = 2 * x(i)
+    end do
+  end if
+
   ! From GCC 14 on, the second trip uses the descriptor of the first.
   if (name == '' .or. name == 'mapped_again') then
     do step = 1, 2

@@ -60,7 +60,7 @@ impl Checker {
         holes: &Holes,
     ) {
         let source = object.junk_source.get();
-        let is_known = source.is_some_and(|it| it.is_reported.load(Relaxed));
+        let is_known = object.is_lack_reported.load(Relaxed);
         if holes.count == 0 || holes.may_be_padding() || is_known {
             return;
         }

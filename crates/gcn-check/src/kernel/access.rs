@@ -101,6 +101,9 @@ impl Access<'_> {
         }
         if is_judged && self.vector.effect == Effect::Store {
             self.launch.stores.note(self.cell.team(), self.vector);
+            if self.thread.copied_junk.borrow().is_some() {
+                self.note_store_after_junk(object);
+            }
         }
         if let Some(dependence) = self.dependence.filter(|_| is_judged) {
             self.report_dependence(object, dependence);

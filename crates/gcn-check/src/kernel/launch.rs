@@ -1,9 +1,9 @@
 //! One run of a kernel, with all that its teams share.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
 
 use gcn_debug::CodeObject;
 use gcn_interp::{Arch, Code, Dispatch, Effect, Fate, WaveSize};
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clock::Releases;
+use super::junk;
 use super::stores::LatestStores;
 use crate::checker::Checker;
 use crate::conflicts::Verdict;
@@ -47,7 +48,8 @@ pub struct Launch {
     host_changes: Option<HostChanges>,
     pub(super) releases: Mutex<Releases>,
     pub(super) stores: LatestStores,
-    pub(super) junk_source: OnceLock<Arc<JunkSource>>,
+    /// By their starts: the objects that it has copied bytes with no value to.
+    pub(super) junk_targets: Mutex<FxHashMap<u64, Arc<JunkSource>>>,
     /// By the object's address. No other can take that, since `touched` keeps it alive.
     cell_tables: Mutex<FxHashMap<usize, Arc<CellTable>>>,
     /// The pages in which it has a footprint.
@@ -122,7 +124,7 @@ impl Checker {
             host_changes,
             releases: Mutex::default(),
             stores: LatestStores::new(),
-            junk_source: OnceLock::new(),
+            junk_targets: Mutex::default(),
             cell_tables: Mutex::default(),
             touched: Mutex::default(),
             strays: Mutex::default(),
@@ -201,12 +203,12 @@ impl Launch {
 
     /// Whether the instruction at `store` writes what it has computed from an access.
     pub(super) fn feeds(&self, gpu: &dyn Gpu, access: Cell, store: u64) -> bool {
-        self.program
-            .site(access.site())
-            .is_some_and(|Site { pc, .. }| {
-                self.program
-                    .feeds([pc, store], || self.code(gpu).feeds(pc, store))
-            })
+        let site = self.program.site(access.site());
+        site.is_some_and(|it| self.load_feeds(gpu, it.pc, store))
+    }
+
+    pub(super) fn load_feeds(&self, gpu: &dyn Gpu, load: u64, store: u64) -> bool {
+        (self.program).feeds([load, store], || self.code(gpu).feeds(load, store))
     }
 
     pub(super) fn note_stray(&self, pc: u64) {
@@ -264,6 +266,7 @@ impl Launch {
             |operation: &Operation| Verdict::new(&self.checker.schedule.lock(), operation);
         let mut judged = self.operation.as_ref().map(|it| (it, verdict(it)));
         let touched = std::mem::take(&mut *self.touched.lock());
+        let junk_targets = std::mem::take(&mut *self.junk_targets.lock());
         self.checker.schedule.lock().allowance.earn(touched.len());
         for (object, number) in touched {
             let page = &mut *object.page(number);
@@ -275,7 +278,9 @@ impl Launch {
             if let Some(cell) = footprint.first_write() {
                 *object.last_writer.lock() = Some(self.accessor(cell));
                 self.follow_results(&object, number, page, &footprint);
-                self.follow_junk(gpu, (&object, number), page, &footprint);
+                if let Some(source) = junk_targets.get(&object.start()) {
+                    junk::follow(gpu, (&object, number), (page, &footprint), source);
+                }
             }
             if let Some((operation, verdict)) = &mut judged {
                 verdict.add((&object, number), page, || self.uses(operation, footprint));

@@ -159,7 +159,7 @@ impl Access<'_> {
             return false;
         };
         let is_successor = |it: &Arc<Object>| {
-            let is_alike = it.mapping.name == released.mapping.name;
+            let is_alike = it.mapping.name == released.mapping.name && it.storage().mirrors_host();
             is_alike && it.is_live() && it.call().is_some_and(|it| it.place == call.place)
         };
         !self.launch.is_gcc_12 && map.objects().any(is_successor)

@@ -1,5 +1,8 @@
 //! One wave: the calls that it is in, and what is known to come before its next access.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use check_findings::Frame;
 
 use super::clock::{Past, Release};
@@ -7,7 +10,7 @@ use super::request::Request;
 use super::sweeps::Sweeps;
 use crate::program::Program;
 use crate::role::Role;
-use crate::shadow::Cell;
+use crate::shadow::{Cell, JunkSource};
 
 /// The most calls in a backtrace.
 const MOST_FRAMES: usize = 24;
@@ -80,6 +83,17 @@ pub struct Activation {
     pub purpose: Option<Box<Purpose>>,
 }
 
+/// A recent load of bytes with no value, which are only to be copied.
+pub struct CopiedJunk {
+    pub source: Arc<JunkSource>,
+    /// The starts of their object, and of the last that some have been stored in.
+    pub from: u64,
+    pub to: u64,
+    pub pc: u64,
+    /// For how many more stores this is kept.
+    pub stores_left: u8,
+}
+
 pub struct Thread {
     /// As a [`Cell`] has it.
     pub number: u32,
@@ -90,6 +104,7 @@ pub struct Thread {
     is_published: bool,
     pub past: Past,
     pub sweeps: Sweeps,
+    pub copied_junk: RefCell<Option<CopiedJunk>>,
     /// Whether the clock has changed since the last barrier.
     pub has_acquired: bool,
     /// The address and the version of the last release that it has acquired.
@@ -113,6 +128,7 @@ impl Thread {
             is_published: true,
             past: Past::default(),
             sweeps: Sweeps::default(),
+            copied_junk: RefCell::default(),
             has_acquired: false,
             seen: (0, 0),
         }

@@ -58,7 +58,7 @@ impl Access<'_> {
                 Fate::Dropped | Fate::Masked => return,
                 Fate::Shuffled if has_values(&around) => continue,
                 Fate::Copied if has_values(&around) => {
-                    self.note_copied_junk(object, address, lane);
+                    self.note_junk_load(object, address, lane);
                     continue;
                 }
                 // A buffer that is filled in part may be copied whole.
@@ -76,12 +76,12 @@ impl Access<'_> {
             let is_copy = page.count(&share, |it| it.written) > 0;
             let source = object.junk_source.get().filter(|_| is_copy);
             self.note(severity, (object, address, lane), (), |action| {
+                object.is_lack_reported.store(true, Relaxed);
                 let byte = object.byte(address);
                 let Some(source) = source else {
                     let message = format!("{action} of {byte}, which nothing has written");
                     return (message, None, self.fix_for_lack_of_value(object, "it"));
                 };
-                source.is_reported.store(true, Relaxed);
                 let message = format!(
                     "{action} of {byte}, which is a copy of bytes of {} that nothing has written",
                     source.noun

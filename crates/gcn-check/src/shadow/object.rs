@@ -30,8 +30,6 @@ pub struct JunkSource {
     pub noun: String,
     pub load: Party,
     pub fix: String,
-    /// Whether a use of a copy has been reported.
-    pub is_reported: AtomicBool,
 }
 
 pub struct Object {
@@ -43,6 +41,8 @@ pub struct Object {
     pub last_writer: Mutex<Option<Accessor>>,
     /// For the bytes that kernels have written, and that yet have no value.
     pub junk_source: OnceLock<Arc<JunkSource>>,
+    /// Whether a read of its bytes with no value has been reported.
+    pub is_lack_reported: AtomicBool,
     /// Whether any byte has a value.
     has_values: AtomicBool,
     pages: Table<Box<Mutex<Page>>>,
@@ -82,6 +82,7 @@ impl Object {
             released: OnceLock::new(),
             last_writer: Mutex::default(),
             junk_source: OnceLock::new(),
+            is_lack_reported: false.into(),
         })
     }
 

@@ -17,6 +17,8 @@ mod rectangle;
 mod staging;
 mod traffic;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use access::Access;
 pub use access::{is_file_or_shared, is_mapped};
 use claim::PageClaim;
@@ -36,6 +38,11 @@ use crate::address::host_size;
 use crate::{DeviceAddress, Error, Gpu, Result};
 
 impl Gpu {
+    /// Stages large copies too from now on. Kernels can go on reaching pages that were once pinned.
+    pub fn stop_pinning(&self) {
+        self.pins_pageable_memory.store(false, Relaxed);
+    }
+
     /// Copies from the host to the device.
     pub fn upload<'a>(&self, to: DeviceAddress, from: impl Into<HostSource<'a>>) -> Result<()> {
         self.upload_span(to, from.into().span)
@@ -177,8 +184,8 @@ impl Gpu {
     /// copy is doing so. Returns whether the copy was made.
     fn try_direct(&self, host: Span, device: DeviceAddress) -> Result<bool> {
         let Span { start, size, .. } = host;
-        if size <= STAGING_SIZE || !(self.is_runtime_memory(host.range())? || host.suits_pinning())
-        {
+        let may_pin = || self.pins_pageable_memory.load(Relaxed) && host.suits_pinning();
+        if size <= STAGING_SIZE || !(self.is_runtime_memory(host.range())? || may_pin()) {
             return Ok(false);
         }
         let Some(_claim) = PageClaim::try_new(start, size) else {

@@ -1,7 +1,7 @@
 //! The process's checker, under `gcn-offload check`, and the host as it sees that.
 
 mod process;
-mod protected;
+mod unreadable;
 
 use std::ffi::c_void;
 use std::path::Path;
@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use gcn_check::Checker;
 
 use crate::signals;
-pub use protected::any as is_guarding;
+pub use unreadable::any as is_guarding;
 
 /// With the process that made it. A forked child inherits the checker, but not the job.
 static CHECKER: OnceLock<(Checker, u32)> = OnceLock::new();
@@ -35,12 +35,12 @@ pub fn current() -> Option<&'static Checker> {
     own.map(|(checker, _)| checker)
 }
 
-/// The program is about to hand a buffer to the kernel, which is to read or to write it.
-pub fn show_buffer(buffer: *const c_void, size: usize, is_write: bool) {
+/// The program is about to hand a buffer to the kernel, which is to read it.
+pub fn show_buffer(buffer: *const c_void, size: usize) {
     let start = buffer.addr() as u64;
-    for address in protected::faults_in(start..start.saturating_add(size as u64), is_write) {
+    for address in unreadable::faults_in(start..start.saturating_add(size as u64)) {
         if let Some(checker) = inherited() {
-            checker.host_fault(address, is_write, None);
+            checker.host_fault(address, false, None);
         }
     }
 }

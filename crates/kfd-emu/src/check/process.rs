@@ -54,7 +54,7 @@ impl Host for Process {
     }
 
     fn protect(&self, pages: Range<u64>, protection: Protection) {
-        super::protected::note(&pages, protection);
+        super::unreadable::note(&pages, protection);
         let protection = match protection {
             Protection::None => libc::PROT_READ | libc::PROT_WRITE,
             Protection::Writes => libc::PROT_READ,

@@ -11,9 +11,9 @@ mod directory;
 mod drm;
 mod files;
 pub mod next;
+mod output;
 mod process;
 mod queries;
-mod streams;
 
 use std::ffi::{CStr, c_char, c_int};
 

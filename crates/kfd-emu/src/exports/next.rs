@@ -63,8 +63,6 @@ hidden! {
     fopen(*const c_char, *const c_char) -> *mut FILE;
     fopen64(*const c_char, *const c_char) -> *mut FILE;
     popen(*const c_char, *const c_char) -> *mut FILE;
-    read(c_int, *mut c_void, usize) -> isize;
-    fread(*mut c_void, usize, usize, *mut FILE) -> usize;
     write(c_int, *const c_void, usize) -> isize;
     pwrite(c_int, *const c_void, usize, off_t) -> isize;
     pwrite64(c_int, *const c_void, usize, off_t) -> isize;
@@ -88,8 +86,7 @@ hidden! {
 static RESOLVE_EARLY: extern "C" fn() = {
     extern "C" fn resolve_early() {
         let _ = (open(), open64(), access(), fopen(), fopen64(), popen());
-        let _ = (read(), fread(), write(), pwrite(), pwrite64());
-        let _ = (fwrite(), writev());
+        let _ = (write(), pwrite(), pwrite64(), fwrite(), writev());
         let _ = (opendir(), readdir(), readdir64(), closedir());
         let _ = (ioctl(), munmap(), sigaction(), signal(), __sysv_signal());
     }

@@ -1,4 +1,4 @@
-//! Input and output, whose buffers a checker is shown first.
+//! Output, whose buffers a checker is shown first.
 //!
 //! The kernel raises no signal on a page that the checker has protected. The call would just fail.
 
@@ -24,29 +24,23 @@ macro_rules! passed_on {
 }
 
 passed_on! {
-    read(file: c_int, buffer: *mut c_void, size: usize) -> isize {
-        show_buffer(buffer, size, true);
-    }
-    fread(buffer: *mut c_void, size: usize, count: usize, stream: *mut FILE) -> usize {
-        show_buffer(buffer, size.saturating_mul(count), true);
-    }
     write(file: c_int, buffer: *const c_void, size: usize) -> isize {
-        show_buffer(buffer, size, false);
+        show_buffer(buffer, size);
     }
     pwrite(file: c_int, buffer: *const c_void, size: usize, offset: off_t) -> isize {
-        show_buffer(buffer, size, false);
+        show_buffer(buffer, size);
     }
     pwrite64(file: c_int, buffer: *const c_void, size: usize, offset: off_t) -> isize {
-        show_buffer(buffer, size, false);
+        show_buffer(buffer, size);
     }
     fwrite(buffer: *const c_void, size: usize, count: usize, stream: *mut FILE) -> usize {
-        show_buffer(buffer, size.saturating_mul(count), false);
+        show_buffer(buffer, size.saturating_mul(count));
     }
     writev(file: c_int, pieces: *const iovec, count: c_int) -> isize {
         if let Ok(count @ 1..) = usize::try_from(count) {
             // SAFETY: the caller gives an array of that many pieces.
             for piece in unsafe { slice::from_raw_parts(pieces, count) } {
-                show_buffer(piece.iov_base, piece.iov_len, false);
+                show_buffer(piece.iov_base, piece.iov_len);
             }
         }
     }
