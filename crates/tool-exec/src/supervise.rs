@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::{io, mem, ptr};
 
 /// Those with which a user, a launcher or a batch system stops a job.
@@ -13,6 +13,8 @@ const STOPS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGT
 const WARNINGS: [c_int; 4] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGXCPU];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
+/// A bit for each signal that came while no child was known.
+static PENDING: AtomicU32 = AtomicU32::new(0);
 static STOPPED_BY: AtomicI32 = AtomicI32::new(0);
 
 extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
@@ -20,12 +22,16 @@ extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
         STOPPED_BY.store(signal, SeqCst);
     }
     let child = CHILD.load(SeqCst);
+    if child == 0 {
+        PENDING.fetch_or(1 << signal, SeqCst);
+        return;
+    }
     // SAFETY: the kernel describes the signal, and a handler may make these calls.
     unsafe {
         // A terminal signals the whole process group, but tells only a session's leader of a hangup.
         let is_from_terminal = (*info).si_code == libc::SI_KERNEL && STOPS.contains(&signal);
         let is_hangup = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
-        if child != 0 && (!is_from_terminal || is_hangup) {
+        if !is_from_terminal || is_hangup {
             libc::kill(child, signal);
         }
     }
@@ -69,7 +75,8 @@ pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     let mut child = command.spawn()?;
     let id = child.id().cast_signed();
     CHILD.store(id, SeqCst);
-    if let signal @ 1.. = STOPPED_BY.load(SeqCst) {
+    let pending = PENDING.swap(0, SeqCst);
+    for signal in (1..32).filter(|signal| pending >> signal & 1 != 0) {
         // SAFETY: nothing has waited for the child, so the id is still its own.
         unsafe { libc::kill(id, signal) };
     }
