@@ -94,11 +94,8 @@ fn assert_cases(name: &str, program: &Program) {
             Some(kind) => (kind, true),
             None => (&*kind, matches!(&*kind, "lost" | "leak")),
         };
-        // Depending on which comes first, a race may also read what has yet to be written.
-        let is_consequence = |it: &Value| kind == "race" && it["kind"] == "uninitialised";
-        let found = Vec::from_iter(found.iter().filter(|it| !is_consequence(it)));
         let is_named =
-            matches!(found[..], [it] if it["kind"] == *kind && places(it).contains(&line));
+            matches!(&found[..], [it] if it["kind"] == *kind && places(it).contains(&line));
         outcome.check(
             is_named,
             format_args!("{case} has not just one {kind} finding at {line}"),

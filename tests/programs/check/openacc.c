@@ -47,6 +47,26 @@ DEFINE(two_queues)
     }
 }
 
+/* The reader comes first, so it finds no value and the results go unread.  */
+DEFINE(reader_first)
+{
+#pragma acc data create(x[0 : n]) copyout(y[0 : n])
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == PICK(0, 1)) {
+#pragma acc parallel loop present(x[0 : n], y[0 : n]) async(2)
+            for (int i = 0; i < n; i++)
+                y[i] = 2 * x[i]; // reader_first: race
+            usleep(200000);
+        } else {
+#pragma acc parallel loop present(x[0 : n]) async(PICK(1, 2))
+            for (int i = 0; i < n; i++)
+                x[i] = i;
+        }
+        if (turn == 1)
+            acc_wait_all();
+    }
+}
+
 DEFINE(upload_on_other_queue)
 {
 #pragma acc enter data copyin(x[0 : n]) async(1)
@@ -235,6 +255,6 @@ int main(int argc, char **argv)
     RUN(host_reads_early) RUN(stale_in_queue) RUN(workers) RUN(two_kernels)
     RUN(host_saves_input) RUN(round_trips) RUN(host_threads) RUN(no_acc_free)
     RUN(host_saves_early) RUN(long_update) RUN(copied_boundary) RUN(host_reads_much)
-    RUN(early_end) RUN(shades)
+    RUN(early_end) RUN(shades) RUN(reader_first)
     return pass();
 }

@@ -1,5 +1,6 @@
 //! `gcn-offload check`: a command on the emulator, and what the checker there has found.
 
+mod consequences;
 mod results;
 mod sarif;
 mod suppressions;

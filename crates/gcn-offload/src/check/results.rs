@@ -1,13 +1,13 @@
 //! The findings of all the command's processes, with one for each mistake.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use check_findings::{Entry, Finding, Frame, Kind, Party, Severity};
+use check_findings::{Entry, Finding, Frame, Kind, Severity};
 use serde::Serialize;
 
+use super::consequences::{self, object};
 use super::suppressions::Suppressions;
 
 /// This is the JSON report.
@@ -45,7 +45,7 @@ impl Results {
                 }
             }
         }
-        drop_consequences(&mut results.findings);
+        consequences::remove(&mut results.findings);
         results.suppressed = suppressed.len();
         if results.regions == 0 && results.findings.is_empty() {
             let note = "no region ran on the device; `gcn-offload flags` gives the options that build for one";
@@ -98,37 +98,8 @@ fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
     }
 }
 
-/// A construct that ends too early releases all its data, and copies back what is not there yet.
-fn drop_consequences(findings: &mut Vec<Finding>) {
-    fn constructs(finding: &Finding) -> impl Iterator<Item = &Frame> {
-        let parties = std::iter::once(&finding.access).chain(&finding.other);
-        let on_host = parties.filter(|it| it.lane.is_none());
-        on_host
-            .filter_map(Party::location)
-            .filter(|it| it.line.is_some())
-    }
-    let is_early_release =
-        |it: &Finding| it.kind == Kind::UseAfterRelease && it.access.lane.is_some();
-    // For each such construct, the first finding that tells of it.
-    let mut causes = HashMap::new();
-    for (index, finding) in findings.iter().enumerate() {
-        for construct in constructs(finding).filter(|_| is_early_release(finding)) {
-            causes.entry(construct.clone()).or_insert(index);
-        }
-    }
-    let all = std::mem::take(findings).into_iter().enumerate();
-    let kept = all.filter(|(index, finding)| {
-        let is_others = |it| causes.get(it).is_some_and(|cause| cause != index);
-        !constructs(finding).any(is_others)
-    });
-    findings.extend(kept.map(|(_, finding)| finding));
-}
-
 /// A line becomes many instructions, and a race shows from both its sides.
 fn is_one_mistake(a: &Finding, b: &Finding) -> bool {
-    fn object(finding: &Finding) -> impl PartialEq {
-        (finding.object.as_ref()).map(|it| (&it.name, &it.origin, &it.location))
-    }
     fn places(finding: &Finding) -> impl Iterator<Item = Option<&Frame>> {
         let other = finding.other.iter().filter(|_| finding.kind == Kind::Race);
         std::iter::once(&finding.access)
