@@ -13,6 +13,7 @@ pub struct Allocation {
     /// Where agents see it. For pinned user memory that can differ from the host address.
     pub range: Range<usize>,
     pub owner: AgentId,
+    /// Empty unless the address that was looked up lies in `range`.
     pub accessible_to: Vec<AgentId>,
 }
 
@@ -23,38 +24,58 @@ fn pointer(address: usize) -> *mut c_void {
 impl Runtime {
     /// Looks `address` up. Ordinary host memory is unknown to the runtime.
     pub fn allocation_at(&self, address: usize) -> Result<Option<Allocation>> {
+        let info = self.pointer_info(address, None)?;
+        if info.r#type == HSA_EXT_POINTER_TYPE_UNKNOWN {
+            return Ok(None);
+        }
+        let start = info.agentBaseAddress.addr();
+        let (range, mut accessible_to) = (start..start + info.sizeInBytes, Vec::new());
+        // Pages that another thread's copy has pinned have another address on the device. ROCr 5.2
+        // can abort if that copy ends while it lists their agents.
+        if range.contains(&address) {
+            self.pointer_info(address, Some(&mut accessible_to))?;
+        }
+        Ok(Some(Allocation {
+            range,
+            owner: AgentId(info.agentOwner.handle),
+            accessible_to,
+        }))
+    }
+
+    /// Adds to `list`, if there is one, the agents that can reach `address`.
+    fn pointer_info(
+        &self,
+        address: usize,
+        list: Option<&mut Vec<AgentId>>,
+    ) -> Result<hsa_amd_pointer_info_t> {
         let mut info = hsa_amd_pointer_info_t {
             size: size_of::<hsa_amd_pointer_info_t>().try_into().unwrap_or(0),
             ..Default::default()
         };
         let (mut count, mut agents) = (0, ptr::null_mut());
-        // SAFETY: the address is not dereferenced. The runtime stores `count` agents in memory
-        // from `malloc`, which is then ours.
-        let accessible_to = unsafe {
+        let places = match list {
+            Some(_) => (&raw mut count, &raw mut agents),
+            None => (ptr::null_mut(), ptr::null_mut()),
+        };
+        // SAFETY: the address is not dereferenced. Given places for them, the runtime stores `count`
+        // agents in memory from `malloc`, which is then ours.
+        unsafe {
             call!(
                 self,
                 hsa_amd_pointer_info(
                     pointer(address),
                     &raw mut info,
                     libc::malloc,
-                    &raw mut count,
-                    &raw mut agents,
+                    places.0,
+                    places.1,
                 )
             )?;
-            let list = (0..count as usize)
-                .map(|i| AgentId((*agents.add(i)).handle))
-                .collect();
+            if let Some(list) = list {
+                list.extend((0..count as usize).map(|i| AgentId((*agents.add(i)).handle)));
+            }
             libc::free(agents.cast());
-            list
-        };
-        let start = info.agentBaseAddress.addr();
-        Ok(
-            (info.r#type != HSA_EXT_POINTER_TYPE_UNKNOWN).then(|| Allocation {
-                range: start..start + info.sizeInBytes,
-                owner: AgentId(info.agentOwner.handle),
-                accessible_to,
-            }),
-        )
+        }
+        Ok(info)
     }
 
     /// Makes `agents`, with the owner, the ones that can reach the pool allocation at `start`.
