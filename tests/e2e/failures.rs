@@ -129,8 +129,8 @@ mod destructive {
     #[case::host("host", "never mapped")]
     #[case::freed("freed", "freed")]
     #[case::overrun("overrun", "past the end")]
-    #[case::underrun("underrun", "just before the start of the block")]
-    #[case::far_underrun("far-underrun", "just before the start of the block")]
+    #[case::underrun("underrun", "also just before the start of the block")]
+    #[case::far_underrun("far-underrun", "also just before the start of the block")]
     #[case::far_overrun("far-overrun", "also just past the end of the block")]
     #[case::index("index", "a null pointer plus an index")]
     fn a_fault_says_what_lies_at_the_page(

@@ -109,10 +109,10 @@ fn beside(gpu: &Gpu, page: DeviceAddress) -> Option<String> {
             .filter(|it| it.address.0 - page.0 <= PAGE + it.size / ROWS)
             .map(|it| (it, "before the start")),
     ];
-    let name = |(block, side)| format!("just {side} of {}", block_name(block, false));
+    let name = |(block, side)| format!("also just {side} of {}", block_name(block, false));
     let sides = Vec::from_iter(near.into_iter().flatten().map(name));
     let sides = Some(sides.join(", and ")).filter(|it| !it.is_empty())?;
-    Some(format!("; but it is also {sides}{BOUNDS_ADVICE}"))
+    Some(format!("; but it is {sides}{BOUNDS_ADVICE}"))
 }
 
 /// For a page that the GPU can read, but not run.
