@@ -143,6 +143,11 @@ pub struct Frame {
 }
 
 impl Frame {
+    pub fn is_fortran(&self) -> bool {
+        let extension = self.file.as_ref().and_then(|it| it.rsplit_once('.'));
+        extension.is_some_and(|(_, it)| it.starts_with(['f', 'F']))
+    }
+
     /// The file's name without its directory, and the line.
     pub fn place(&self) -> Option<String> {
         let name = self.file.as_ref()?.rsplit('/').next()?;

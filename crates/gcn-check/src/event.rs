@@ -43,11 +43,6 @@ impl Call {
         }
     }
 
-    pub(crate) fn is_fortran(&self) -> bool {
-        let extension = self.place.file.as_ref().and_then(|it| it.rsplit_once('.'));
-        extension.is_some_and(|(_, it)| it.starts_with(['f', 'F']))
-    }
-
     pub(crate) fn is_openacc(&self) -> bool {
         self.construct.starts_with("acc")
     }

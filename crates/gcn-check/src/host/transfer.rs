@@ -103,7 +103,7 @@ impl Checker {
             };
             let fix = match operation.call.is_raw {
                 true => "correct its length or offset, which count bytes",
-                false if operation.call.is_fortran() => {
+                false if operation.call.place.is_fortran() => {
                     "update no more than the section that is mapped; pack a row such as `a(i,:)` \
                      into an array of its own, since GCC copies every section in one piece"
                 }

@@ -155,7 +155,7 @@ impl Access<'_> {
 
     /// Whether a Fortran array has been mapped anew by the directive that had mapped `released`.
     fn may_have_old_descriptor(&self, map: &AddressMap, released: &Object) -> bool {
-        let Some(call) = released.call().filter(|it| it.is_fortran()) else {
+        let Some(call) = released.call().filter(|it| it.place.is_fortran()) else {
             return false;
         };
         let is_successor = |it: &Arc<Object>| {

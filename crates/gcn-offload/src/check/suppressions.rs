@@ -91,11 +91,7 @@ impl Rule {
         }
         let parties = std::iter::once(&finding.access).chain(&finding.other);
         let frames = Vec::from_iter(parties.flat_map(|party| &party.stack));
-        let is_fortran = |frame: &&Frame| {
-            let extension = frame.file.as_ref().and_then(|file| file.rsplit_once('.'));
-            extension.is_some_and(|(_, it)| it.starts_with(['f', 'F']))
-        };
-        let pattern = match frames.iter().any(is_fortran) {
+        let pattern = match frames.iter().any(|it| it.is_fortran()) {
             true => WildMatch::new_case_insensitive(&self.pattern),
             false => WildMatch::new(&self.pattern),
         };
